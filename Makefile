@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet -c constraints.txt --config-settings editable_mode=strict
+MIRROR := $(or $(FARHOP_MIRROR),$(abspath $(wildcard ../shared/datasets)))
+WITH_MIRROR := $(if $(MIRROR),FARHOP_MIRROR="$(MIRROR)")
+BENCHMARKS := $(wildcard benchmarks/*.py)
+
+.PHONY: run test lint bench install
+
+run: install
+	$(BIN)/farhop dataset=digits model=gamlp trick=rlu runs=3
+
+test: install
+	$(WITH_MIRROR) $(BIN)/pytest -n 2
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p farhop.data -p farhop.models -p farhop.runner
+	$(BIN)/mypy benchmarks
+
+bench: install
+	$(INSTALL) -e '.[bench]'
+	for script in $(BENCHMARKS); do $(WITH_MIRROR) $(BIN)/python $$script || exit 1; done
+
+# A strict editable install links each file, so it is repeated whenever the list of files changes.
+install: .venv/dependencies
+	@find conf data models runner -name '*.py' -o -name '*.yaml' | sort > .venv/files.new
+	@cmp -s .venv/files.new .venv/files || { $(INSTALL) --no-deps -e . && cp .venv/files.new .venv/files; }
+
+.venv/dependencies: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) -e '.[dev]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Hydra config groups. Every hyperparameter lives here."""
