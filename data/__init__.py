@@ -1,0 +1,11 @@
+"""Datasets, propagation and the cache. The names below are public; the modules are not.
+
+Importing this package must not import torch: the command line uses it to report errors.
+"""
+
+from farhop.data.dataset import Dataset
+from farhop.data.errors import FarhopError
+from farhop.data.graph import Graph
+from farhop.data.imports import import_dgl
+
+__all__ = ["Dataset", "FarhopError", "Graph", "import_dgl"]

@@ -1,0 +1,55 @@
+"""Cutting large arrays into pieces, and naming them by their content."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xxhash
+
+PIECE_BYTES = 16 * 2**20
+
+
+def spans(length: int, step: int) -> Iterator[slice]:
+    step = max(step, 1)
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))
+
+
+def row_spans(rows: int, columns: int) -> Iterator[slice]:
+    """Spans of rows that are small enough for any memory budget, given four bytes a value."""
+    return spans(rows, PIECE_BYTES // (4 * max(columns, 1)))
+
+
+class ContentHash:
+    """Hashes an array that arrives in pieces. The way it was cut does not matter."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        self._hash = xxhash.xxh3_128(f"{[int(size) for size in shape]}{dtype.str}".encode())
+
+    def add(self, piece: np.ndarray) -> None:
+        self._hash.update(np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data)
+
+    def digest(self) -> str:
+        return self._hash.hexdigest()
+
+
+class StoredArray(np.memmap):
+    """A read-only array from the cache, hashed when it was written. Its slices carry no hash."""
+
+    content_hash: str | None = None
+
+
+def fingerprint(array: np.ndarray | None) -> str | None:
+    if array is None:
+        return None
+    if isinstance(array, StoredArray) and array.content_hash:
+        return array.content_hash
+    content = ContentHash(array.shape, array.dtype)
+    for rows in row_spans(len(array), array[:1].size):
+        content.add(array[rows])
+    return content.digest()
+
+
+def key_of(*parts: Any) -> str:
+    """A short name for plain values: settings, and the fingerprints of arrays."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())[:20]

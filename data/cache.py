@@ -1,0 +1,219 @@
+"""Derived arrays on disk, named by the content they came from.
+
+An entry is a folder of .npy files and an entry.json. It is written under another name and renamed when
+whole, so readers never see half of one. No name or file holds a path, so the cache can be moved.
+"""
+
+import errno
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import xxhash
+from filelock import FileLock, Timeout
+from numpy.typing import DTypeLike
+
+from farhop.data.arrays import PIECE_BYTES, ContentHash, StoredArray, key_of, row_spans
+from farhop.data.errors import FarhopError, size_text
+from farhop.data.progress import say
+
+FORMAT = 1
+PARTIAL = ".partial"
+REHASH_BELOW_BYTES = 64 * 2**20
+
+
+class ArrayWriter:
+    """Appends to a .npy file. Plain writes report a full disk, where a memory map would crash."""
+
+    def __init__(self, file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        self._file, self._dtype = file, dtype
+        self.content = ContentHash(shape, dtype)
+
+    def append(self, piece: np.ndarray) -> None:
+        piece = np.ascontiguousarray(piece, dtype=self._dtype)
+        self.content.add(piece)
+        self._file.write(piece.reshape(-1).view(np.uint8).data)
+
+
+class EntryWriter:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.arrays: dict[str, dict[str, Any]] = {}
+
+    @contextmanager
+    def stream(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Iterator[ArrayWriter]:
+        """Write an array piece by piece. A length of -1 stands for however many values arrive."""
+        dtype = np.dtype(dtype)
+        with (self.folder / f"{name}.npy").open("wb") as file:
+            _write_header(file, shape, dtype)
+            start = file.tell()
+            writer = ArrayWriter(file, shape, dtype)
+            yield writer
+            size = file.tell()
+            if shape == (-1,):
+                # NumPy pads its header so that the first length can be rewritten in place.
+                file.seek(0)
+                _write_header(file, ((size - start) // dtype.itemsize,), dtype)
+            file.flush()
+            os.fsync(file.fileno())
+        self.arrays[name] = {"bytes": size, "hash": writer.content.digest()}
+
+    def save(self, name: str, array: np.ndarray) -> None:
+        with self.stream(name, array.shape, array.dtype) as writer:
+            for rows in row_spans(len(array), array[:1].size):
+                writer.append(array[rows])
+
+
+def _write_header(file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    header = {"descr": dtype.str, "fortran_order": False, "shape": tuple(int(size) for size in shape)}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    description: str
+    size: int
+
+
+class Cache:
+    """Entries are named `<family>` or `<family>.<part>`. A family shares one lock."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.downloads = root / "downloads"
+        self._entries = root / f"derived-v{FORMAT}"
+
+    def has(self, name: str) -> bool:
+        """Whether the entry is there and whole. One cut short by a copy counts as absent, and is rebuilt."""
+        folder = self._entries / name
+        try:
+            arrays = self._record(name)["arrays"]
+            return all((folder / f"{key}.npy").stat().st_size == arrays[key]["bytes"] for key in arrays)
+        except (FileNotFoundError, ValueError):
+            return False
+
+    def read(self, name: str) -> dict[str, np.ndarray]:
+        arrays: dict[str, np.ndarray] = {}
+        for key, about in self._record(name)["arrays"].items():
+            stored = np.load(self._entries / name / f"{key}.npy", mmap_mode="r").view(StoredArray)
+            stored.content_hash = about["hash"]
+            arrays[key] = stored
+        return arrays
+
+    def fetch(self, name: str, description: str, build: Callable[[EntryWriter], None]) -> dict[str, np.ndarray]:
+        """Read an entry, building it first unless this job or another has done so."""
+        if not self.has(name):
+            with self.lock(name):
+                if not self.has(name):
+                    with self.write(name, description) as entry:
+                        build(entry)
+        return self.read(name)
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        lock = self._lock(name)
+        try:
+            lock.acquire(timeout=2)
+        except Timeout:
+            say(f"Waiting for another job that is preparing {name}")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def write(self, name: str, description: str) -> Iterator[EntryWriter]:
+        """The caller holds the family's lock."""
+        entry = EntryWriter(self._entries / f"{name}{PARTIAL}")
+        self.remove(entry.folder.name)
+        try:
+            entry.folder.mkdir(parents=True)
+            yield entry
+            record = {"format": FORMAT, "description": description, "arrays": entry.arrays}
+            (entry.folder / "entry.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
+            self.remove(name)
+            entry.folder.rename(self._entries / name)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise FarhopError(
+                f"No room for {description} in {self.root} ({error.strerror}). "
+                "Free some space or set cache=<folder>, then repeat the command: finished steps are kept."
+            ) from error
+        finally:
+            self.remove(entry.folder.name)
+
+    def remove(self, name: str) -> None:
+        shutil.rmtree(self._entries / name, ignore_errors=True)
+
+    def names(self, prefix: str = "") -> list[str]:
+        return sorted(folder.name for folder in self._entries.glob(f"{prefix}*"))
+
+    def listing(self) -> list[Listing]:
+        return [
+            Listing(
+                name,
+                self._record(name)["description"] if self.has(name) else "unfinished",
+                sum(file.stat().st_size for file in (self._entries / name).glob("*")),
+            )
+            for name in self.names()
+        ]
+
+    def clear(self) -> list[Listing]:
+        """Remove every derived entry that no job is writing, and return those. Downloads stay."""
+        removed = []
+        for entry in self.listing():
+            with ExitStack() as stack:
+                try:
+                    stack.enter_context(self._lock(entry.name).acquire(timeout=0))
+                except Timeout:
+                    continue
+                self.remove(entry.name)
+                removed.append(entry)
+        return removed
+
+    def free_space(self) -> int:
+        self.root.mkdir(parents=True, exist_ok=True)
+        return shutil.disk_usage(self.root).free
+
+    def require_space(self, size: int, purpose: str) -> None:
+        if size > (free := self.free_space()):
+            raise FarhopError(
+                f"{purpose} needs {size_text(size)} of disk, and {self.root} has {size_text(free)} free. "
+                "Free some space or set cache=<folder>."
+            )
+
+    def file_hash(self, path: Path) -> str:
+        """A file's content hash. A large file's is remembered until the file is touched."""
+        stat = path.stat()
+        if stat.st_size < REHASH_BELOW_BYTES:
+            return _hash_file(path)
+        identity = key_of(str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+        def build(entry: EntryWriter) -> None:
+            entry.save("hash", np.frombuffer(bytes.fromhex(_hash_file(path)), np.uint8))
+
+        return self.fetch(f"hash-{identity}", f"the hash of {path.name}", build)["hash"].tobytes().hex()
+
+    def _record(self, name: str) -> dict[str, Any]:
+        return json.loads((self._entries / name / "entry.json").read_text(encoding="utf-8"))
+
+    def _lock(self, name: str) -> FileLock:
+        (self.root / "locks").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / "locks" / name.split(".")[0])
+
+
+def _hash_file(path: Path) -> str:
+    content = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while piece := file.read(PIECE_BYTES):
+            content.update(piece)
+    return content.hexdigest()

@@ -1,0 +1,128 @@
+"""Finding a dataset's files: in the mirror, or else in the cache, downloading what is missing.
+
+Nothing here prompts, and nothing replaces or deletes a file that was already in place.
+"""
+
+import shutil
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pooch
+
+from farhop.data.errors import FarhopError, size_text
+from farhop.data.progress import Bar, progress, say
+from farhop.data.workspace import Workspace
+
+
+def dataset_folder(name: str, workspace: Workspace) -> Path:
+    if workspace.mirror is None:
+        return workspace.cache.downloads / name
+    if not (workspace.mirror / name).is_dir():
+        raise FarhopError(
+            f"The mirror has no folder {workspace.mirror / name}. "
+            "Put the dataset's files there, or pass mirror=null to download them."
+        )
+    return workspace.mirror / name
+
+
+def fetch_files(name: str, base_url: str, sha256: Mapping[str, str], workspace: Workspace) -> Path:
+    """The folder that holds the named files. A mirror's files are the user's own, so they are not hashed."""
+    folder = dataset_folder(name, workspace)
+    for file, expected in sha256.items():
+        path, url = folder / file, f"{base_url}/{file}"
+        if workspace.mirror is not None:
+            if not path.is_file():
+                raise FarhopError(f"{path} is missing. Put {url} there.")
+        elif not path.exists():
+            with workspace.cache.lock(f"download-{name}"):
+                if not path.exists():
+                    _download(url, path, expected, workspace)
+        elif pooch.file_hash(path) != expected:
+            raise FarhopError(f"{path} is not the published file. Move it away to download it again.")
+    return folder
+
+
+def fetch_archive(name: str, url: str, workspace: Workspace) -> Path:
+    """The folder unpacked from a zip archive that holds one folder, named as the archive is."""
+    folder = dataset_folder(name, workspace)
+    if folder.is_dir():
+        return folder
+    archive = workspace.cache.downloads / url.rsplit("/", 1)[1]
+    with workspace.cache.lock(f"download-{name}"):
+        if not folder.is_dir():
+            if not archive.exists():
+                _download(url, archive, None, workspace)
+            _unpack(archive, folder, workspace)
+    return folder
+
+
+def _unpack(archive: Path, folder: Path, workspace: Workspace) -> None:
+    staging = folder.with_name(f"{folder.name}.partial")
+    try:
+        # Extraction checks each member's CRC, the only checksum that OGB publishes.
+        with zipfile.ZipFile(archive) as zipped:
+            size = sum(member.file_size for member in zipped.infolist())
+            workspace.cache.require_space(size, f"Unpacking {archive.name}")
+            with progress(f"Unpacking {archive.name}", size) as bar:
+                for member in zipped.infolist():
+                    zipped.extract(member, staging)
+                    bar.advance(member.file_size)
+        if not (staging / archive.stem).is_dir():
+            raise zipfile.BadZipFile(f"it holds no folder {archive.stem}")
+        (staging / archive.stem).rename(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise FarhopError(f"{archive} is damaged ({error}). Move it away to download it again.") from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _download(url: str, path: Path, sha256: str | None, workspace: Workspace) -> None:
+    def transfer(url: str, temporary: str, _pooch: Any) -> None:
+        with progress(f"Downloading {path.name}", None) as bar:
+            pooch.HTTPDownloader(progressbar=_Meter(bar, url, workspace), chunk_size=2**20)(url, temporary, None)
+        if path.suffix == ".zip" and not zipfile.is_zipfile(temporary):
+            raise ValueError("not a zip archive")
+
+    pooch.get_logger().setLevel("WARNING")
+    by_hand = f"Try again, or fetch it elsewhere and save it as {path}"
+    try:
+        # pooch writes under a temporary name, checks the hash and only then renames.
+        pooch.retrieve(url, sha256, path.name, path.parent, downloader=transfer)
+    except OSError as error:
+        cause = error.strerror or getattr(error, "response", None)
+        raise FarhopError(
+            f"Could not download {url} ({type(error).__name__ if cause is None else cause}). {by_hand}"
+        ) from error
+    except ValueError as error:
+        raise FarhopError(f"{url} did not deliver the published file. {by_hand}") from error
+
+
+class _Meter:
+    """The progress bar that pooch expects. It learns the size before any data is read."""
+
+    def __init__(self, bar: Bar, url: str, workspace: Workspace) -> None:
+        self._bar, self._url, self._workspace = bar, url, workspace
+
+    @property
+    def total(self) -> float | None:
+        return self._bar.total
+
+    @total.setter
+    def total(self, size: int) -> None:
+        if size > self._workspace.max_download:
+            raise FarhopError(f"{self._url} is {size_text(size)}. Allow it with max_download_gb={size // 2**30 + 1}.")
+        self._workspace.cache.require_space(size, f"Downloading {self._url}")
+        say(f"Downloading {self._url} ({size_text(size)})")
+        self._bar.total = size or None
+
+    def update(self, size: int) -> None:
+        self._bar.advance(size)
+
+    def reset(self) -> None:
+        self._bar.done = 0
+
+    def close(self) -> None:
+        """The bar closes with the `with` block that opened it."""

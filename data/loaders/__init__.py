@@ -1,0 +1,1 @@
+"""Each loader turns files, or a seed, into a Dataset."""

@@ -1,0 +1,114 @@
+"""Cora, Citeseer and Pubmed with the public split of Yang et al. (2016), from their Python 2 pickles."""
+
+import pickle
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse
+
+from farhop.data.dataset import UNLABELLED, Dataset
+from farhop.data.download import fetch_files
+from farhop.data.errors import FarhopError
+from farhop.data.graph import Graph, check_node_ids
+from farhop.data.workspace import Workspace
+
+VALIDATION_NODES = 500
+T = TypeVar("T")
+
+
+class _SparseFields:
+    """Receives a pickled CSR matrix's fields, so that SciPy checks them before it uses them."""
+
+
+# Each allowed name maps to a stand-in that only holds data. Python 3's spellings allow for re-saved files.
+_ALLOWED: dict[str, Any] = {
+    "numpy.core.multiarray._reconstruct": lambda *_: np.empty(0),
+    "numpy._core.multiarray._reconstruct": lambda *_: np.empty(0),
+    "numpy.ndarray": None,
+    "numpy.dtype": np.dtype,
+    "scipy.sparse.csr.csr_matrix": _SparseFields,
+    "scipy.sparse._csr.csr_matrix": _SparseFields,
+    "collections.defaultdict": lambda *_: {},
+    "__builtin__.list": None,
+    "builtins.list": None,
+}
+
+
+class _DataUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if f"{module}.{name}" not in _ALLOWED:
+            raise pickle.UnpicklingError(f"it asks for {module}.{name}, which no Planetoid file needs")
+        return _ALLOWED[f"{module}.{name}"]
+
+
+def load(workspace: Workspace, name: str, url: str, sha256: dict[str, str]) -> Dataset:
+    files = {f"ind.{name}.{part.replace('_', '.')}": digest for part, digest in sha256.items()}
+    folder = fetch_files(name, url, files, workspace)
+
+    def read(part: str, convert: Callable[[Any], T]) -> T:
+        return _read(folder / f"ind.{name}.{part}", convert)
+
+    known_features, test_features = read("allx", _dense), read("tx", _dense)
+    known_labels, test_labels = read("ally", _one_hot), read("ty", _one_hot)
+    num_train = len(read("y", _one_hot))
+    num_nodes, edges = read("graph", _edges)
+    test = read("test.index", lambda text: np.array(text.split(), dtype=np.int64))
+    check_node_ids(test, num_nodes, str(folder / f"ind.{name}.test.index"))
+    if not (
+        len(test) == len(test_features) == len(test_labels)
+        and len(known_features) == len(known_labels) <= num_nodes
+        and known_features.shape[1] == test_features.shape[1]
+        and known_labels.shape[1] == test_labels.shape[1]
+    ):
+        raise FarhopError(
+            f"The files in {folder} disagree: test.index lists {len(test)} nodes, tx is {test_features.shape}, "
+            f"ty {test_labels.shape}, allx {known_features.shape} and ally {known_labels.shape}. "
+            "Fetch them again."
+        )
+
+    # Citeseer has ids without a row in any file. They keep zero features and no label.
+    described = np.concatenate([np.arange(len(known_features)), test])
+    features = np.zeros((num_nodes, known_features.shape[1]), np.float32)
+    features[described] = np.concatenate([known_features, test_features])
+    one_hot = np.concatenate([known_labels, test_labels])
+    labels = np.full(num_nodes, UNLABELLED)
+    labels[described] = np.where(one_hot.any(axis=1), one_hot.argmax(axis=1), UNLABELLED)
+    return Dataset(
+        graph=Graph(edges, num_nodes),
+        features=features,
+        labels=labels,
+        num_classes=one_hot.shape[1],
+        train=np.arange(num_train),
+        valid=np.arange(num_train, num_train + VALIDATION_NODES),
+        test=test,
+    )
+
+
+def _read(path: Path, convert: Callable[[Any], T]) -> T:
+    try:
+        if path.suffix == ".index":
+            return convert(path.read_text(encoding="utf-8-sig"))
+        with path.open("rb") as file:
+            return convert(_DataUnpickler(file, encoding="latin1").load())
+    except Exception as error:  # The pickle module documents no narrower type for a damaged file.
+        raise FarhopError(f"{path} is not a whole Planetoid file ({error}). Fetch it again.") from error
+
+
+def _dense(sparse: _SparseFields) -> np.ndarray:
+    fields = vars(sparse)
+    matrix = scipy.sparse.csr_matrix((fields["data"], fields["indices"], fields["indptr"]), fields["_shape"])
+    matrix.check_format(full_check=True)
+    return matrix.toarray()
+
+
+def _one_hot(labels: np.ndarray) -> np.ndarray:
+    rows, classes = labels.shape
+    return labels.astype(bool).reshape(rows, classes)
+
+
+def _edges(neighbours: dict[int, list[int]]) -> tuple[int, np.ndarray]:
+    """The lists hold both directions, and some neighbours twice."""
+    pairs = [(source, target) for target, sources in neighbours.items() for source in sources]
+    return len(neighbours), np.unique(np.array(pairs, dtype=np.int64).reshape(-1, 2), axis=0)

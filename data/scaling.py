@@ -1,0 +1,38 @@
+"""Scaling features before any model or hop sees them. No label takes part."""
+
+from typing import Literal
+
+import numpy as np
+
+from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.cache import EntryWriter
+from farhop.data.workspace import Workspace
+
+Scaling = Literal["none", "l1", "l2", "standard"]
+
+
+def scaled(features: np.ndarray, scaling: Scaling, workspace: Workspace) -> np.ndarray:
+    """`l1` and `l2` give each row length 1; `standard` gives each column mean 0 and deviation 1."""
+    if scaling == "none":
+        return features
+    pieces = [features[rows] for rows in row_spans(*features.shape)]
+
+    def build(entry: EntryWriter) -> None:
+        workspace.cache.require_space(features.nbytes, "Scaling the features")
+        if scaling == "standard":
+            mean = sum(piece.sum(axis=0, dtype=np.float64) for piece in pieces) / len(features)
+            deviation = np.sqrt(sum(((piece - mean) ** 2).sum(axis=0) for piece in pieces) / len(features))
+        with entry.stream("rows", features.shape, np.float32) as writer:
+            for piece in pieces:
+                if scaling == "standard":
+                    writer.append(_divide(piece - mean, deviation))
+                else:
+                    order = 1 if scaling == "l1" else 2
+                    writer.append(_divide(piece, np.linalg.norm(piece.astype(np.float64), order, 1, keepdims=True)))
+
+    name = f"scaled-{key_of(fingerprint(features), scaling)}"
+    return workspace.cache.fetch(name, f"{len(features):,} rows of features, scaled ({scaling})", build)["rows"]
+
+
+def _divide(values: np.ndarray, divisors: np.ndarray) -> np.ndarray:
+    return values / np.where(divisors > 0, divisors, 1)

@@ -1,0 +1,32 @@
+"""Where data may be kept, and how much memory preparing it may take."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from farhop.data.cache import Cache
+from farhop.data.errors import FarhopError, size_text
+
+# The rest of the budget is left to Python, its libraries and the pieces in flight.
+BLOCK_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Workspace:
+    cache: Cache
+    memory: int
+    mirror: Path | None = None
+    max_download: float = float("inf")
+    device: str = "cpu"
+    hop_dtype: str = "float32"
+
+    @property
+    def block_memory(self) -> int:
+        """The bytes that one step of preparation may hold at once."""
+        return int(self.memory * BLOCK_SHARE)
+
+    def require_memory(self, size: float, purpose: str, remedy: str = "") -> None:
+        if size > self.memory:
+            raise FarhopError(
+                f"{purpose} needs about {size_text(size)} of memory, and the budget is "
+                f"{size_text(self.memory)}. Raise memory_gb{remedy and ', or ' + remedy}."
+            )

@@ -1,0 +1,129 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+MIRROR = os.environ.pop("FARHOP_MIRROR", None)
+if os.environ.get("PYTEST_XDIST_WORKER"):
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA card")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_account(tmp_path_factory):
+    """No test reads the developer's W&B login or cache, or reports anywhere."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WANDB_")]:
+            patch.delenv(name)
+        for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+            patch.setenv(name, str(home / "wandb"))
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
+        patch.setenv("NETRC", str(home / "netrc"))
+        patch.setenv("FARHOP_CACHE", str(home / "cache"))
+        patch.setenv("NO_PROXY", "127.0.0.1")
+        yield
+
+
+@pytest.fixture
+def mirror():
+    if not MIRROR:
+        pytest.skip("FARHOP_MIRROR does not name a folder of real datasets")
+    return Path(MIRROR).resolve()
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    from farhop.data.cache import Cache
+    from farhop.data.workspace import Workspace
+
+    return Workspace(Cache(tmp_path / "cache"), memory=2**30)
+
+
+@dataclass
+class Invocation:
+    code: int
+    out: str
+    err: str
+    output: Path
+
+    @property
+    def folders(self):
+        return sorted(path.parent for path in self.output.glob("*/result.json"))
+
+    @property
+    def results(self):
+        return [json.loads((folder / "result.json").read_text()) for folder in self.folders]
+
+    @property
+    def folder(self):
+        assert self.code == 0, self.err
+        (folder,) = self.folders
+        return folder
+
+    @property
+    def result(self):
+        return json.loads((self.folder / "result.json").read_text())
+
+    @property
+    def error(self):
+        """The message of a clean failure: one line, a non-zero exit and no traceback."""
+        assert self.code != 0
+        assert "Traceback" not in self.err
+        assert self.err.splitlines()[-1].startswith("Error: "), self.err
+        return self.err.splitlines()[-1]
+
+
+def _arguments(arguments, output):
+    flags = [argument for argument in arguments if argument.startswith("-")]
+    overrides = [argument for argument in arguments if not argument.startswith("-")]
+    defaults = {"output": output, "wandb.mode": "disabled", "device": "cpu"}
+    given = {override.partition("=")[0] for override in overrides}
+    return [*flags, *overrides, *(f"{key}={value}" for key, value in defaults.items() if key not in given)]
+
+
+@pytest.fixture
+def farhop(tmp_path, capsys, monkeypatch):
+    """Runs the command in this process. Each call gets a new output folder unless it names one."""
+    from farhop.runner.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    calls = []
+
+    def run(*arguments, output=None):
+        calls.append(output or f"output{len(calls)}")
+        monkeypatch.setattr(sys, "argv", ["farhop", *_arguments(arguments, calls[-1])])
+        capsys.readouterr()
+        try:
+            main()
+            code = 0
+        except SystemExit as stop:
+            code = stop.code
+        return Invocation(code, *capsys.readouterr(), tmp_path / calls[-1])
+
+    return run
+
+
+@pytest.fixture
+def start_farhop(tmp_path):
+    """Starts the command in a process of its own, with standard input closed."""
+
+    def start(*arguments, python=(), **options):
+        command = [sys.executable, *python, "-m", "farhop.runner", *_arguments(arguments, "output")]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, cwd=tmp_path, text=True, **{**streams, **options})
+
+    return start

@@ -1,0 +1,118 @@
+"""Small graphs, files and configs that several test modules share."""
+
+import gzip
+
+import hydra
+import numpy as np
+import torch
+from omegaconf import OmegaConf
+
+from farhop.data import Dataset, Graph
+from farhop.data.loaders.synthetic import Communities
+from farhop.data.operators import operator_named
+from farhop.runner import catalog
+from farhop.runner.components import Component
+
+MODELS = list(catalog.options("model"))
+TRAINABLE = [name for name in MODELS if name != "label_propagation"]
+TRICKS = list(catalog.options("trick"))
+EXPERIMENTS = list(catalog.options("experiment"))
+# A generated graph of four classes that every model can learn in a moment.
+EASY = (
+    "dataset=synthetic",
+    "dataset.nodes=400",
+    "dataset.classes=4",
+    "dataset.communities=4",
+    "dataset.features=16",
+    "dataset.noise=1.2",
+    "dataset.train=0.2",
+    "dataset.valid=0.2",
+)
+
+
+def compose(*overrides):
+    with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
+        return OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
+
+
+def build_model(*overrides, features=12, classes=5):
+    return Component(compose(*overrides)["model"], "model")(num_features=features, num_classes=classes)
+
+
+def messy_graph(nodes=60, edges=150, seed=0):
+    """Directed, with repeated edges, self-loops and isolated nodes."""
+    pairs = np.random.default_rng(seed).integers(nodes - 3, size=(edges, 2))
+    return Graph(np.concatenate([pairs, pairs[:10], [[4, 4], [4, 4], [7, 7]]]), nodes)
+
+
+def dense_operator(graph, name, exponent=None):
+    """T as a matrix, straight from its definition."""
+    operator = operator_named(name, exponent)
+    matrix = np.zeros((graph.num_nodes, graph.num_nodes))
+    np.add.at(matrix, (graph.edges[:, 1], graph.edges[:, 0]), 1)
+    if operator.structure.edges != "stored" or graph.undirected:
+        matrix = matrix + matrix.T
+    if operator.structure.edges == "symmetric":
+        matrix = np.minimum(matrix, 1)
+    if operator.structure.self_loops:
+        np.fill_diagonal(matrix, 1)
+    received, sent = np.maximum(matrix.sum(axis=1), 1), np.maximum(matrix.sum(axis=0), 1)
+    return received[:, None] ** (operator.exponent - 1) * matrix * sent**-operator.exponent
+
+
+def random_matrix(rows, columns, seed=0):
+    return np.random.default_rng(seed).standard_normal((rows, columns), np.float32)
+
+
+def small_dataset(nodes=300, classes=4, features=8):
+    """Generated. The last sixth of the nodes is in no split."""
+    source = Communities(nodes, classes, classes, seed=0)
+    train, valid, test, _ = np.split(np.arange(nodes), [nodes // 3, nodes // 2, nodes * 5 // 6])
+    return Dataset(
+        graph=Graph(np.concatenate(list(source.edges(4 * nodes, 0.8))), nodes),
+        features=np.concatenate(list(source.features(features, 1.5))),
+        labels=source.labels,
+        num_classes=classes,
+        train=train,
+        valid=valid,
+        test=test,
+    )
+
+
+def write_csv(path, rows, fmt="%d"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with gzip.open(path, "wt") as file:
+        np.savetxt(file, rows, fmt=fmt, delimiter=",")
+
+
+def write_ogb(mirror, name, dataset, labels=None):
+    """Write a dataset in the layout that OGB uses for `name`."""
+    folder = mirror / name.replace("-", "_")
+    raw, graph = folder / "raw", dataset.graph
+    labels = dataset.labels if labels is None else labels
+    for split in ("train", "valid", "test"):
+        split_name = "sales_ranking" if name == "ogbn-products" else "time"
+        write_csv(folder / "split" / split_name / f"{split}.csv.gz", getattr(dataset, split))
+    raw.mkdir(exist_ok=True)
+    if name == "ogbn-papers100M":
+        np.savez_compressed(
+            raw / "data.npz",
+            edge_index=np.ascontiguousarray(graph.edges.T, np.int64),
+            num_nodes_list=[graph.num_nodes],
+            num_edges_list=[graph.num_edges],
+            node_feat=dataset.features,
+        )
+        np.savez_compressed(raw / "node-label.npz", node_label=labels.astype(np.float32)[:, None])
+    else:
+        write_csv(raw / "edge.csv.gz", graph.edges)
+        write_csv(raw / "num-node-list.csv.gz", [graph.num_nodes])
+        write_csv(raw / "num-edge-list.csv.gz", [graph.num_edges])
+        write_csv(raw / "node-feat.csv.gz", dataset.features, "%.9g")
+        write_csv(raw / "node-label.csv.gz", labels, "%g")
+    return folder
+
+
+def assert_close(actual, expected, tolerance=1e-5):
+    actual, expected = (x.detach().cpu().numpy() if isinstance(x, torch.Tensor) else x for x in (actual, expected))
+    assert np.shape(actual) == np.shape(expected)
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=False)
