@@ -1,0 +1,1 @@
+"""What the benchmarks share. The tests use the literal models as the fast ones' plain twins."""

@@ -1,0 +1,94 @@
+r"""Models that classify one fixed mixture of hops, :math:`Z = \sum_k w_k T^k X`.
+
+Each takes `hops` of shape (1, B, F), which holds Z, and returns logits of shape (B, C).
+"""
+
+from torch import Tensor, nn
+
+from farhop.models import ops
+from farhop.models.blocks import Perceptron
+from farhop.models.inputs import HopInputs
+from farhop.models.settings import DropRate, Hops, OneOrMore, Share, Size
+
+
+class SGC(nn.Linear):
+    r"""`"Simplifying Graph Convolutional Networks" <https://arxiv.org/abs/1902.07153>`_: an affine map of
+    :math:`Z = T^K X`."""
+
+    def __init__(self, num_features: int, num_classes: int, *, hops: Hops, operator: str) -> None:
+        super().__init__(num_features, num_classes)
+        self.inputs = HopInputs(hops, operator, weights=(*[0.0] * hops, 1.0))
+
+    def forward(self, hops: Tensor) -> Tensor:
+        return super().forward(hops[0])
+
+
+class S2GC(nn.Linear):
+    r"""Simple Spectral Graph Convolution (Zhu and Koniusz, ICLR 2021): an affine map of
+    :math:`Z = \alpha X + \frac{1 - \alpha}{K} \sum_{k=1}^K T^k X`."""
+
+    def __init__(self, num_features: int, num_classes: int, *, hops: OneOrMore, operator: str, alpha: Share) -> None:
+        super().__init__(num_features, num_classes)
+        self.inputs = HopInputs(hops, operator, weights=(alpha, *[(1 - alpha) / hops] * hops))
+
+    def forward(self, hops: Tensor) -> Tensor:
+        return super().forward(hops[0])
+
+
+class MLP(nn.Module):
+    """A perceptron on each node's own features. It never reads the graph."""
+
+    def __init__(
+        self,
+        num_features: int,
+        num_classes: int,
+        *,
+        hidden: Size,
+        layers: OneOrMore,
+        batch_norm: bool,
+        dropout: DropRate,
+        input_dropout: DropRate,
+    ) -> None:
+        super().__init__()
+        self.inputs = HopInputs(hops=0)
+        self.input_dropout = input_dropout
+        self.perceptron = Perceptron(
+            num_features, hidden, num_classes, layers, dropout, batch_norm=batch_norm, xavier_init=False
+        )
+
+    def forward(self, hops: Tensor) -> Tensor:
+        return self.perceptron(ops.dropout(hops[0], self.input_dropout, self.training))
+
+
+class GBP(MLP):
+    r"""`"Scalable Graph Neural Networks via Bidirectional Propagation" <https://arxiv.org/abs/2010.15421>`_: a
+    perceptron on :math:`Z = \sum_{k=0}^K \alpha (1 - \alpha)^k T^k X`, with :math:`T = D^{r-1} A D^{-r}`.
+
+    The authors approximate the infinite series. This sum is exact, and leaves out a weight of
+    :math:`(1 - \alpha)^{K+1}`. `exponent` is :math:`r`.
+    """
+
+    def __init__(
+        self,
+        num_features: int,
+        num_classes: int,
+        *,
+        hops: Hops,
+        operator: str,
+        alpha: Share,
+        exponent: Share,
+        hidden: Size,
+        batch_norm: bool,
+        dropout: DropRate,
+    ) -> None:
+        super().__init__(
+            num_features,
+            num_classes,
+            hidden=hidden,
+            layers=2,
+            batch_norm=batch_norm,
+            dropout=dropout,
+            input_dropout=dropout,
+        )
+        weights = tuple(alpha * (1 - alpha) ** hop for hop in range(hops + 1))
+        self.inputs = HopInputs(hops, operator, exponent, weights)

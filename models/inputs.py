@@ -1,0 +1,58 @@
+"""What a model consumes. It holds one of these as `inputs`, and the runner builds the matching view."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class LabelInputs:
+    """Propagated labels T^k Y, for k = `hops` alone or, with `every_hop`, for k = 1..`hops`.
+
+    With more than one fold they are cross-fitted: no node's row depends on its own label.
+    """
+
+    hops: int
+    operator: str = "da"
+    every_hop: bool = False
+    folds: int = 1
+
+
+@dataclass(frozen=True)
+class HopInputs:
+    """Precomputed hops. The model is called as `model(hops)`, or `model(hops, labels)` if it asks for labels.
+
+    Args:
+        hops: K. `hops` has shape (K + 1, B, F), and `labels` (kept label hops, B, C).
+        operator: The name of T.
+        exponent: Replaces the operator's r in T = D^(r-1) A D^(-r).
+        weights: Fixed weights for hops 0..K. `hops` is then their weighted sum, of shape (1, B, F).
+        limit: Append the limit of T^k X to `hops`.
+    """
+
+    hops: int
+    operator: str = "gcn"
+    exponent: float | None = None
+    weights: tuple[float, ...] | None = None
+    limit: bool = False
+    labels: LabelInputs | None = None
+
+
+@dataclass(frozen=True)
+class GraphInputs:
+    """The whole graph, symmetrised. The model is called as `model(dgl_graph, features)` and returns (N, C).
+
+    Args:
+        self_loops: Give every node exactly one.
+        sparse_features: The model also takes `SparseRows` as features, when they are mostly zeros.
+    """
+
+    self_loops: bool = True
+    sparse_features: bool = False
+
+
+@dataclass(frozen=True)
+class SpreadInputs:
+    """Training labels spread with restarts, of shape (B, C). No features are read."""
+
+    operator: str
+    alpha: float
+    rounds: int

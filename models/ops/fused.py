@@ -1,0 +1,194 @@
+"""Batch normalisation, activation and dropout in one pass, keeping only the input for the backward pass."""
+
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+
+from farhop.models.ops import kernels
+
+RELU, IDENTITY = 0.0, 1.0
+Slope = Tensor | float
+
+
+def has_kernel(x: Tensor) -> bool:
+    return (
+        x.is_cpu
+        and x.dtype == torch.float32
+        and not torch.compiler.is_compiling()
+        and not torch.is_autocast_enabled("cpu")
+        and x.numel() > 0
+    )
+
+
+def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    if not (training and rate):
+        return x
+    return _Dropout.apply(x, _new_seed(), float(rate)) if has_kernel(x) else F.dropout(x, rate)
+
+
+def norm_act_drop(
+    x: Tensor,
+    norm: nn.BatchNorm1d | None,
+    slope: Slope,
+    rate: float,
+    training: bool,
+    skip: Tensor | None = None,
+    bias: Tensor | None = None,
+) -> Tensor:
+    """Drop(PReLU(norm(x + bias) + skip)) on a matrix. `slope` is PReLU's parameter, RELU or IDENTITY."""
+    if not has_kernel(x) or (norm is not None and not training):
+        return plain_norm_act_drop(x, norm, slope, rate, training, skip, bias)
+    rate = float(rate) if training else 0.0
+    seed = _new_seed() if rate else 0
+    if norm is None:
+        return _NormActDrop.apply(x if bias is None else x + bias, skip, None, None, None, slope, None, seed, rate)
+    return _NormActDrop.apply(x, skip, bias, norm.weight, norm.bias, slope, norm, seed, rate)
+
+
+def plain_norm_act_drop(
+    x: Tensor,
+    norm: nn.BatchNorm1d | None,
+    slope: Slope,
+    rate: float,
+    training: bool,
+    skip: Tensor | None = None,
+    bias: Tensor | None = None,
+) -> Tensor:
+    x = x if bias is None else x + bias
+    x = x if norm is None else norm(x)
+    x = x if skip is None else x + skip
+    if isinstance(slope, Tensor):
+        x = F.prelu(x, slope)
+    elif slope != IDENTITY:
+        x = F.leaky_relu(x, slope)
+    return dropout(x, rate, training)
+
+
+def linear_norm_act_drop(
+    x: Tensor,
+    linear: nn.Linear,
+    norm: nn.BatchNorm1d | None,
+    slope: Slope,
+    rate: float,
+    training: bool,
+    skip: Tensor | None = None,
+) -> Tensor:
+    """`norm_act_drop` of `linear(x)`. For inference the normalisation is folded into the weights."""
+    weight, bias = linear.weight, linear.bias
+    if norm is not None and training and has_kernel(x):
+        return norm_act_drop(F.linear(x, weight), norm, slope, rate, training, skip, bias)
+    if norm is not None and not training:
+        mean, variance = _running_moments(norm)
+        scale = norm.weight * torch.rsqrt(variance + norm.eps)
+        weight, bias, norm = (
+            weight * scale.unsqueeze(1),
+            norm.bias + scale * (-mean if bias is None else bias - mean),
+            None,
+        )
+    return norm_act_drop(F.linear(x, weight, bias), norm, slope, rate, training, skip)
+
+
+def _running_moments(norm: nn.BatchNorm1d) -> tuple[Tensor, Tensor]:
+    return norm.get_buffer("running_mean"), norm.get_buffer("running_var")
+
+
+def _new_seed() -> int:
+    """Drawn from torch's generator, so `torch.manual_seed` fixes every mask."""
+    return int(torch.randint(2**62, ()))
+
+
+def _array(x: Tensor) -> np.ndarray:
+    return x.detach().contiguous().numpy()
+
+
+def _drop(x: Tensor, seed: int, rate: float) -> Tensor:
+    out = x.new_empty(x.shape)
+    kernels.use_torch_threads()
+    kernels.dropout(_array(x).reshape(-1, x.shape[-1]), seed, rate, out.numpy().reshape(-1, x.shape[-1]))
+    return out
+
+
+class _Dropout(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, seed: int, rate: float) -> Tensor:
+        ctx.mask = seed, rate
+        return _drop(x, seed, rate)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return _drop(grad, *ctx.mask), None, None
+
+
+class _NormActDrop(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        skip: Tensor | None,
+        bias: Tensor | None,
+        gamma: Tensor | None,
+        beta: Tensor | None,
+        slope: Slope,
+        norm: nn.BatchNorm1d | None,
+        seed: int,
+        rate: float,
+    ) -> Tensor:
+        kernels.use_torch_threads()
+        affine = np.zeros((3, x.shape[1]), np.float32)
+        affine[1] = 1
+        ctx.inverse_deviation = None
+        if norm is not None and gamma is not None and beta is not None:
+            mean, variance = _batch_moments(_array(x), norm, bias)
+            ctx.inverse_deviation = 1 / np.sqrt(variance + np.float32(norm.eps))
+            affine[:] = mean, _array(gamma) * ctx.inverse_deviation, _array(beta)
+        ctx.settings = affine, float(slope), seed, rate
+        ctx.save_for_backward(x, skip)
+        out = x.new_empty(x.shape)
+        kernels.activate(_array(x), None if skip is None else _array(skip), *ctx.settings, out.numpy())
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        kernels.use_torch_threads()
+        x, skip = ctx.saved_tensors
+        at_y = at_x = x.new_empty(x.shape)
+        by_block = kernels.activate_backward(
+            _array(grad), _array(x), None if skip is None else _array(skip), *ctx.settings, at_y.numpy()
+        )
+        plain, centred, negative = by_block.sum(axis=0, dtype=np.float64)
+        # Normalisation subtracts the bias again, so its gradient is exactly zero.
+        small = [np.zeros_like(plain), None, None, negative.sum(keepdims=True)]
+        if (inverse_deviation := ctx.inverse_deviation) is not None:
+            centre, scale, _ = ctx.settings[0]
+            small[1:3] = centred * inverse_deviation, plain
+            terms = [scale, centre, scale * inverse_deviation**2 * centred / len(x), scale * plain / len(x)]
+            at_x = at_y if skip is None else torch.empty_like(at_y)
+            out = None if skip is None else at_x.numpy()
+            kernels.normalize_backward(at_y.numpy(), _array(x), np.array(terms, np.float32), out)
+        parameters = [
+            torch.from_numpy(value.astype(np.float32)) if needed and value is not None else None
+            for value, needed in zip(small, ctx.needs_input_grad[2:6], strict=True)
+        ]
+        return at_x, None if skip is None else at_y, *parameters, None, None, None
+
+
+def _batch_moments(x: np.ndarray, norm: nn.BatchNorm1d, bias: Tensor | None) -> tuple[np.ndarray, np.ndarray]:
+    """Mean and biased variance of each column. Updates the running ones as `norm` itself would."""
+    rows = len(x)
+    if rows < 2:
+        raise ValueError("Batch normalisation needs at least two rows when training.")
+    means, squares = np.zeros((2, -(-rows // kernels.BLOCK), x.shape[1]), np.float32)
+    kernels.block_moments(x, means, squares)
+    mean, variance = kernels.merge_moments(means, squares, rows)
+    batches = norm.get_buffer("num_batches_tracked").add_(1)
+    momentum = 1 / int(batches) if norm.momentum is None else norm.momentum
+    seen = mean if bias is None else mean + _array(bias), variance * (rows / (rows - 1))
+    for running, batch in zip(_running_moments(norm), seen, strict=True):
+        running.lerp_(torch.from_numpy(batch), momentum)
+    return mean, variance

@@ -1,0 +1,143 @@
+"""Numba kernels over C-contiguous float32 matrices. They compile on first use and are cached on disk.
+
+A dropout mask is a hash of (seed, row, column), so the backward pass draws it again instead of storing it.
+Sums go over fixed blocks of rows, so no result depends on the number of threads.
+"""
+
+import numba
+import numpy as np
+import torch
+from numpy import float32, uint32, uint64
+
+BLOCK = 64
+Array = np.ndarray
+
+_kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy", fastmath={"contract"})
+_inline = numba.njit(inline="always")
+
+
+def use_torch_threads() -> None:
+    """A parallel sweep gives each job its thread count through torch."""
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    # Starting Numba's OpenMP pool resets the count that it shares with torch.
+    if torch.get_num_threads() != threads:
+        torch.set_num_threads(threads)
+
+
+@_inline
+def _row_keys(seed: int, row: int) -> tuple[uint32, uint32]:
+    """SplitMix64's output function (Steele et al. 2014)."""
+    z = uint64(seed) + uint64(row) * uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
+    z ^= z >> uint64(31)
+    return uint32(z), uint32(z >> uint64(32))
+
+
+@_inline
+def _mask(first_key: uint32, second_key: uint32, column: int, cut: uint32, boost: float32) -> float32:
+    """MurmurHash3's finaliser, keyed twice. The casts keep it in 32-bit vector lanes."""
+    h = uint32(first_key + uint32(uint32(column) * uint32(0x9E3779B9)))
+    h = uint32(uint32(h ^ (h >> uint32(16))) * uint32(0x85EBCA6B))
+    h = uint32(h ^ second_key)
+    h = uint32(uint32(h ^ (h >> uint32(13))) * uint32(0xC2B2AE35))
+    return boost if h >= cut else float32(0)
+
+
+@_inline
+def _cut_and_boost(rate: float) -> tuple[uint32, float32]:
+    return uint32(rate * 2.0**32), float32(1 / (1 - rate))
+
+
+@_kernel
+def dropout(x: Array, seed: int, rate: float, out: Array) -> None:
+    for row in numba.prange(x.shape[0]):
+        cut, boost = _cut_and_boost(rate)
+        first_key, second_key = _row_keys(seed, row)
+        for column in range(x.shape[1]):
+            out[row, column] = x[row, column] * _mask(first_key, second_key, column, cut, boost)
+
+
+@_kernel
+def block_moments(x: Array, means: Array, squares: Array) -> None:
+    """For each block of rows: its column means, and its summed squared distances from them."""
+    for block in numba.prange(means.shape[0]):
+        start, stop = block * BLOCK, min((block + 1) * BLOCK, x.shape[0])
+        mean, square = means[block], squares[block]
+        for row in range(start, stop):
+            for column in range(x.shape[1]):
+                mean[column] += x[row, column]
+        for column in range(x.shape[1]):
+            mean[column] /= float32(stop - start)
+        for row in range(start, stop):
+            for column in range(x.shape[1]):
+                square[column] += (x[row, column] - mean[column]) ** 2
+
+
+@numba.njit(cache=True)
+def merge_moments(means: Array, squares: Array, rows: int) -> tuple[Array, Array]:
+    """The mean and biased variance of each column (Chan et al. 1979)."""
+    mean, square = np.zeros(means.shape[1]), np.zeros(means.shape[1])
+    for block in range(len(means)):
+        seen, count = block * BLOCK, min(BLOCK, rows - block * BLOCK)
+        share = count / (seen + count)
+        for column in range(len(mean)):
+            gap = means[block, column] - mean[column]
+            mean[column] += gap * share
+            square[column] += squares[block, column] + gap * gap * seen * share
+    return mean.astype(float32), (square / rows).astype(float32)
+
+
+@_kernel
+def activate(x: Array, skip: Array | None, affine: Array, slope: float, seed: int, rate: float, out: Array) -> None:
+    """Drop(PReLU((x - centre) scale + shift + skip)), where `affine` stacks centre, scale and shift."""
+    for row in numba.prange(x.shape[0]):
+        cut, boost = _cut_and_boost(rate)
+        first_key, second_key = _row_keys(seed, row)
+        for column in range(x.shape[1]):
+            y = (x[row, column] - affine[0, column]) * affine[1, column] + affine[2, column]
+            if skip is not None:
+                y += skip[row, column]
+            gain = float32(1) if y > 0 else float32(slope)
+            out[row, column] = y * gain * _mask(first_key, second_key, column, cut, boost)
+
+
+@_kernel
+def activate_backward(
+    grad: Array, x: Array, skip: Array | None, affine: Array, slope: float, seed: int, rate: float, out: Array
+) -> Array:
+    """Write the gradient at y. Return each block's sums of it, of it times x - centre, and for the slope."""
+    sums = np.empty(((x.shape[0] + BLOCK - 1) // BLOCK, 3, x.shape[1]), float32)
+    for block in numba.prange(len(sums)):
+        cut, boost = _cut_and_boost(rate)
+        total = sums[block]
+        total[:] = 0
+        negative = np.empty(x.shape[1], float32)
+        for row in range(block * BLOCK, min((block + 1) * BLOCK, x.shape[0])):
+            first_key, second_key = _row_keys(seed, row)
+            # Two short loops vectorise, where one with all these arrays does not.
+            for column in range(x.shape[1]):
+                y = (x[row, column] - affine[0, column]) * affine[1, column] + affine[2, column]
+                if skip is not None:
+                    y += skip[row, column]
+                kept = grad[row, column] * _mask(first_key, second_key, column, cut, boost)
+                out[row, column] = kept if y > 0 else kept * float32(slope)
+                negative[column] = float32(0) if y > 0 else kept * y
+            for column in range(x.shape[1]):
+                total[0, column] += out[row, column]
+                total[1, column] += out[row, column] * (x[row, column] - affine[0, column])
+                total[2, column] += negative[column]
+    return sums
+
+
+@_kernel
+def normalize_backward(grad: Array, x: Array, terms: Array, out: Array | None) -> None:
+    """grad scale - (x - centre) tilt - offset, where `terms` stacks those four. Without `out`, in place."""
+    for row in numba.prange(x.shape[0]):
+        for column in range(x.shape[1]):
+            tilted = (x[row, column] - terms[1, column]) * terms[2, column] + terms[3, column]
+            if out is None:
+                grad[row, column] = grad[row, column] * terms[0, column] - tilted
+            else:
+                out[row, column] = grad[row, column] * terms[0, column] - tilted
