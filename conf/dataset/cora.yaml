@@ -1,0 +1,12 @@
+# Citation graph: 2,708 papers, 7 classes, the public split
+_target_: farhop.data.loaders.planetoid.load
+name: cora
+url: https://raw.githubusercontent.com/kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3/data
+sha256:
+  y: 94465c14eb53e04ca262198dcbb2521ee8af60fb3f3d546cd6ca24a511b0e7d1
+  tx: b9afbaa4a400df991f6f02ef677e1e44da55ffc04801fd02f9e673987829226a
+  ty: 41f5ac76596a1699cc33f53084a2419e92961c42bb75f36fc38e616d348532ad
+  allx: 9419ba2f26f5c35243db64aba110e0f35a04851609e0dc5433450676ca6b8543
+  ally: 2b998f5cc7fedc86e7f97ca2498f47a1ffc1462c29e2d578b23bf3f62b6e7d71
+  graph: 58f13302f39dde8852dad6fe6d15b89b077b6d7f837626bce671ef80344b383d
+  test_index: 297ce89af2b51a6a194181c7dbe1796c6a1cf9cd9349a88383b1b1e227867875

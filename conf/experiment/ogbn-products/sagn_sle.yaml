@@ -1,0 +1,18 @@
+# @package _global_
+# SAGN+SLE in four stages, as published
+defaults:
+  - /experiment/ogbn-products/sagn
+  - override /trick: sle
+model:
+  hops: 3
+  labels: published
+  label_hops: 14
+  label_operator: mean
+  label_layers: 4
+  label_dropout: 0.5
+trick:
+  sle:
+    stages: 4
+    threshold: [0.95, 0.95, 0.999]
+train:
+  stage_epochs: [1000, 500]

@@ -1,0 +1,28 @@
+# @package _global_
+# GAMLP: node-wise attention over precomputed hops, with an optional label branch
+model:
+  _target_: farhop.models.gamlp.GAMLP
+  name: gamlp
+  hops: 8
+  operator: gcn
+  hidden: 64
+  attention: recursive # or jk, smoothing
+  score_activation: sigmoid # or leaky_relu
+  residual: false
+  initial_residual: 0.5
+  output_layers: 2
+  reference_layers: 2
+  batch_norm: none # or hidden, all
+  dropout: 0.5
+  input_dropout: 0.5
+  attention_dropout: 0.5
+  labels: none # or published, attention, cross_fitted
+  label_hops: 9
+  label_operator: da
+  label_folds: 10
+  label_layers: 2
+  label_reference_layers: 2
+  label_dropout: 0.0
+train:
+  weight_decay: 2.0e-3
+  patience: 50

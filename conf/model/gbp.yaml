@@ -1,0 +1,14 @@
+# @package _global_
+# GBP: an MLP on hops weighted as in personalised PageRank
+model:
+  _target_: farhop.models.fixed_hops.GBP
+  name: gbp
+  hops: 20
+  operator: gcn
+  alpha: 0.1
+  exponent: 0.5
+  hidden: 64
+  batch_norm: false
+  dropout: 0.5
+train:
+  weight_decay: 2.0e-3

@@ -1,0 +1,11 @@
+# @package _global_
+# GCN on the whole graph
+model:
+  _target_: farhop.models.message_passing.GCN
+  name: gcn
+  hidden: 64
+  layers: 2
+  dropout: 0.5
+  input_dropout: 0.5
+train:
+  batch_size: null

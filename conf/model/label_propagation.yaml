@@ -1,0 +1,8 @@
+# @package _global_
+# Training labels spread over the edges: no features, nothing to train
+model:
+  _target_: farhop.models.label_propagation.LabelPropagation
+  name: label_propagation
+  operator: ad
+  alpha: 0.9
+  rounds: 50

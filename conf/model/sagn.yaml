@@ -1,0 +1,20 @@
+# @package _global_
+# SAGN: attention between each hop and the node itself, with an optional label branch
+model:
+  _target_: farhop.models.sagn.SAGN
+  name: sagn
+  hops: 8
+  operator: gcn
+  hidden: 64
+  layers: 2
+  zero_attention: true
+  batch_norm: true
+  dropout: 0.5
+  input_dropout: 0.5
+  attention_dropout: 0.4
+  labels: none # or published, cross_fitted
+  label_hops: 9
+  label_operator: da
+  label_folds: 10
+  label_layers: 4
+  label_dropout: 0.5

@@ -1,0 +1,2 @@
+# List the cache
+_target_: farhop.runner.tasks.cache.show

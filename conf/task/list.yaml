@@ -1,0 +1,2 @@
+# Show this list
+_target_: farhop.runner.tasks.listing.run

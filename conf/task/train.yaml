@@ -1,0 +1,2 @@
+# Train and score (the default)
+_target_: farhop.runner.tasks.train.run

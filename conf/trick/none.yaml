@@ -1,0 +1,2 @@
+# Supervised training alone (the default)
+{}

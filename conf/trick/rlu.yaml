@@ -1,0 +1,7 @@
+# Stages that learn from the previous stage's confident soft labels
+rlu:
+  _target_: farhop.runner.tricks.pseudo_labels.RLU
+  stages: 3
+  threshold: 0.7
+  temperature: 0.5
+  weight: 0.3

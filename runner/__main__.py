@@ -1,0 +1,3 @@
+from farhop.runner.cli import main
+
+main()

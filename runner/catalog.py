@@ -1,0 +1,49 @@
+"""The configs that exist: farhop's own, and those in the folder given with --config-dir."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import OmegaConf
+
+import farhop.conf
+
+BUILT_IN = Path(farhop.conf.__file__).parent
+
+
+def user_folders() -> list[Path]:
+    sources = HydraConfig.get().runtime.config_sources if HydraConfig.initialized() else []
+    return [Path(source.path) for source in sources if source.provider == "command-line"]
+
+
+def options(group: str) -> dict[str, Path]:
+    """As in Hydra's search path, a built-in name wins over a user's."""
+    found = {
+        path.relative_to(folder / group).with_suffix("").as_posix(): path
+        for folder in [*user_folders(), BUILT_IN]
+        for path in (folder / group).rglob("*.yaml")
+    }
+    return dict(sorted(found.items()))
+
+
+def description(path: Path) -> str:
+    """A config's first comment line, apart from Hydra's @package directive."""
+    comments = (line.lstrip("# ") for line in path.read_text(encoding="utf-8").splitlines() if line[:1] == "#")
+    return next((comment for comment in comments if not comment.startswith("@package")), "")
+
+
+def setting_names() -> set[str]:
+    """Every dotted key that some built-in config has."""
+    names = {"experiment", *_keys(OmegaConf.to_container(OmegaConf.load(BUILT_IN / "config.yaml")), "")}
+    for group, prefix in [("dataset", "dataset."), ("model", ""), ("trick", "trick.")]:
+        for path in (BUILT_IN / group).glob("*.yaml"):
+            names.update(_keys(OmegaConf.to_container(OmegaConf.load(path)), prefix))
+    return {name for name in names if "_target_" not in name and not name.startswith("hydra")}
+
+
+def _keys(section: Any, prefix: str) -> Iterator[str]:
+    for key, value in section.items() if isinstance(section, dict) else ():
+        if key != "defaults":
+            yield f"{prefix}{key}"
+            yield from _keys(value, f"{prefix}{key}.")

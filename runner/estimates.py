@@ -1,0 +1,50 @@
+"""The memory and disk that a configuration will need, worked out before any propagation."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+from farhop.data.errors import FarhopError, size_text
+from farhop.data.workspace import Workspace
+from farhop.runner.settings import TrainSettings
+from farhop.runner.tricks.stack import Stack
+from farhop.runner.views import View
+
+# Weights, gradients, Adam's two moments and the best checkpoint.
+BYTES_PER_PARAMETER = 20
+# A layer keeps its input and its pre-activation for the backward pass.
+BYTES_PER_UNIT = 8
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """In bytes. `step` is held on the device, `predictions` on the host, and `disk` is added to the cache."""
+
+    step: int
+    predictions: int
+    disk: int
+
+    @staticmethod
+    def of(view: View, model: nn.Module, settings: TrainSettings, stack: Stack) -> "Estimate":
+        problem = view.problem
+        trained = len(problem.train)
+        if any(trick.needs_training for trick in stack.tricks):
+            trained += len(problem.pool(settings.pool))
+        # A matrix's narrower side stands in for the layer's width: torch and DGL order the two differently.
+        units = sum(min(matrix.shape) for matrix in model.parameters() if matrix.ndim == 2)
+        step = view.memory_bytes(min(trained, settings.batch_size or trained), BYTES_PER_UNIT * units)
+        step += BYTES_PER_PARAMETER * sum(parameter.numel() for parameter in model.parameters())
+        # Logits; with stages, the previous ones and the pseudo-labels; Correct & Smooth's two matrices.
+        copies = 1 + (stack.stages > 1) + 2 * any(trick.needs_all_nodes for trick in stack.tricks)
+        return Estimate(step, 4 * copies * len(view.demand.nodes) * problem.num_classes, view.disk_bytes())
+
+    def require_memory(self, workspace: Workspace) -> None:
+        remedy = "lower train.batch_size, model.hidden or model.hops"
+        on_host = self.predictions + (self.step if workspace.device == "cpu" else 0)
+        workspace.require_memory(on_host, "Training", remedy)
+        if workspace.device != "cpu" and self.step > (card := torch.cuda.mem_get_info(workspace.device)[1]):
+            raise FarhopError(
+                f"Training needs about {size_text(self.step)} of GPU memory, and the card has {size_text(card)}. "
+                f"Set device=cpu, or {remedy}."
+            )

@@ -1,0 +1,69 @@
+"""Rewording a user's mistake as a line or two that name the cause and the remedy."""
+
+import re
+from difflib import get_close_matches
+
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from farhop.data.errors import FarhopError, suggest
+from farhop.runner import catalog
+
+PATH_SETTING = re.compile(r"(output|cache|mirror|trick\.distill\.teacher)=(.+)")
+
+
+def quote_if_needed(argument: str) -> str:
+    """Keep a path as typed. Hydra refuses `=`, brackets and non-ASCII letters in a bare value, and reads 1e3 as 1000.
+
+    A value with a comma is left alone, since it may be a sweep; so is one with quotes or an interpolation.
+    """
+    match = PATH_SETTING.fullmatch(argument)
+    if match is None or match[2] == "null" or re.search(r"""[,'"]|\$\{|\\$""", match[2]):
+        return argument
+    return f"{match[1]}='{match[2]}'"
+
+
+def explain(error: BaseException) -> str | None:
+    """None for an error that is no mistake of the user's, and deserves its traceback."""
+    if isinstance(error, FarhopError):
+        return str(error)
+    if isinstance(error, HydraException | OmegaConfBaseException | YAMLError):
+        return explain_config_error(error)
+    if isinstance(error, OSError) and error.strerror:
+        path = f": {error.filename}" if error.filename else ""
+        return f"{error.strerror}{path}. Check the folders given as output, cache and mirror."
+    if isinstance(error, MemoryError) or re.search("can't allocate memory|out of memory", str(error)):
+        return "Out of memory. Lower train.batch_size, model.hidden or model.hops."
+    return None
+
+
+def explain_config_error(error: Exception) -> str:
+    text = str(error).strip()
+    if isinstance(error, OverrideParseException):
+        return (
+            f"Cannot read the argument {error.override}. Write key=value. A value with a comma, = or bracket "
+            """in it needs quotes inside the shell's quotes: "output='my, runs'"."""
+        )
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        group, _, name = error.missing_cfg_file.partition("/")
+        if choices := [*catalog.options(group), *(error.options or [] if group != "experiment" else [])]:
+            return f"There is no {group} named {name}. {suggest(name, choices)}"
+    if match := re.match(r"Could not override '([^']+)'", text):
+        return _unknown_setting(match[1])
+    if match := re.match(r"Ambiguous value for argument '(.*)'", text):
+        return f"{match[1]} has several values. Add -m to sweep over them, or write a list as 'key=[a,b]'."
+    return " ".join(" ".join(text.splitlines()[:3]).split())
+
+
+def _unknown_setting(key: str) -> str:
+    known = catalog.setting_names()
+    group, _, rest = key.partition(".")
+    if key in known and group == "trick":
+        name = rest.partition(".")[0]
+        return f"{key} needs trick={name}. In a sweep where only some jobs have it, write ++{key}=..."
+    if key in known:
+        return f"The chosen {group} has no setting {key}. Add --cfg job to list the settings it has."
+    if nearest := get_close_matches(key.lower(), [name for name in known if name.endswith(f".{key}")] or known, 1, 0.3):
+        return f"There is no setting {key}. Did you mean {nearest[0]}?"
+    return f"There is no setting {key}. Add --cfg job to list the settings."

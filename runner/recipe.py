@@ -1,0 +1,132 @@
+"""One configuration on one dataset: checked, named by a hash, and ready to train with any seed."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import nn
+
+from farhop.data.arrays import key_of
+from farhop.data.dataset import Dataset
+from farhop.data.errors import FarhopError
+from farhop.data.scaling import scaled
+from farhop.models.inputs import GraphInputs
+from farhop.runner.components import Component
+from farhop.runner.estimates import Estimate
+from farhop.runner.hardware import choose_device
+from farhop.runner.loop import Log, Outcome, Trainer
+from farhop.runner.problem import Evaluator, Problem
+from farhop.runner.settings import Settings
+from farhop.runner.teachers import find_teacher
+from farhop.runner.tricks.stack import Stack
+from farhop.runner.views import View, view_type
+from farhop.runner.views.base import Demand
+
+
+class Recipe:
+    """Every setting is checked before the data is read, and the estimates before anything is propagated.
+
+    Args:
+        dataset: Already loaded, for a teacher that shares its student's.
+        all_nodes: Score every node, whatever the settings ask for.
+    """
+
+    def __init__(self, config: dict[str, Any], dataset: Dataset | None = None, all_nodes: bool = False) -> None:
+        self.config, self.settings = config, Settings.parse(config)
+        self.source = Component(config["dataset"], "dataset")
+        self.model = Component(config["model"], "model")
+        self.stack = Stack(config.get("trick") or {})
+        choose_device(self.settings.device)
+
+        self.dataset = dataset or self.source(workspace=self.settings.workspace())
+        if not isinstance(self.dataset, Dataset):
+            raise FarhopError("dataset._target_ must return a farhop.data.Dataset.")
+        if self.model.takes("num_features") and self.dataset.features is None:
+            raise FarhopError(f"model={self.model.name} needs node features, but {self.dataset.why_no_features}.")
+
+        # On the meta device a model takes no memory, so an absurd size is refused and not attempted.
+        with torch.device("meta" if self.model.built_in else "cpu"):
+            self._outline = self._construct()
+        self._view_type = view_type(getattr(self._outline, "inputs", None))
+        self.parameters = sum(parameter.numel() for parameter in self._outline.parameters())
+        for name, trick in zip(self.stack.names, self.stack.tricks, strict=True):
+            if trick.needs_training and not self.parameters:
+                raise FarhopError(f"{name} changes training, and {self.model.name} has nothing to train. Drop one.")
+
+        self.device = choose_device(self.settings.device, needs_dgl=isinstance(self._outline.inputs, GraphInputs))
+        self.problem = Problem.of(self.dataset, self.settings.workspace(self.device))
+        self._prepared = False
+        self.evaluator = Evaluator(self.dataset)
+        self.all_nodes = (
+            all_nodes
+            or self.settings.predictions
+            or self.settings.train.pool == "all"
+            or any(trick.needs_all_nodes for trick in self.stack.tricks)
+        )
+        self.teacher = next((find_teacher(trick.teacher, self) for trick in self.stack.tricks if trick.teacher), None)
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of all that affects the result, apart from the seed."""
+        return key_of(
+            self.dataset.key,
+            self.model.identity(),
+            self.stack.identity(),
+            self.settings.train.model_dump(),
+            self.settings.features.model_dump(),
+            torch.device(self.device).type,
+            self.teacher and self.teacher.key,
+        )[:12]
+
+    @property
+    def name(self) -> str:
+        return "_".join([self.source.name, self.model.name, "+".join(self.stack.names) or "none", self.key])
+
+    def new_model(self) -> nn.Module:
+        model = self._construct().to(self.device)
+        if self.settings.train.compile:
+            model.compile(dynamic=True)
+        return model
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return Estimate.of(self.view, self._outline, self.settings.train, self.stack)
+
+    def prepare_data(self) -> None:
+        if not self._prepared:
+            self.problem.workspace.cache.require_space(self.estimate.disk, "Preparing the data")
+            self.view.prepare()
+            self._prepared = True
+
+    def prepare_training(self) -> None:
+        self.estimate.require_memory(self.problem.workspace)
+        self.prepare_data()
+
+    def trainer(self, log: Log, title: str) -> Trainer:
+        self.prepare_training()
+        tricks = self.stack.new_tricks()
+        return Trainer(self.view, self.new_model, tricks, self.settings.train, self.evaluator, log, title)
+
+    def train(self, seed: int, log: Log, title: str) -> Outcome:
+        return self.trainer(log, title).train(seed, self.teacher.scores(seed) if self.teacher else None)
+
+    def _construct(self) -> nn.Module:
+        features = self.dataset.features
+        return self.model(
+            num_features=None if features is None else features.shape[1], num_classes=self.dataset.num_classes
+        )
+
+    @cached_property
+    def view(self) -> View:
+        problem, settings = self.problem, self.settings
+        if problem.features is not None and self.model.takes("num_features"):
+            problem = replace(problem, features=scaled(problem.features, settings.features.scaling, problem.workspace))
+        in_splits = torch.cat([problem.train, problem.held_out]).sort().values
+        demand = Demand(
+            nodes=torch.arange(problem.graph.num_nodes) if self.all_nodes else in_splits,
+            label_rounds=1 + settings.runs * (self.stack.stages - 1),
+            perturbed=any(trick.perturbs for trick in self.stack.tricks),
+            bfloat16=settings.train.precision == "bfloat16",
+        )
+        return self._view_type(self._outline.inputs, problem, demand)

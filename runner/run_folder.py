@@ -1,0 +1,103 @@
+"""The files of one run. docs/runs.md describes them."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock
+from omegaconf import OmegaConf
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from farhop.data.arrays import row_spans
+from farhop.data.errors import FarhopError
+from farhop.data.label_hops import Labels
+from farhop.runner.files import replacing, write_json
+from farhop.runner.problem import Scores
+
+FORMAT = 1
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.predictions = path / "predictions.csv"
+        self._result = path / "result.json"
+
+    def lock(self) -> FileLock:
+        """Two jobs with the same configuration and seed take turns."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.path / ".lock")
+
+    def finished_result(self) -> dict[str, Any] | None:
+        if not self._result.exists():
+            return None
+        try:
+            result = json.loads(self._result.read_text(encoding="utf-8"))
+            is_newer, finished = result["format"] > FORMAT, result["status"] == "finished"
+        except (ValueError, KeyError, TypeError) as error:
+            raise FarhopError(f"{self._result} is damaged ({error!r}). Move it away to run again.") from error
+        if is_newer:
+            raise FarhopError(f"{self._result} has format {result['format']}. Upgrade farhop to read it.")
+        return result if finished else None
+
+    def write_result(self, result: dict[str, Any]) -> dict[str, Any]:
+        result = {"format": FORMAT, **result}
+        write_json(self._result, result)
+        return result
+
+    def write_config(self, config: dict[str, Any]) -> None:
+        with replacing(self.path / "config.yaml") as partial:
+            partial.write_text(f"# farhop run, format {FORMAT}\n{OmegaConf.to_yaml(config)}", encoding="utf-8")
+
+    @contextmanager
+    def metrics(self, keep_old: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
+        """Appends a line for each epoch. With `keep_old`, the old file stays until the new one is whole."""
+        final = self.path / "metrics.jsonl"
+        path = final.with_suffix(".jsonl.partial") if keep_old else final
+        with path.open("w", encoding="utf-8", buffering=1) as file:
+            yield lambda metrics: print(json.dumps(metrics), file=file)
+        path.replace(final)
+
+    def write_checkpoint(self, model: nn.Module, pseudo_labels: Labels | None) -> None:
+        # Cloned, because safetensors refuses tensors that share memory, as tied weights do.
+        tensors = {f"model.{name}": value.detach().cpu().clone() for name, value in model.state_dict().items()}
+        if pseudo_labels is not None:
+            tensors |= {"pseudo_labels.nodes": pseudo_labels.nodes, "pseudo_labels.rows": pseudo_labels.rows}
+        self._save("checkpoint.safetensors", tensors)
+
+    def write_scores(self, scores: Scores) -> None:
+        # Half precision halves what is, on a large graph, the folder's largest file.
+        halves = torch.empty(scores.logits.shape, dtype=torch.float16)
+        for rows in row_spans(*halves.shape):
+            halves[rows] = scores.logits[rows].log_softmax(dim=1).clamp_min(torch.finfo(torch.float16).min)
+        self._save("scores.safetensors", {"nodes": scores.nodes, "log_probabilities": halves})
+
+    def read_scores(self) -> Scores:
+        path = self.path / "scores.safetensors"
+        try:
+            tensors = load_file(path)
+            return Scores(tensors["nodes"], tensors["log_probabilities"].float())
+        except (FileNotFoundError, SafetensorError, KeyError) as error:
+            raise FarhopError(f"{path} is missing or damaged. Repeat that run with rerun=true.") from error
+
+    def write_predictions(self, scores: Scores) -> None:
+        with replacing(self.predictions) as partial, partial.open("w", encoding="utf-8") as file:
+            file.write("node_id,prediction,confidence\n")
+            for rows in row_spans(*scores.logits.shape):
+                logits = scores.logits[rows]
+                columns = scores.nodes[rows], logits.argmax(dim=1), logits.softmax(dim=1).amax(dim=1)
+                lines = zip(*(column.tolist() for column in columns), strict=True)
+                file.writelines(f"{node},{prediction},{confidence:.6f}\n" for node, prediction, confidence in lines)
+
+    def _save(self, name: str, tensors: dict[str, Tensor]) -> None:
+        with replacing(self.path / name) as partial:
+            contiguous = {key: tensor.contiguous() for key, tensor in tensors.items()}
+            try:
+                save_file(contiguous, partial, metadata={"farhop_format": str(FORMAT)})
+            except SafetensorError as error:
+                raise FarhopError(f"Cannot write {self.path / name} ({error}). Check the free space.") from error

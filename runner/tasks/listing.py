@@ -1,0 +1,13 @@
+"""List what can be chosen."""
+
+from typing import Any
+
+from farhop.runner import catalog
+from farhop.runner.table import print_table
+
+
+def run(config: dict[str, Any]) -> None:
+    for group in ("dataset", "model", "trick", "experiment", "task"):
+        options = catalog.options(group)
+        print_table([f"{group}=", ""], [(name, catalog.description(path)) for name, path in options.items()])
+        print()

@@ -1,0 +1,19 @@
+"""Download, convert and propagate what a configuration needs, without training."""
+
+from typing import Any
+
+from farhop.data.errors import size_text
+from farhop.data.progress import say
+from farhop.runner.recipe import Recipe
+
+
+def run(config: dict[str, Any]) -> None:
+    recipe = Recipe(config)
+    estimate, workspace = recipe.estimate, recipe.problem.workspace
+    say(
+        f"Preparing adds up to {size_text(estimate.disk)} to {workspace.cache.root}, within "
+        f"{size_text(workspace.memory)} of memory. Training will need about "
+        f"{size_text(estimate.step + estimate.predictions)} of memory."
+    )
+    recipe.prepare_data()
+    print(f"Prepared {recipe.source.name} for {recipe.model.name} in {workspace.cache.root}")

@@ -1,0 +1,60 @@
+"""The hooks through which a trick changes training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from farhop.runner.problem import Problem, Scores
+from farhop.runner.stage import Stage, Step
+
+
+@dataclass(frozen=True)
+class TeacherRequest:
+    """A model config's name, with overrides for it, or a saved run's folder."""
+
+    source: str
+    overrides: Sequence[str] = ()
+
+
+class Trick:
+    """Override the hooks you need. A trick sees node ids and logits, never which model it has.
+
+    Each run gets new instances. Hooks are called by ascending `order`, then by name.
+
+    Attributes:
+        stages: A run has as many stages as its most demanding trick.
+        role: Two tricks with the same role are refused, with the role as the reason.
+        needs_training: False for a trick that also suits a model without parameters.
+        needs_all_nodes: `postprocess` wants logits for every node, and not only for the splits and the pool.
+        perturbs: The trick passes a Perturbation to the view.
+        teacher: Logits to have ready in `Stage.teacher`.
+    """
+
+    order = 50
+    stages = 1
+    role: str | None = None
+    needs_training = True
+    needs_all_nodes = False
+    perturbs = False
+    teacher: TeacherRequest | None = None
+
+    def check(self, stack: Sequence["Trick"]) -> None:
+        """Raise FarhopError if this trick makes no sense in the stack. Called before any work."""
+
+    def begin_stage(self, stage: Stage) -> None:
+        """The place to set pseudo-labels, and groups that last for the stage."""
+
+    def begin_epoch(self, stage: Stage, epoch: int) -> None:
+        """Epochs count from 0."""
+
+    def loss(self, step: Step) -> Tensor | None:
+        """A term to add to the step's loss."""
+        return None
+
+    def after_step(self, step: Step) -> None:
+        """Called after the optimiser's step."""
+
+    def postprocess(self, problem: Problem, scores: Scores) -> Scores:
+        """Called once, on the last stage's logits."""
+        return scores

@@ -1,0 +1,144 @@
+"""Consistency regularisation: SCR, and with a mean teacher, MCR."""
+
+import copy
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from farhop.data.errors import FarhopError
+from farhop.models.settings import DropRate, OneOrMore, Share
+from farhop.runner.stage import Group, Stage, Step
+from farhop.runner.tricks.base import Trick
+from farhop.runner.tricks.pseudo_labels import LOG_FLOOR, RELIABLE, RLU, confident_nodes
+from farhop.runner.views import Perturbation
+
+CONFIDENT = "confident"
+
+
+class Consistency(Trick):
+    r"""From `"SCR: Training Graph Neural Networks with Consistency Regularization"
+    <https://arxiv.org/abs/2112.04319>`_. It pulls :math:`S` noisy predictions towards one sharpened target:
+
+    .. math::
+        \mathrm{CE} + \lambda \, \mathrm{mean}_{i, s} \, d(p_i^{(s)}, t_i), \qquad t_{ic} \propto q_{ic}^{1 / T}
+
+    Args:
+        weight, temperature, views: :math:`\lambda`, :math:`T` and :math:`S`.
+        target: :math:`q` is a `teacher`'s prediction in training mode, or the mean of the `views`.
+        distance: :math:`d` is :math:`\mathrm{KL}(p \| t)`, or the `squared` distance summed over classes.
+        decay: The teacher follows a moving average of the student. At 0 it is the student under other noise.
+        perturbation, rate: What tells views apart, beyond the model's own dropout.
+        nodes: Where the term applies. `confident` nodes are chosen by the student, after `warmup` epochs and
+            then every `refresh` epochs, by a threshold that moves from `threshold` to `final_threshold` over
+            the stage. `previous_stage` chooses once, by that stage's logits. `reliable` takes RLU's nodes.
+        main_pass: The first view comes from the step's main pass. Otherwise each is a pass of its own.
+        batch_size: Replaces train.batch_size after the warm-up.
+        evaluation_decay: Above 0, validate a moving average of the student. When `nodes` come from earlier
+            stages, this holds in the first stage only, as in the published recipe.
+    """
+
+    order = 30
+    role = "add a consistency term"
+
+    def __init__(
+        self,
+        weight: NonNegativeFloat,
+        temperature: PositiveFloat,
+        views: OneOrMore,
+        target: Literal["teacher", "views"],
+        distance: Literal["kl", "squared"],
+        decay: DropRate,
+        perturbation: Literal["dropout", "drop_node", "drop_edge"],
+        rate: DropRate,
+        nodes: Literal["confident", "previous_stage", "reliable"],
+        threshold: Share,
+        final_threshold: Share,
+        warmup: NonNegativeInt,
+        refresh: PositiveInt,
+        main_pass: bool,
+        batch_size: Annotated[int, Field(ge=2)] | None,
+        evaluation_decay: DropRate,
+    ) -> None:
+        self._weight, self._temperature, self._views = weight, temperature, views
+        self._target, self._distance, self._decay = target, distance, decay
+        self._perturbation = None if perturbation == "dropout" else Perturbation(perturbation, rate)
+        self.perturbs = self._perturbation is not None
+        self._nodes, self._thresholds = nodes, (threshold, final_threshold)
+        self._warmup, self._refresh = warmup, refresh
+        self._main_pass, self._batch_size, self._evaluation_decay = main_pass, batch_size, evaluation_decay
+        self._group = RELIABLE if nodes == "reliable" else CONFIDENT
+
+    def check(self, stack: Sequence[Trick]) -> None:
+        if self._decay and self._target == "views":
+            raise FarhopError("A decay needs a teacher to average. Set the trick's target=teacher or decay=0.")
+        if self._nodes == "reliable" and not any(isinstance(trick, RLU) for trick in stack):
+            raise FarhopError("nodes=reliable takes its nodes from rlu. Stack the two: 'trick=[rlu,scr]'.")
+        if self._nodes == "previous_stage" and all(trick.stages == 1 for trick in stack):
+            raise FarhopError("nodes=previous_stage needs a trick with stages: 'trick=[rlu,scr]'.")
+
+    def begin_stage(self, stage: Stage) -> None:
+        self._teacher: nn.Module | None = None
+        if self._evaluation_decay and (self._nodes == "confident" or stage.index == 0):
+            stage.validated = copy.deepcopy(stage.model).requires_grad_(False)
+        if self._nodes == "confident":
+            # The cap keeps the term alive in a recipe that train.epochs has cut short.
+            self._first_epoch: int | None = min(self._warmup + 1, stage.epochs // 2)
+        else:
+            self._first_epoch = None if stage.previous is None else 0
+        if self._nodes == "previous_stage" and stage.previous is not None:
+            nodes = confident_nodes(stage.previous, stage.pool, self._thresholds[0])
+            stage.groups[CONFIDENT] = Group(nodes, self._main_pass, in_budget=False)
+
+    def begin_epoch(self, stage: Stage, epoch: int) -> None:
+        if self._first_epoch is None or epoch < self._first_epoch:
+            return
+        if epoch == self._first_epoch:
+            stage.batch_size = self._batch_size or stage.batch_size
+            stage.perturbation = self._perturbation if self._main_pass else None
+            if self._target == "teacher":
+                # As published, the teacher's first target comes from random weights.
+                self._teacher = stage.new_model().requires_grad_(False)
+        if self._nodes == "confident" and (epoch == self._first_epoch or (epoch - 1) % self._refresh == 0):
+            first, final = self._thresholds
+            threshold = first - (first - final) * epoch / stage.epochs
+            nodes = confident_nodes(stage.view.predict(stage.model, stage.pool), stage.pool, threshold)
+            stage.groups[CONFIDENT] = Group(nodes, self._main_pass)
+
+    def loss(self, step: Step) -> Tensor | None:
+        # A pass of its own needs two nodes for batch normalisation.
+        if len(step.nodes.get(self._group, ())) < 2:
+            return None
+        nodes, stage = step.nodes[self._group], step.stage
+        logits = [step.logits[self._group]] if self._main_pass else []
+        while len(logits) < self._views:
+            logits.append(stage.view.logits(stage.model, nodes, self._perturbation))
+        views = torch.stack(logits).softmax(dim=2)  # (S, n, C)
+
+        with torch.no_grad():
+            if self._teacher is None:
+                target = views.mean(dim=0).log()
+            else:
+                target = stage.view.logits(self._teacher, nodes, self._perturbation)
+            target = (target / self._temperature).softmax(dim=1)
+        if self._distance == "squared":
+            return self._weight * (views - target).square().sum(dim=2).mean()
+        return self._weight * (views * ((views + LOG_FLOOR).log() - (target + LOG_FLOOR).log())).sum(dim=2).mean()
+
+    def after_step(self, step: Step) -> None:
+        stage = step.stage
+        if self._teacher is not None and self._first_epoch is not None:
+            epochs_taught = step.epoch - self._first_epoch
+            _follow(self._teacher, stage.model, min(epochs_taught / (epochs_taught + 1), self._decay))
+        if self._evaluation_decay and stage.validated is not stage.model:
+            _follow(stage.validated, stage.model, self._evaluation_decay)
+            for averaged, live in zip(stage.validated.buffers(), stage.model.buffers(), strict=True):
+                averaged.copy_(live)
+
+
+@torch.no_grad()
+def _follow(average: nn.Module, student: nn.Module, decay: float) -> None:
+    for averaged, live in zip(average.parameters(), student.parameters(), strict=True):
+        averaged.lerp_(live, 1 - decay)

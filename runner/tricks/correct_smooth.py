@@ -1,0 +1,68 @@
+"""Correct & Smooth."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import torch
+from pydantic import BeforeValidator, NonNegativeFloat
+from torch import Tensor
+
+from farhop.data.operators import operator_named
+from farhop.data.spreading import spread
+from farhop.models.settings import OneOrMore, Share
+from farhop.runner.problem import Problem, Scores
+from farhop.runner.tricks.base import Trick
+
+LARGEST_AUTO_SCALE = 1000
+
+
+class CorrectAndSmooth(Trick):
+    """From `"Combining Label Propagation and Simple Models Out-performs Graph Neural Networks"
+    <https://arxiv.org/abs/2010.13993>`_. It spreads the training nodes' errors over the graph and adds them to
+    the probabilities. Then it spreads those, with the training labels put in.
+
+    Args:
+        scale: The factor on the spread errors; 0 skips that step. `auto` scales each node's error to the mean
+            size of the training errors.
+    """
+
+    order = 90
+    needs_training = False
+    needs_all_nodes = True
+
+    def __init__(
+        self,
+        scale: Annotated[NonNegativeFloat | None, BeforeValidator(lambda value: None if value == "auto" else value)],
+        correct_alpha: Share,
+        correct_operator: str,
+        smooth_alpha: Share,
+        smooth_operator: str,
+        rounds: OneOrMore,
+    ) -> None:
+        self._scale, self._rounds = scale, rounds
+        self._correct_alpha, self._correct_operator = correct_alpha, correct_operator
+        self._smooth_alpha, self._smooth_operator = smooth_alpha, smooth_operator
+
+    def check(self, stack: Sequence[Trick]) -> None:
+        operator_named(self._correct_operator)
+        operator_named(self._smooth_operator)
+
+    def postprocess(self, problem: Problem, scores: Scores) -> Scores:
+        one_hot, probabilities = problem.train_labels.rows, scores.logits.softmax(dim=1)
+        work = self._rounds * problem.num_classes
+        if self._scale != 0:
+            probabilities += self._correction(problem, one_hot - probabilities[problem.train], work)
+        probabilities[problem.train] = one_hot
+        propagator = problem.propagator(self._smooth_operator, planned_work=work)
+        smoothed = spread(propagator, probabilities, self._smooth_alpha, self._rounds, clip=(0, 1))
+        return Scores(scores.nodes, smoothed.clamp_min_(torch.finfo(smoothed.dtype).tiny).log_())
+
+    def _correction(self, problem: Problem, train_errors: Tensor, work: int) -> Tensor:
+        propagator, train = problem.propagator(self._correct_operator, planned_work=work), problem.train
+        if self._scale is not None:
+            errors = spread(propagator, train_errors, self._correct_alpha, self._rounds, fixed=train, nodes=train)
+            return errors.mul_(self._scale)
+        errors = spread(propagator, train_errors, self._correct_alpha, self._rounds, clip=(-1, 1), nodes=train)
+        scales = train_errors.abs().sum(dim=1).mean() / torch.linalg.vector_norm(errors, 1, dim=1, keepdim=True)
+        # Also false for 0/0, where the error is zero anyway.
+        return errors.mul_(torch.where(scales <= LARGEST_AUTO_SCALE, scales, 1.0))

@@ -1,0 +1,60 @@
+"""Knowledge distillation."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from pydantic import PositiveFloat
+from torch import Tensor
+
+from farhop.data.errors import FarhopError
+from farhop.models.settings import Share
+from farhop.runner.hardware import to_device
+from farhop.runner.stage import SUPERVISED, Group, Stage, Step
+from farhop.runner.tricks.base import TeacherRequest, Trick
+
+TAUGHT = "taught"
+
+
+class Distill(Trick):
+    r"""The loss of `"Graph-less Neural Networks" <https://arxiv.org/abs/2110.08727>`_, for any student.
+
+    .. math::
+        (1 - w) \, \mathrm{CE} + w \, T^2 \, \mathrm{mean}_i \, \mathrm{KL}(q_i \| p_i)
+
+    The mean covers the training nodes and the pool. Teacher :math:`q` and student :math:`p` are both taken at
+    temperature :math:`T`.
+
+    Args:
+        teacher: `previous` for the previous stage, a model config's name, or a saved run's folder.
+        teacher_overrides: Overrides for that model config, as on the command line.
+        weight, temperature: :math:`w` and :math:`T`.
+    """
+
+    order = 20
+    role = "bring a teacher"
+
+    def __init__(self, teacher: str, teacher_overrides: list[str], weight: Share, temperature: PositiveFloat) -> None:
+        self._weight, self._temperature, self._overrides = weight, temperature, teacher_overrides
+        if teacher == "previous":
+            self.stages = 2
+        else:
+            self.teacher = TeacherRequest(teacher, teacher_overrides)
+
+    def check(self, stack: Sequence[Trick]) -> None:
+        if self._overrides and self.teacher is None:
+            raise FarhopError("trick.distill.teacher_overrides needs a model's name as trick.distill.teacher.")
+
+    def begin_stage(self, stage: Stage) -> None:
+        if (stage.teacher if self.teacher else stage.previous) is not None:
+            stage.groups[TAUGHT] = Group(stage.pool)
+
+    def loss(self, step: Step) -> Tensor | None:
+        if (teacher := step.stage.teacher if self.teacher else step.stage.previous) is None:
+            return None
+        names = [name for name in (SUPERVISED, TAUGHT) if name in step.nodes]
+        student = torch.cat([step.logits[name] for name in names])
+        target = to_device(teacher.of(torch.cat([step.nodes[name] for name in names])), student.device)
+        student, target = ((logits / self._temperature).log_softmax(dim=1) for logits in (student, target))
+        step.supervised_weight *= 1 - self._weight
+        return self._weight * self._temperature**2 * F.kl_div(student, target, reduction="batchmean", log_target=True)

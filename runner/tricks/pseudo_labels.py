@@ -1,0 +1,109 @@
+"""Training in stages, each on the confident predictions of the one before: RLU and SLE."""
+
+from typing import Annotated
+
+import torch
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat
+from torch import Tensor
+
+from farhop.data.arrays import row_spans
+from farhop.data.label_hops import Labels
+from farhop.models.settings import OneOrMore, Share
+from farhop.runner.hardware import to_device
+from farhop.runner.problem import Scores
+from farhop.runner.stage import SUPERVISED, Group, Stage, Step
+from farhop.runner.tricks.base import Trick
+
+RELIABLE = "reliable"
+ROLE = "choose each stage's pseudo-labels"
+LOG_FLOOR = 1e-8
+
+PerStage = Annotated[
+    list[Share], Field(min_length=1), BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+]
+
+
+def confident_nodes(scores: Scores, pool: Tensor, threshold: float, temperature: float = 1.0) -> Tensor:
+    """The nodes of the pool whose top probability exceeds the threshold."""
+    confidence = [
+        (scores.of(pool[rows]) / temperature).softmax(dim=1).amax(dim=1)
+        for rows in row_spans(len(pool), scores.logits.shape[1])
+    ]
+    return pool[torch.cat(confidence) > threshold]
+
+
+def _threshold_of(thresholds: list[float], stage: Stage) -> float:
+    return thresholds[min(stage.index, len(thresholds)) - 1]
+
+
+class RLU(Trick):
+    r"""Reliable label utilisation, from `the GAMLP paper <https://arxiv.org/abs/2108.10097>`_.
+
+    With :math:`P = \mathrm{softmax}(z / T)` from the previous stage and :math:`\kappa_i = \max_c P_{ic}`, the
+    reliable nodes are those with :math:`\kappa_i > \epsilon`. Their soft rows join the label input, and a step
+    with :math:`m_1` training and :math:`m_2` reliable nodes minimises
+
+    .. math::
+        \frac{m_1}{m_1 + m_2} \mathrm{CE} + \gamma \frac{m_2}{m_1 + m_2} \mathrm{mean}_i \,
+        \kappa_i \, \mathrm{KL}(P_i \| p_i)
+
+    Args:
+        stages: How many, the supervised first one included.
+        threshold: :math:`\epsilon`, or a list for the second stage onwards whose last value repeats.
+        temperature, weight: :math:`T` and :math:`\gamma`.
+    """
+
+    order = 10
+    role = ROLE
+
+    def __init__(
+        self, stages: OneOrMore, threshold: PerStage, temperature: PositiveFloat, weight: NonNegativeFloat
+    ) -> None:
+        self.stages, self._thresholds, self._temperature, self._weight = (stages, threshold, temperature, weight)
+
+    def begin_stage(self, stage: Stage) -> None:
+        if (previous := stage.previous) is None:
+            return
+        nodes = confident_nodes(previous, stage.pool, _threshold_of(self._thresholds, stage), self._temperature)
+        stage.pseudo_labels = Labels(nodes, self._soft_labels(previous, nodes))
+        stage.groups[RELIABLE] = Group(nodes)
+
+    def loss(self, step: Step) -> Tensor | None:
+        if RELIABLE not in step.nodes or step.stage.previous is None:
+            return None
+        logits = step.logits[RELIABLE]
+        soft = to_device(self._soft_labels(step.stage.previous, step.nodes[RELIABLE]), logits.device)
+        divergence = (soft * ((soft + LOG_FLOOR).log() - logits.log_softmax(dim=1))).sum(dim=1)
+        share = len(logits) / (len(logits) + len(step.nodes[SUPERVISED]))
+        step.supervised_weight *= 1 - share
+        return self._weight * share * (soft.amax(dim=1) * divergence).mean()
+
+    def _soft_labels(self, previous: Scores, nodes: Tensor) -> Tensor:
+        return previous.of(nodes).div_(self._temperature).softmax(dim=1)
+
+
+class SLE(Trick):
+    """Self-label-enhanced training, from `the SAGN paper <https://arxiv.org/abs/2104.09376>`_.
+
+    Confident nodes take their predicted class as a hard label, and then count as training nodes: in the
+    cross-entropy, and in the label input.
+
+    Args:
+        stages: How many, the supervised first one included.
+        threshold: The probability to exceed, or a list for the second stage onwards whose last value repeats.
+    """
+
+    order = 10
+    role = ROLE
+
+    def __init__(self, stages: OneOrMore, threshold: PerStage) -> None:
+        self.stages, self._thresholds = stages, threshold
+
+    def begin_stage(self, stage: Stage) -> None:
+        if stage.previous is None:
+            return
+        nodes = confident_nodes(stage.previous, stage.pool, _threshold_of(self._thresholds, stage))
+        classes = stage.previous.classes_of(nodes)
+        stage.pseudo_labels = Labels.one_hot(nodes, classes, stage.problem.num_classes)
+        stage.groups[SUPERVISED] = Group(torch.cat([stage.groups[SUPERVISED].nodes, nodes]))
+        stage.classes = torch.cat([stage.classes, classes])

@@ -1,0 +1,45 @@
+"""The tricks of one configuration, in an order that does not depend on how they were listed."""
+
+from itertools import combinations
+from typing import Any
+
+from farhop.data.errors import FarhopError
+from farhop.data.progress import say
+from farhop.runner.components import Component
+from farhop.runner.tricks.base import Trick
+
+
+class Stack:
+    """`tricks` are for looking at. A run trains with `new_tricks()`."""
+
+    def __init__(self, section: dict[str, Any]) -> None:
+        entries = []
+        for name, settings in section.items():
+            # An experiment's settings for a trick stay behind when the command line deselects it.
+            if isinstance(settings, dict) and "_target_" not in settings:
+                say(f"The trick {name} is not chosen, so trick.{name}.* has no effect.")
+                continue
+            component = Component({"name": name, **settings} if isinstance(settings, dict) else None, f"trick.{name}")
+            if not isinstance(trick := component(), Trick):
+                raise FarhopError(f"trick.{name}._target_ must be a subclass of farhop.runner.tricks.Trick.")
+            entries.append((trick, component))
+        entries.sort(key=lambda entry: (entry[0].order, entry[1].name))
+        self.tricks = [trick for trick, _ in entries]
+        self._components = [component for _, component in entries]
+        self.names = [component.name for component in self._components]
+
+        for (first, one), (second, other) in combinations(entries, 2):
+            if first.role and first.role == second.role:
+                raise FarhopError(f"{one.name} and {other.name} cannot stack: both {first.role}. Choose one.")
+        for trick in self.tricks:
+            trick.check(self.tricks)
+
+    @property
+    def stages(self) -> int:
+        return max([1, *(trick.stages for trick in self.tricks)])
+
+    def new_tricks(self) -> list[Trick]:
+        return [component() for component in self._components]
+
+    def identity(self) -> Any:
+        return [component.identity() for component in self._components]

@@ -1,0 +1,132 @@
+"""Precomputed hops of the features and, for models that ask, of the labels."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from farhop.data.arrays import row_spans
+from farhop.data.feature_hops import FeatureHops
+from farhop.data.label_hops import LabelHops, Labels
+from farhop.data.sparse_hop import SparseHop
+from farhop.data.tensors import as_tensor
+from farhop.models.inputs import HopInputs
+from farhop.runner.hardware import to_device
+from farhop.runner.problem import Problem
+from farhop.runner.views.base import Demand, Perturbation, View
+from farhop.runner.views.row_store import RowStore
+
+# Smaller hops are cached whole, so that any choice of nodes shares them.
+KEEP_WHOLE_BELOW_BYTES = 256 * 2**20
+KEEP_WHOLE_FROM_SHARE = 0.5
+CPU_ROWS_PER_PREDICTION = 2048
+GPU_ROWS_PER_PREDICTION = 32768
+BYTES_PER_THINNED_ARC = 24
+
+
+class HopView(View):
+    def __init__(self, inputs: HopInputs, problem: Problem, demand: Demand) -> None:
+        super().__init__(inputs, problem, demand)
+        features, labels = self._features(), inputs.labels
+        keep_whole = features.nbytes < KEEP_WHOLE_BELOW_BYTES or len(demand.nodes) > KEEP_WHOLE_FROM_SHARE * len(
+            features
+        )
+        self._rows = None if keep_whole else demand.nodes.numpy()
+        self._num_rows = len(features) if keep_whole else len(demand.nodes)
+
+        feature_work = inputs.hops * features.shape[1]
+        label_work = labels.hops * labels.folds * problem.num_classes * demand.label_rounds if labels else 0
+        shared = labels is not None and labels.operator == inputs.operator and inputs.exponent is None
+        self._propagator = problem.propagator(inputs.operator, inputs.exponent, feature_work + shared * label_work)
+        self._feature_hops = FeatureHops(self._propagator, features, self._rows)
+        self._label_hops = None
+        if labels:
+            self._kept_label_hops = range(1 if labels.every_hop else labels.hops, labels.hops + 1)
+            self._label_propagator = (
+                self._propagator if shared else problem.propagator(labels.operator, None, label_work)
+            )
+            self._label_hops = LabelHops(self._label_propagator, self._kept_label_hops, self._rows, labels.folds)
+        self.uses_labels = labels is not None
+        self._labels: RowStore | None = None
+
+    def disk_bytes(self) -> int:
+        size = self._feature_hops.disk_bytes(self.inputs.hops)
+        if self._label_hops:
+            size += self._label_hops.disk_bytes(self.problem.train_labels)
+            if self._label_propagator is not self._propagator:
+                size += self._label_propagator.index_bytes()
+        return size
+
+    def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
+        features, inputs = self._features(), self.inputs
+        row_bytes = 4 * features.shape[1]
+        label_bytes = 4 * self.problem.num_classes * len(self._kept_label_hops) if self._label_hops else 0
+        # A batch exists twice: as gathered, and after input dropout.
+        batch_bytes = 2 * (row_bytes * (1 if inputs.weights else inputs.hops + 1) + label_bytes)
+        size = batch_rows * (bytes_per_row + batch_bytes)
+        size += self._num_rows * (label_bytes + (row_bytes if inputs.weights else 0))
+        if self.demand.perturbed and inputs.hops:
+            arcs = self._propagator.operator.structure.most_arcs(self.problem.graph)
+            size += 2 * features.nbytes + BYTES_PER_THINNED_ARC * arcs
+        return size
+
+    def prepare(self) -> None:
+        matrices = self._feature_hops.up_to(self.inputs.hops)
+        if self.inputs.weights:
+            matrices = [_weighted_sum(matrices, self.inputs.weights)]
+        if self.inputs.limit:
+            from farhop.data.smoothing_limit import smoothing_limit
+
+            self._limit = RowStore([smoothing_limit(self._propagator, self._features(), self._rows)], self.device)
+        self._hops = RowStore(matrices, self.device)
+        self.use_pseudo_labels(None)
+
+    def use_pseudo_labels(self, pseudo_labels: Labels | None) -> None:
+        if self._label_hops is None:
+            return
+        self._labels = None  # Frees the old ones before the new are computed.
+        if pseudo_labels is None or not len(pseudo_labels.nodes):
+            matrices = self._label_hops.cached(self.problem.train_labels)
+        else:
+            matrices = self._label_hops.of(self.problem.train_labels.plus(pseudo_labels))
+        self._labels = RowStore(matrices, self.device)
+
+    def _rows_per_prediction(self) -> int:
+        return CPU_ROWS_PER_PREDICTION if self.device == "cpu" else GPU_ROWS_PER_PREDICTION
+
+    def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
+        rows = nodes if self._rows is None else torch.searchsorted(self.demand.nodes, nodes)
+        if perturbation and self.inputs.hops:
+            hops = self._propagate_again(nodes, perturbation)
+        else:
+            hops = self._hops.gather(rows)
+            if perturbation and perturbation.kind == "drop_node":
+                hops *= to_device(perturbation.row_scales(len(nodes)), self.device)
+        if self.inputs.limit:
+            hops = torch.cat([hops, self._limit.gather(rows)])
+        return model(hops) if self._labels is None else model(hops, self._labels.gather(rows))
+
+    def _propagate_again(self, nodes: Tensor, perturbation: Perturbation) -> Tensor:
+        """The batch's hops on a perturbed graph. This costs K hops over all nodes, for every pass."""
+        propagator, features = self._propagator, self._features()
+        if perturbation.kind == "drop_edge":
+            sparse = SparseHop(perturbation.thin(propagator.adjacency), propagator.operator.exponent, self.device)
+            x = sparse.load(features)
+        else:
+            sparse = propagator.hop
+            x = sparse.load(features).mul_(sparse.load(perturbation.row_scales(len(features)).numpy()))
+        rows = to_device(as_tensor(sparse.rows_of(nodes.numpy())), self.device)
+        hops, spare = [x.index_select(0, rows)], torch.empty_like(x)
+        for _ in range(self.inputs.hops):
+            x, spare = sparse.step(x, out=spare), x
+            hops.append(x.index_select(0, rows))
+        if self.inputs.weights:
+            hops = [sum(weight * hop for weight, hop in zip(self.inputs.weights, hops, strict=True))]
+        return torch.stack(hops)
+
+
+def _weighted_sum(matrices: list[np.ndarray], weights: tuple[float, ...]) -> np.ndarray:
+    total = torch.zeros(matrices[0].shape)
+    for matrix, weight in zip(matrices, weights, strict=True):
+        for rows in row_spans(*matrix.shape) if weight else ():
+            total[rows].add_(as_tensor(matrix[rows]), alpha=weight)
+    return total.numpy()

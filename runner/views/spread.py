@@ -1,0 +1,25 @@
+"""Training labels spread over the graph."""
+
+import torch
+from torch import Tensor, nn
+
+from farhop.data.spreading import spread
+from farhop.models.inputs import SpreadInputs
+from farhop.runner.views.base import Perturbation, View
+
+
+class SpreadView(View):
+    inputs: SpreadInputs
+
+    def disk_bytes(self) -> int:
+        return self.problem.propagator(self.inputs.operator).index_bytes()
+
+    def prepare(self) -> None:
+        inputs, labels = self.inputs, self.problem.train_labels
+        propagator = self.problem.propagator(inputs.operator, planned_work=inputs.rounds * self.problem.num_classes)
+        self._spread = spread(
+            propagator, labels.rows, inputs.alpha, inputs.rounds, (0, 1), nodes=labels.nodes, wanted=self.demand.nodes
+        )
+
+    def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
+        return model(self._spread[torch.searchsorted(self.demand.nodes, nodes)].to(self.device))

@@ -1,0 +1,122 @@
+"""Tests that iterate over the real configs, so that a new model, trick or experiment is covered at once."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import EASY, EXPERIMENTS, MODELS, TRAINABLE, TRICKS, compose, small_dataset, write_ogb
+from safetensors.torch import load_file
+
+from farhop.runner import catalog
+from farhop.runner.components import Component
+from farhop.runner.settings import Settings
+
+QUICK = (*EASY, "train.epochs=25")
+FEW_HOPS = "model.hops=2"
+# Chance is 0.25. The features alone allow about 0.9.
+LEARNT = 0.7
+
+
+def shallow(model):
+    return [FEW_HOPS] if "hops" in compose(f"model={model}")["model"] else []
+
+
+@pytest.mark.parametrize("trick", TRICKS)
+@pytest.mark.parametrize("model", TRAINABLE)
+def test_every_model_learns_under_every_trick_and_the_trick_acts(model, trick, farhop):
+    run = farhop(*QUICK, f"model={model}", *shallow(model), f"trick={trick}", *eager(trick))
+    assert run.result["test"] > LEARNT
+    if trick != "none":
+        plain = farhop(*QUICK, f"model={model}", *shallow(model))
+        assert what_happened(run) != what_happened(plain)
+
+
+def eager(trick):
+    """In a run this short, some models are not yet confident about any node."""
+    lowered = {"rlu": ["threshold"], "sle": ["threshold"], "scr": ["threshold", "final_threshold"]}
+    return [f"trick.{trick}.{key}=0.4" for key in lowered.get(trick.replace("mcr", "scr"), [])]
+
+
+def what_happened(run):
+    last_loss = (run.folder / "metrics.jsonl").read_text().splitlines()[-1].partition('"loss"')[2]
+    return last_loss, len(load_file(run.folder / "scores.safetensors")["nodes"]), run.result["valid"], scores(run).sum()
+
+
+def scores(run):
+    return load_file(run.folder / "scores.safetensors")["log_probabilities"].float()
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        "model=label_propagation",
+        "model=label_propagation trick=correct_smooth",
+        "model.attention=jk model.residual=true model.batch_norm=all",
+        "model.attention=smoothing",
+        "model.labels=published trick=rlu train.batch_size=64",
+        "model.labels=attention trick=sle train.pool=all",
+        "model.labels=cross_fitted model.label_folds=3 trick=rlu",
+        "model=sagn model.labels=cross_fitted model.label_folds=3",
+        "model=sage model.aggregator=gcn",
+        "features.dtype=float16",
+        "features.scaling=standard train.precision=bfloat16 model.batch_norm=all model.output_layers=3",
+        "model=sagn train.precision=bfloat16",
+        "model=gcn train.precision=bfloat16",
+        "trick=[rlu,distill,mcr,correct_smooth]",
+        "model=gcn trick=[sle,distill,scr,correct_smooth]",
+    ],
+)
+def test_variants_and_stacks_learn(overrides, farhop):
+    assert farhop(*QUICK, *overrides.split()).result["test"] > LEARNT
+
+
+@pytest.mark.parametrize("perturbation", ["drop_node", "drop_edge"])
+@pytest.mark.parametrize("model", ["gamlp", "sgc", "mlp", "gcn"])
+def test_every_kind_of_view_learns_from_perturbed_graphs(model, perturbation, farhop):
+    settings = [f"trick.scr.{setting}" for setting in (f"perturbation={perturbation}", "views=2", "target=views")]
+    assert (
+        farhop(*QUICK, f"model={model}", *shallow(model), "trick=scr", *eager("scr"), *settings).result["test"] > LEARNT
+    )
+
+
+@pytest.mark.parametrize("trick", [*TRICKS, "[rlu,distill,mcr,correct_smooth]"])
+@pytest.mark.parametrize("model", ["model=gamlp model.labels=published model.hops=2", "model=gcn"])
+def test_scrambled_test_labels_change_no_prediction(model, trick, farhop, tmp_path):
+    dataset, runs = small_dataset(), []
+    scrambled = dataset.labels.copy()
+    scrambled[dataset.test] = np.random.default_rng(0).permutation(scrambled[dataset.test])
+    for name, labels in [("true", dataset.labels), ("scrambled", scrambled)]:
+        write_ogb(tmp_path / name, "ogbn-arxiv", dataset, labels)
+        settings = f"mirror={name}", f"trick={trick}", *eager(trick), "train.epochs=15", "predictions=true"
+        runs.append(farhop("dataset=ogbn-arxiv", *model.split(), *settings))
+    true, scrambled = runs
+    assert (true.folder / "predictions.csv").read_text() == (scrambled.folder / "predictions.csv").read_text()
+    assert torch.equal(scores(true), scores(scrambled))
+    assert true.result["test"] > scrambled.result["test"] + 0.2
+
+
+@pytest.mark.parametrize("experiment", EXPERIMENTS)
+def test_every_experiment_runs_on_a_generated_graph_in_its_layout(experiment, farhop, tmp_path):
+    name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
+    write_ogb(tmp_path / "mirror", name, small_dataset())
+    narrow = ["model.hidden=32", "train.lr=0.03"] if "hidden" in config["model"] else []
+    result = farhop(f"experiment={experiment}", "mirror=mirror", "train.epochs=4", *narrow).result
+    assert (result["dataset"], result["tricks"]) == (name, list(config["trick"]))
+    assert len(result["stages"]) == max([1, *(trick.get("stages", 1) for trick in config["trick"].values())])
+    assert {stage["epochs"] for stage in result["stages"]} == {4 if narrow else 0}
+
+
+@pytest.mark.parametrize("name", catalog.options("tuned"))
+def test_tuned_settings_are_applied_and_the_command_line_wins(name):
+    dataset, model = name.split("/")
+    tuned = compose(f"dataset={dataset}", f"model={model}")
+    assert {**tuned, "dataset": None} != {**compose(f"model={model}"), "dataset": None}
+    Component(tuned["model"], "model")
+    assert (
+        Settings.parse(compose(f"dataset={dataset}", f"model={model}", "train.weight_decay=1")).train.weight_decay == 1
+    )
+
+
+def test_every_choice_is_listed_with_a_description(farhop):
+    lines = {line.split()[0]: line.split()[1:] for line in farhop("task=list").out.splitlines() if line.strip()}
+    for name in [*MODELS, *TRICKS, *EXPERIMENTS, *catalog.options("dataset")]:
+        assert len(lines[name]) > 2
