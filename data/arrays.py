@@ -39,6 +39,13 @@ class StoredArray(np.memmap):
     content_hash: str | None = None
 
 
+def placeholder(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Zeros that take no memory, standing in for an array of which only the size is known yet."""
+    zeros = np.broadcast_to(np.zeros((), dtype), shape).view(StoredArray)
+    zeros.content_hash = "placeholder"
+    return zeros
+
+
 def fingerprint(array: np.ndarray | None) -> str | None:
     if array is None:
         return None

@@ -19,7 +19,7 @@ import xxhash
 from filelock import FileLock, Timeout
 from numpy.typing import DTypeLike
 
-from farhop.data.arrays import PIECE_BYTES, ContentHash, StoredArray, key_of, row_spans
+from farhop.data.arrays import PIECE_BYTES, ContentHash, StoredArray, fingerprint, key_of, row_spans
 from farhop.data.errors import FarhopError, size_text
 from farhop.data.progress import say
 
@@ -42,8 +42,8 @@ class ArrayWriter:
 
 
 class EntryWriter:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, durable: bool) -> None:
+        self.folder, self._durable = folder, durable
         self.arrays: dict[str, dict[str, Any]] = {}
 
     @contextmanager
@@ -60,8 +60,9 @@ class EntryWriter:
                 # NumPy pads its header so that the first length can be rewritten in place.
                 file.seek(0)
                 _write_header(file, ((size - start) // dtype.itemsize,), dtype)
-            file.flush()
-            os.fsync(file.fileno())
+            if self._durable:
+                file.flush()
+                os.fsync(file.fileno())
         self.arrays[name] = {"bytes": size, "hash": writer.content.digest()}
 
     def save(self, name: str, array: np.ndarray) -> None:
@@ -107,6 +108,15 @@ class Cache:
             arrays[key] = stored
         return arrays
 
+    def is_intact(self, name: str) -> bool:
+        """Whether the entry's arrays still have the hashes they were written with."""
+        try:
+            return self.has(name) and all(
+                fingerprint(a) == fingerprint(np.asarray(a)) for a in self.read(name).values()
+            )
+        except ValueError:
+            return False
+
     def fetch(self, name: str, description: str, build: Callable[[EntryWriter], None]) -> dict[str, np.ndarray]:
         """Read an entry, building it first unless this job or another has done so."""
         if not self.has(name):
@@ -130,9 +140,13 @@ class Cache:
             lock.release()
 
     @contextmanager
-    def write(self, name: str, description: str) -> Iterator[EntryWriter]:
-        """The caller holds the family's lock."""
-        entry = EntryWriter(self._entries / f"{name}{PARTIAL}")
+    def write(self, name: str, description: str, durable: bool = True) -> Iterator[EntryWriter]:
+        """The caller holds the family's lock.
+
+        An entry that is not `durable` does not wait for the disk. After a power cut it may hold anything, so
+        another process must ask `is_intact` before using it.
+        """
+        entry = EntryWriter(self._entries / f"{name}{PARTIAL}", durable)
         self.remove(entry.folder.name)
         try:
             entry.folder.mkdir(parents=True)

@@ -97,7 +97,7 @@ class FeatureHops:
         def frontier(hop: int) -> str:
             return f"{self._family}.frontier-{plan}-{hop}"
 
-        resumable = [hop for hop in range(1, first) if self._cache.has(frontier(hop))]
+        resumable = [hop for hop in range(1, first) if self._cache.is_intact(frontier(hop))]
         in_working_order = bool(resumable) and not self._stored_whole
         if in_working_order:
             start = resumable[-1]
@@ -111,7 +111,7 @@ class FeatureHops:
             # Nothing follows the last hop, so its other rows are never computed.
             targets = kept if hop == depth and self._rows is not None else None
             name = frontier(hop) if targets is None else f"{frontier(hop)}-last"
-            with self._cache.write(name, f"the frontier at hop {hop}") as entry:
+            with self._cache.write(name, f"the frontier at hop {hop}", durable=False) as entry:
                 for index, block in enumerate(blocks):
                     shape = (len(block) if targets is None else len(targets), block.shape[1])
                     _spill(entry, str(index), shape, sparse.pieces(sparse.load(block, in_working_order), targets))

@@ -20,7 +20,7 @@ BYTES_PER_NODE = 24
 FLOATS_PER_CACHE_LINE = 16
 # Smaller graphs already sit in the CPU's cache. benchmarks/propagation.py measures these limits.
 ORDER_FROM_NODES = 250_000
-ORDER_FROM_WORK = 1500
+ORDER_FROM_WORK = 1000
 ORDER_FROM_GAIN = 0.25
 
 

@@ -1,9 +1,11 @@
 """Where data may be kept, and how much memory preparing it may take."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from farhop.data.cache import Cache
+from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError, size_text
 
 # The rest of the budget is left to Python, its libraries and the pieces in flight.
@@ -12,12 +14,19 @@ BLOCK_SHARE = 0.6
 
 @dataclass(frozen=True)
 class Workspace:
+    """
+    Args:
+        review: Called by a loader before slow work, so that a job that cannot fit is refused first. It gets the
+            dataset with placeholders for its large arrays, and the disk space that loading will take.
+    """
+
     cache: Cache
     memory: int
     mirror: Path | None = None
     max_download: float = float("inf")
     device: str = "cpu"
     hop_dtype: str = "float32"
+    review: Callable[[Dataset, int], None] | None = None
 
     @property
     def block_memory(self) -> int:

@@ -18,7 +18,7 @@ from farhop.runner.hardware import choose_device
 from farhop.runner.loop import Log, Outcome, Trainer
 from farhop.runner.problem import Evaluator, Problem
 from farhop.runner.settings import Settings
-from farhop.runner.teachers import find_teacher
+from farhop.runner.teachers import Teacher, find_teacher
 from farhop.runner.tricks.stack import Stack
 from farhop.runner.views import View, view_type
 from farhop.runner.views.base import Demand
@@ -30,16 +30,20 @@ class Recipe:
     Args:
         dataset: Already loaded, for a teacher that shares its student's.
         all_nodes: Score every node, whatever the settings ask for.
+        will_train: False when only the data is prepared, so that training need not fit the budget.
     """
 
-    def __init__(self, config: dict[str, Any], dataset: Dataset | None = None, all_nodes: bool = False) -> None:
+    def __init__(
+        self, config: dict[str, Any], dataset: Dataset | None = None, all_nodes: bool = False, will_train: bool = True
+    ) -> None:
         self.config, self.settings = config, Settings.parse(config)
         self.source = Component(config["dataset"], "dataset")
         self.model = Component(config["model"], "model")
         self.stack = Stack(config.get("trick") or {})
         choose_device(self.settings.device)
 
-        self.dataset = dataset or self.source(workspace=self.settings.workspace())
+        self._will_train = will_train
+        self.dataset = dataset or self.source(workspace=replace(self.settings.workspace(), review=self._review))
         if not isinstance(self.dataset, Dataset):
             raise FarhopError("dataset._target_ must return a farhop.data.Dataset.")
         if self.model.takes("num_features") and self.dataset.features is None:
@@ -64,7 +68,10 @@ class Recipe:
             or self.settings.train.pool == "all"
             or any(trick.needs_all_nodes for trick in self.stack.tricks)
         )
-        self.teacher = next((find_teacher(trick.teacher, self) for trick in self.stack.tricks if trick.teacher), None)
+
+    @cached_property
+    def teacher(self) -> Teacher | None:
+        return next((find_teacher(trick.teacher, self) for trick in self.stack.tricks if trick.teacher), None)
 
     @cached_property
     def key(self) -> str:
@@ -95,21 +102,29 @@ class Recipe:
 
     def prepare_data(self) -> None:
         if not self._prepared:
-            self.problem.workspace.cache.require_space(self.estimate.disk, "Preparing the data")
+            self._require_room(0)
             self.view.prepare()
             self._prepared = True
 
-    def prepare_training(self) -> None:
-        self.estimate.require_memory(self.problem.workspace)
-        self.prepare_data()
-
     def trainer(self, log: Log, title: str) -> Trainer:
-        self.prepare_training()
+        self.prepare_data()
         tricks = self.stack.new_tricks()
         return Trainer(self.view, self.new_model, tricks, self.settings.train, self.evaluator, log, title)
 
     def train(self, seed: int, log: Log, title: str) -> Outcome:
         return self.trainer(log, title).train(seed, self.teacher.scores(seed) if self.teacher else None)
+
+    def _require_room(self, other_disk: int) -> None:
+        if self._will_train:
+            self.estimate.require_memory(self.problem.workspace)
+        self.problem.workspace.cache.require_space(self.estimate.disk + other_disk, "Preparing the data")
+
+    def _review(self, outline: Dataset, loading_disk: int) -> None:
+        """Placeholders cannot be scaled, so the scaled copy is counted instead."""
+        if outline.features is not None and self.settings.features.scaling != "none":
+            loading_disk += outline.features.nbytes
+        unscaled = {**self.config, "features": {**self.config["features"], "scaling": "none"}}
+        Recipe(unscaled, outline, will_train=self._will_train)._require_room(loading_disk)
 
     def _construct(self) -> nn.Module:
         features = self.dataset.features

@@ -18,3 +18,6 @@ model:
   label_folds: 10
   label_layers: 4
   label_dropout: 0.5
+train:
+  weight_decay: 0.0
+  patience: 50

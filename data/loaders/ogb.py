@@ -4,6 +4,7 @@ ogb's own loaders prompt, can delete the folder and hold everything in memory. H
 streamed once into the cache and memory-mapped from there.
 """
 
+import math
 import pickle
 import zipfile
 from collections.abc import Callable, Iterator
@@ -15,8 +16,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from farhop.data.arrays import key_of
-from farhop.data.cache import EntryWriter
+from farhop.data.arrays import key_of, placeholder
+from farhop.data.cache import Cache, EntryWriter
 from farhop.data.dataset import SPLITS, Dataset, check_finite, class_numbers
 from farhop.data.download import fetch_archive
 from farhop.data.errors import FarhopError, suggest
@@ -42,6 +43,41 @@ class _RawFiles:
     why_no_features: str
 
 
+@dataclass(frozen=True)
+class _Conversion:
+    """One table on its way into the cache. `check` gets each piece and the number of its first row."""
+
+    role: str
+    table: _Table
+    shape: tuple[int, ...]
+    dtype: type
+    check: Callable[[np.ndarray, int], np.ndarray]
+
+    def entry(self, cache: Cache, nodes: int, classes: int) -> str:
+        with reading(self.table.path):
+            return f"{self.role}-{key_of(cache.file_hash(self.table.path), self.shape, nodes, classes)}"
+
+    def write(self, entry: EntryWriter) -> None:
+        table, rows = self.table, 0
+        with (
+            entry.stream(self.role, self.shape, self.dtype) as writer,
+            progress(f"Reading {self.role}", table.rows) as bar,
+        ):
+            for piece in table.pieces():
+                if piece.shape[1] != table.columns:
+                    raise self._mismatch(f"{piece.shape[1]} columns", table.columns)
+                writer.append(self.check(piece, rows))
+                rows += len(piece)
+                bar.advance(len(piece))
+        if rows != table.rows:
+            raise self._mismatch(f"{rows:,} rows", table.rows)
+
+    def _mismatch(self, found: str, expected: int) -> FarhopError:
+        return FarhopError(
+            f"{self.table.path} has {found} of {self.role}, not {expected:,}. Restore it from the dataset's archive."
+        )
+
+
 def load(workspace: Workspace, name: str, url: str | None = None) -> Dataset:
     """`url` replaces the archive's address in OGB's metadata."""
     about = _metadata(name)
@@ -62,23 +98,37 @@ def load(workspace: Workspace, name: str, url: str | None = None) -> Dataset:
         check_finite(piece, str(raw.features and raw.features.path), first)
         return piece
 
-    wanted = {"edges": (raw.edges, np.int32, edges), "labels": (raw.labels, np.int32, labels)}
-    arrays = _convert(
-        name,
-        {**wanted, "features": (raw.features, np.float32, features)} if raw.features else {**wanted},
-        (nodes, classes),
-        workspace,
-    )
-    return Dataset(
-        graph=Graph(arrays["edges"], nodes, undirected=about["add_inverse_edge"] == "True"),
-        features=arrays.get("features"),
-        labels=arrays["labels"],
-        num_classes=classes,
-        train=splits["train"],
-        valid=splits["valid"],
-        test=splits["test"],
-        ogb_name=name,
-        why_no_features=f"{raw.why_no_features}. It is part of {about['url']}",
+    def assemble(arrays: dict[str, np.ndarray]) -> Dataset:
+        return Dataset(
+            graph=Graph(arrays["edges"], nodes, undirected=about["add_inverse_edge"] == "True"),
+            features=arrays.get("features"),
+            labels=arrays["labels"],
+            num_classes=classes,
+            train=splits["train"],
+            valid=splits["valid"],
+            test=splits["test"],
+            ogb_name=name,
+            why_no_features=f"{raw.why_no_features}. It is part of {about['url']}",
+        )
+
+    conversions = [
+        _Conversion("edges", raw.edges, (raw.edges.rows, 2), np.int32, edges),
+        _Conversion("labels", raw.labels, (nodes,), np.int32, labels),
+    ]
+    if raw.features:
+        conversions.append(_Conversion("features", raw.features, (nodes, raw.features.columns), np.float32, features))
+
+    cache = workspace.cache
+    entries = {each: each.entry(cache, nodes, classes) for each in conversions}
+    if size := sum(4 * math.prod(each.shape) for each, entry in entries.items() if not cache.has(entry)):
+        if workspace.review:
+            workspace.review(assemble({each.role: placeholder(each.shape, each.dtype) for each in conversions}), size)
+        cache.require_space(size, f"Reading {name}")
+    return assemble(
+        {
+            each.role: cache.fetch(entry, f"{name}: {each.role}", each.write)[each.role]
+            for each, entry in entries.items()
+        }
     )
 
 
@@ -145,44 +195,3 @@ def _splits(folder: Path) -> dict[str, np.ndarray]:
         except (pickle.UnpicklingError, RuntimeError) as error:
             raise ValueError("it is damaged, or holds more than arrays of node ids") from error
         return {name: np.asarray(saved[name]) for name in SPLITS}
-
-
-_Check = Callable[[np.ndarray, int], np.ndarray]
-
-
-def _convert(
-    name: str, tables: dict[str, tuple[_Table, type, _Check]], limits: tuple[int, int], workspace: Workspace
-) -> dict[str, np.ndarray]:
-    """Each table as a memory-mapped array. `limits` are the node and class counts it was checked against."""
-    cache = workspace.cache
-    entries = {}
-    for role, (table, *_) in tables.items():
-        with reading(table.path):
-            entries[role] = f"{role}-{key_of(cache.file_hash(table.path), table.rows, limits)}"
-    absent = [table for role, (table, *_) in tables.items() if not cache.has(entries[role])]
-    cache.require_space(sum(4 * table.rows * table.columns for table in absent), f"Reading {name}")
-
-    def stream(role: str) -> Callable[[EntryWriter], None]:
-        return lambda entry: _stream(entry, role, *tables[role])
-
-    return {role: cache.fetch(entries[role], f"{name}: {role}", stream(role))[role] for role in tables}
-
-
-def _stream(entry: EntryWriter, role: str, table: _Table, dtype: type, check: _Check) -> None:
-    shape = (table.rows,) if role == "labels" else (table.rows, table.columns)
-    with entry.stream(role, shape, dtype) as writer, progress(f"Reading {role}", table.rows) as bar:
-        rows = 0
-        for piece in table.pieces():
-            if piece.shape[1] != table.columns:
-                raise FarhopError(
-                    f"{table.path} has {piece.shape[1]} columns of {role}, not {table.columns}. "
-                    "Restore it from the dataset's archive."
-                )
-            writer.append(check(piece, rows))
-            rows += len(piece)
-            bar.advance(len(piece))
-    if rows != table.rows:
-        raise FarhopError(
-            f"{table.path} has {rows:,} rows of {role}, and the dataset's count says {table.rows:,}. "
-            "Restore it from the dataset's archive."
-        )

@@ -101,14 +101,14 @@ def _new_seed() -> int:
     return int(torch.randint(2**62, ()))
 
 
-def _array(x: Tensor) -> np.ndarray:
+def as_array(x: Tensor) -> np.ndarray:
     return x.detach().contiguous().numpy()
 
 
 def _drop(x: Tensor, seed: int, rate: float) -> Tensor:
     out = x.new_empty(x.shape)
     kernels.use_torch_threads()
-    kernels.dropout(_array(x).reshape(-1, x.shape[-1]), seed, rate, out.numpy().reshape(-1, x.shape[-1]))
+    kernels.dropout(as_array(x).reshape(-1, x.shape[-1]), seed, rate, out.numpy().reshape(-1, x.shape[-1]))
     return out
 
 
@@ -143,13 +143,13 @@ class _NormActDrop(torch.autograd.Function):
         affine[1] = 1
         ctx.inverse_deviation = None
         if norm is not None and gamma is not None and beta is not None:
-            mean, variance = _batch_moments(_array(x), norm, bias)
+            mean, variance = _batch_moments(as_array(x), norm, bias)
             ctx.inverse_deviation = 1 / np.sqrt(variance + np.float32(norm.eps))
-            affine[:] = mean, _array(gamma) * ctx.inverse_deviation, _array(beta)
+            affine[:] = mean, as_array(gamma) * ctx.inverse_deviation, as_array(beta)
         ctx.settings = affine, float(slope), seed, rate
         ctx.save_for_backward(x, skip)
         out = x.new_empty(x.shape)
-        kernels.activate(_array(x), None if skip is None else _array(skip), *ctx.settings, out.numpy())
+        kernels.activate(as_array(x), None if skip is None else as_array(skip), *ctx.settings, out.numpy())
         return out
 
     @staticmethod
@@ -159,7 +159,7 @@ class _NormActDrop(torch.autograd.Function):
         x, skip = ctx.saved_tensors
         at_y = at_x = x.new_empty(x.shape)
         by_block = kernels.activate_backward(
-            _array(grad), _array(x), None if skip is None else _array(skip), *ctx.settings, at_y.numpy()
+            as_array(grad), as_array(x), None if skip is None else as_array(skip), *ctx.settings, at_y.numpy()
         )
         plain, centred, negative = by_block.sum(axis=0, dtype=np.float64)
         # Normalisation subtracts the bias again, so its gradient is exactly zero.
@@ -170,7 +170,7 @@ class _NormActDrop(torch.autograd.Function):
             terms = [scale, centre, scale * inverse_deviation**2 * centred / len(x), scale * plain / len(x)]
             at_x = at_y if skip is None else torch.empty_like(at_y)
             out = None if skip is None else at_x.numpy()
-            kernels.normalize_backward(at_y.numpy(), _array(x), np.array(terms, np.float32), out)
+            kernels.normalize_backward(at_y.numpy(), as_array(x), np.array(terms, np.float32), out)
         parameters = [
             torch.from_numpy(value.astype(np.float32)) if needed and value is not None else None
             for value, needed in zip(small, ctx.needs_input_grad[2:6], strict=True)
@@ -188,7 +188,7 @@ def _batch_moments(x: np.ndarray, norm: nn.BatchNorm1d, bias: Tensor | None) -> 
     mean, variance = kernels.merge_moments(means, squares, rows)
     batches = norm.get_buffer("num_batches_tracked").add_(1)
     momentum = 1 / int(batches) if norm.momentum is None else norm.momentum
-    seen = mean if bias is None else mean + _array(bias), variance * (rows / (rows - 1))
+    seen = mean if bias is None else mean + as_array(bias), variance * (rows / (rows - 1))
     for running, batch in zip(_running_moments(norm), seen, strict=True):
         running.lerp_(torch.from_numpy(batch), momentum)
     return mean, variance

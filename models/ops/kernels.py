@@ -141,3 +141,36 @@ def normalize_backward(grad: Array, x: Array, terms: Array, out: Array | None) -
                 grad[row, column] = grad[row, column] * terms[0, column] - tilted
             else:
                 out[row, column] = grad[row, column] * terms[0, column] - tilted
+
+
+@_kernel
+def take_rows(x: Array, rows: Array, scales: Array | None, out: Array) -> None:
+    """out = (x * scales)[rows]"""
+    for index in numba.prange(len(rows)):
+        row = rows[index]
+        scale = float32(1) if scales is None else scales[row]
+        for column in range(x.shape[1]):
+            out[index, column] = x[row, column] * scale
+
+
+@_kernel
+def add_rows(x: Array, rows: Array, out: Array) -> None:
+    """out[rows] += x, for distinct rows"""
+    for index in numba.prange(len(rows)):
+        row = rows[index]
+        for column in range(x.shape[1]):
+            out[row, column] += x[index, column]
+
+
+@numba.njit(cache=True, parallel=True, nogil=True, fastmath={"contract", "reassoc"})
+def take_rows_backward(grad: Array, x: Array, slots: Array, scales: Array, at_x: Array, at_scales: Array) -> None:
+    """The gradients of `take_rows`. Row r of x became row slots[r] of its output, or none if that is negative."""
+    for row in numba.prange(len(x)):
+        slot, scale, total = slots[row], scales[row], float32(0)
+        if slot < 0:
+            at_x[row] = 0
+        else:
+            for column in range(x.shape[1]):
+                total += grad[slot, column] * x[row, column]
+                at_x[row, column] = grad[slot, column] * scale
+        at_scales[row] += total

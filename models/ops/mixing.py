@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from farhop.models.ops.fused import dropout, has_kernel
+from farhop.models.ops import kernels
+from farhop.models.ops.fused import as_array, dropout, has_kernel
 
 
 def mix_affine(
@@ -24,9 +26,8 @@ def mix_affine(
     weights = weights * mask
     if not has_kernel(states[0]):
         return plain_mix_affine(states, linears, weights)
-    rows = [column.nonzero().squeeze(1) for column in mask.T] if training and rate else [None] * len(states)
     biases = torch.stack([linear.bias for linear in linears])
-    return _Mix.apply(rows, weights, biases, *states, *(linear.weight for linear in linears))
+    return _Mix.apply(as_array(mask.T) != 0, weights.T, biases, *states, *(linear.weight for linear in linears))
 
 
 def plain_mix_affine(states: Sequence[Tensor], linears: Sequence[nn.Linear], weights: Tensor) -> Tensor:
@@ -37,35 +38,39 @@ def plain_mix_affine(states: Sequence[Tensor], linears: Sequence[nn.Linear], wei
 
 
 class _Mix(torch.autograd.Function):
+    """`kept` and `weights` have shape (K, B). `tensors` are the K states, then the K matrices."""
+
     @staticmethod
-    def forward(ctx: Any, rows: list[Tensor | None], weights: Tensor, biases: Tensor, *tensors: Tensor) -> Tensor:
-        ctx.rows = rows
+    def forward(ctx: Any, kept: np.ndarray, weights: Tensor, biases: Tensor, *tensors: Tensor) -> Tensor:
+        kernels.use_torch_threads()
+        ctx.kept = kept
         ctx.save_for_backward(weights, biases, *tensors)
-        total = weights @ biases
-        for hop, kept in enumerate(rows):
-            state, matrix, weight = tensors[hop], tensors[len(rows) + hop], weights[:, hop : hop + 1]
-            if kept is None:
-                total.addmm_(state * weight, matrix.T)
+        total, scales = weights.T @ biases, as_array(weights)
+        for hop, rows in enumerate(map(np.flatnonzero, kept)):
+            scaled, matrix = _take(tensors[hop], rows, scales[hop]), tensors[len(kept) + hop]
+            if len(rows) == len(total):
+                total.addmm_(scaled, matrix.T)
             else:
-                total.index_add_(0, kept, state.index_select(0, kept).mul_(weight[kept]) @ matrix.T)
+                kernels.add_rows(as_array(scaled @ matrix.T), rows, total.numpy())
         return total
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        kernels.use_torch_threads()
         weights, biases, *tensors = ctx.saved_tensors
-        at_weights, at_states, at_matrices = grad @ biases.T, [], []
-        for hop, kept in enumerate(ctx.rows):
-            state, matrix, weight = tensors[hop], tensors[len(ctx.rows) + hop], weights[:, hop : hop + 1]
-            if kept is None:
-                at_scaled = grad @ matrix
-                at_weights[:, hop] += torch.linalg.vecdot(at_scaled, state)
-                at_matrices.append(grad.T @ (state * weight))
-                at_states.append(at_scaled.mul_(weight))
-            else:
-                kept_grad, kept_state = grad.index_select(0, kept), state.index_select(0, kept)
-                at_scaled = kept_grad @ matrix
-                at_weights[kept, hop] += torch.linalg.vecdot(at_scaled, kept_state)
-                at_matrices.append(kept_grad.T @ kept_state.mul_(weight[kept]))
-                at_states.append(torch.zeros_like(state).index_copy_(0, kept, at_scaled.mul_(weight[kept])))
-        return None, at_weights, weights.T @ grad, *at_states, *at_matrices
+        at_weights, at_states, at_matrices, scales = biases @ grad.T, [], [], as_array(weights)
+        for hop, kept in enumerate(ctx.kept):
+            state, matrix, rows = tensors[hop], tensors[len(ctx.kept) + hop], np.flatnonzero(kept)
+            kept_grad = grad if len(rows) == len(grad) else _take(grad, rows, None)
+            at_matrices.append(kept_grad.T @ _take(state, rows, scales[hop]))
+            at_states.append(state.new_empty(state.shape))
+            slots, outputs = np.where(kept, kept.cumsum() - 1, -1), (at_states[-1].numpy(), at_weights[hop].numpy())
+            kernels.take_rows_backward(as_array(kept_grad @ matrix), as_array(state), slots, scales[hop], *outputs)
+        return None, at_weights, weights @ grad, *at_states, *at_matrices
+
+
+def _take(x: Tensor, rows: np.ndarray, scales: np.ndarray | None) -> Tensor:
+    out = x.new_empty(len(rows), x.shape[1])
+    kernels.take_rows(as_array(x), rows, scales, out.numpy())
+    return out

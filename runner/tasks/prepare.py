@@ -8,7 +8,7 @@ from farhop.runner.recipe import Recipe
 
 
 def run(config: dict[str, Any]) -> None:
-    recipe = Recipe(config)
+    recipe = Recipe(config, will_train=False)
     estimate, workspace = recipe.estimate, recipe.problem.workspace
     say(
         f"Preparing adds up to {size_text(estimate.disk)} to {workspace.cache.root}, within "

@@ -34,7 +34,7 @@ def _run_seed(recipe: Recipe, seed: int, wandb_mode: str) -> dict[str, Any]:
 
     if not is_done():
         # Shared by all seeds, so it is outside any run's time, and a refusal leaves no folder behind.
-        recipe.prepare_training()
+        recipe.prepare_data()
         with folder.lock():
             if not is_done():
                 return _train(recipe, seed, folder, title, wandb_mode)

@@ -1,6 +1,8 @@
 import resource
 import shutil
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -189,3 +191,28 @@ def test_scaling(workspace):
     assert_close(scaled(x, "l2", workspace), [[0.6, -0.8, 0], [0, 0, 0], [0, 0, 0]])
     standard = np.array(scaled(x, "standard", workspace))
     assert_close([standard.mean(axis=0), standard.std(axis=0)], [[0, 0, 0], [1, 1, 0]])
+
+
+def test_an_entry_cut_off_by_a_kill_is_never_read(workspace):
+    script = f"""
+import os, pathlib, numpy
+from farhop.data.cache import Cache
+def build(entry):
+    entry.save("first", numpy.zeros(3))
+    os.kill(os.getpid(), 9)
+Cache(pathlib.Path({str(workspace.cache.root)!r})).fetch("entry", "", build)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    assert [entry.description for entry in workspace.cache.listing()] == ["unfinished"]
+    assert list(workspace.cache.fetch("entry", "", lambda entry: entry.save("second", np.ones(3)))) == ["second"]
+    assert workspace.cache.names() == ["entry"]
+
+
+def test_a_frontier_lost_in_a_power_cut_is_not_resumed_from(workspace, columns_done):
+    columns_done.limit = 20
+    with pytest.raises(KeyboardInterrupt):
+        hops(workspace, 4, ROWS)
+    (frontier,) = workspace.cache.root.rglob("*frontier*/0.npy")
+    frontier.write_bytes(frontier.read_bytes()[:-1000] + bytes(1000))
+    columns_done.limit = np.inf
+    assert_close(np.stack(hops(workspace, 4, ROWS)), powers(4)[:, ROWS])

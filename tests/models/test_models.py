@@ -112,3 +112,12 @@ def test_sparse_features_give_what_dgls_layers_give_on_dense_ones(overrides):
     graph = dgl.add_self_loop(graph) if model.inputs.self_loops else graph
     features = torch.randn(40, 12) * (torch.rand(40, 12) < 0.2)
     assert_same_function(model, twin, [graph, ops.SparseRows.from_dense(features)], [graph, features])
+
+
+@pytest.mark.parametrize("recipe", ["gamlp", "sagn_sle"])
+def test_the_path_for_gpus_and_compilers_is_the_same_function_in_one_graph(recipe):
+    no_dropout = [f"model.{name}dropout=0" for name in ("", "input_", "attention_", "label_")]
+    model, twin = (build_model(f"experiment=ogbn-products/{recipe}", "model.hidden=16", *no_dropout) for _ in range(2))
+    twin.load_state_dict(model.state_dict())
+    twin.compile(backend="eager", fullgraph=True)
+    assert_same_function(model, twin, [torch.randn(model.inputs.hops + 1, 70, 12), torch.rand(1, 70, 5)])

@@ -2,16 +2,19 @@ import csv
 import json
 import os
 import pty
+import re
 import signal
 import statistics
 import time
 
+import numpy as np
 import pytest
 import torch
 from helpers import EASY, compose, small_dataset, write_ogb
 from omegaconf import OmegaConf
 from safetensors.torch import load_file
 
+from farhop.data.cache import Cache
 from farhop.runner.recipe import Recipe
 
 TINY = (*EASY, "model=sgc", "train.epochs=5")
@@ -175,3 +178,21 @@ class TestRealGraphs:
 
     def test_sgc_matches_its_paper_on_cora(self, farhop, mirror):
         assert farhop("dataset=cora", "model=sgc", f"mirror={mirror}").result["test"] == pytest.approx(0.81, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("memory_gb=1", r"111,059,956 nodes needs at least \d\.\d GiB of memory, and the budget is 1.0 GiB"),
+        ("memory_gb=24", r"Preparing the data needs 2\d\d\.\d GiB of disk, and cache has 100.0 GiB free"),
+    ],
+)
+def test_a_job_that_cannot_fit_is_refused_before_the_archive_is_read(setting, message, farhop, tmp_path, monkeypatch):
+    # The archive announces the real papers100M's sizes. Reading it would fail in another way.
+    raw = write_ogb(tmp_path / "mirror", "ogbn-papers100M", small_dataset(features=128)) / "raw"
+    with np.load(raw / "data.npz") as archive:
+        arrays = {**archive, "num_nodes_list": [111_059_956], "num_edges_list": [1_615_685_872]}
+    np.savez(raw / "data.npz", **arrays)
+    monkeypatch.setattr(Cache, "free_space", lambda _: 100 * 2**30)
+    run = farhop("experiment=ogbn-papers100M/gamlp_rlu", "task=prepare", "mirror=mirror", "cache=cache", setting)
+    assert re.search(message, run.error)

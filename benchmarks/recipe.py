@@ -1,0 +1,66 @@
+"""GAMLP+RLU from loaded graph to final score, against the published procedure. They take turns, epoch by epoch.
+
+The graph is generated, with ogbn-products' proportions at a fiftieth of its size. The batch shrinks alike, so
+an epoch has as many steps as on the real graph.
+"""
+
+import os
+import time
+
+# As the farhop command does. The baseline shares this process, so it gains too.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+from support.harness import cold_cache, compose, report, require, timed
+from support.published import PublishedRLU, dgl_graph
+
+from farhop.runner.recipe import Recipe
+
+GRAPH = (
+    "degree=50.5",
+    "features=100",
+    "classes=47",
+    "communities=94",
+    "within=0.3",
+    "noise=8",
+    "train=0.08",
+    "valid=0.016",
+)
+SETTINGS = (
+    "experiment=ogbn-products/gamlp_rlu",
+    "dataset=synthetic",
+    *(f"dataset.{setting}" for setting in GRAPH),
+    "device=cpu",
+    "train.batch_size=1000",
+    "trick.rlu.stages=3",
+)
+LARGEST_GAP = 0.015
+
+
+def main() -> None:
+    Recipe(compose(*SETTINGS, "dataset.nodes=500", "train.epochs=1")).train(0, lambda _: None, "loading the kernels")
+    config = compose(*SETTINGS, "dataset.nodes=49000", "train.stage_epochs=[40,10,10]")
+    dataset = Recipe(config).dataset
+    published = PublishedRLU(dataset, dgl_graph(dataset), config)
+    epochs, turns = published.epochs(), []
+
+    start = time.perf_counter()
+    outcome = Recipe(config, dataset).train(0, lambda _: turns.append(timed(lambda: next(epochs))), "farhop")
+    farhop_seconds = time.perf_counter() - start - sum(turns)
+    baseline_seconds = sum(turns) + timed(lambda: list(epochs))
+
+    accuracies = {"farhop": outcome.test, "baseline": published.test_accuracy}
+    require(abs(outcome.test - published.test_accuracy) < LARGEST_GAP, f"test accuracies {accuracies}")
+    report(
+        baseline_seconds / farhop_seconds,
+        seconds={"farhop": farhop_seconds, "baseline": baseline_seconds},
+        test_accuracy=accuracies,
+        reliable_nodes={
+            "farhop": [stage["pseudo_labels"] for stage in outcome.stages],
+            "baseline": published.reliable_nodes,
+        },
+    )
+
+
+if __name__ == "__main__":
+    with cold_cache():
+        main()

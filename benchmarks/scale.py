@@ -1,0 +1,102 @@
+"""Prepare and train on generated graphs in ogbn-papers100M's layout, at a hundredth and a tenth of its size.
+
+The farhop command runs the published GAMLP+RLU recipe with memory_gb=4, for two stages of two epochs. There is no
+baseline that fits, so `ratio` is ten times the small graph's time over the large one's: 1 means linear growth.
+It needs Linux and 35 GiB of temporary disk space.
+"""
+
+import gzip
+import json
+import subprocess
+import sys
+import time
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from support.harness import cold_cache, report, require
+
+from farhop.data.loaders.synthetic import Communities
+
+NODES, EDGES, FEATURES, CLASSES = 111_059_956, 1_615_685_872, 128, 172
+SPLITS = {"train": 1_207_179, "valid": 125_265, "test": 214_338}
+NODES_PER_COMMUNITY, MEMORY_GB = 2000, 4
+SETTINGS = "experiment=ogbn-papers100M/gamlp_rlu", "trick.rlu.stages=2", "train.epochs=2", "device=cpu"
+
+
+def write_member(archive: zipfile.ZipFile, key: str, shape: tuple[int, ...], dtype: str, pieces: Iterable[Any]) -> None:
+    with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": dtype, "fortran_order": False, "shape": shape})
+        for piece in pieces:
+            member.write(np.asarray(piece, dtype).tobytes())
+
+
+def generate(folder: Path, divisor: int) -> None:
+    """The large archive is left uncompressed, since deflating random floats takes longer than all the rest."""
+    nodes, edges = NODES // divisor, EDGES // divisor
+    source = Communities(nodes, nodes // NODES_PER_COMMUNITY, CLASSES, seed=0)
+    (folder / "raw").mkdir(parents=True)
+    with zipfile.ZipFile(folder / "raw" / "data.npz", "w") as archive:
+        ends = (piece[:, end] for end in (0, 1) for piece in source.edges(edges, within=0.8))
+        write_member(archive, "edge_index", (2, edges), "<i8", ends)
+        write_member(archive, "node_feat", (nodes, FEATURES), "<f4", source.features(FEATURES, noise=6))
+        write_member(archive, "num_nodes_list", (1,), "<i8", [[nodes]])
+        write_member(archive, "num_edges_list", (1,), "<i8", [[edges]])
+
+    (folder / "split" / "time").mkdir(parents=True)
+    labels, unused = np.full((nodes, 1), np.nan, np.float32), np.random.default_rng(1).permutation(nodes)
+    for name, size in SPLITS.items():
+        ids, unused = np.split(unused, [size // divisor])
+        labels[ids, 0] = source.labels[ids]
+        with gzip.open(folder / "split" / "time" / f"{name}.csv.gz", "wt") as file:
+            np.savetxt(file, ids, fmt="%d")
+    np.savez_compressed(folder / "raw" / "node-label.npz", node_label=labels)
+
+
+def watch(folder: Path, *arguments: str) -> dict[str, float]:
+    """Run farhop, sampling its anonymous memory every 20 ms and the cache's size every second."""
+    places = (f"{name}={folder / name}" for name in ("mirror", "cache", "output"))
+    command = [
+        sys.executable,
+        "-m",
+        "farhop.runner",
+        *SETTINGS,
+        *places,
+        f"memory_gb={MEMORY_GB}",
+        "wandb.mode=disabled",
+    ]
+    start, memory, disk, samples = time.perf_counter(), 0, 0, 0
+    process = psutil.Popen([*command, *arguments], stdout=sys.stderr)
+    while process.poll() is None:
+        held = process.memory_info()
+        memory, samples = max(memory, held.rss - held.shared), samples + 1
+        if samples % 50 == 0:
+            used = subprocess.run(["du", "-sb", folder / "cache"], capture_output=True, text=True).stdout.split()
+            disk = max(disk, int(used[0]) if used else 0)
+        time.sleep(0.02)
+    require(process.returncode == 0, "farhop failed")
+    return {
+        "seconds": time.perf_counter() - start,
+        "peak_anonymous_gib": memory / 2**30,
+        "peak_cache_gib": disk / 2**30,
+    }
+
+
+def measure(divisor: int) -> dict[str, Any]:
+    with cold_cache() as folder:
+        generate(folder / "mirror" / "ogbn_papers100M", divisor)
+        prepare, train = watch(folder, "task=prepare"), watch(folder)
+        (path,) = folder.glob("output/*/result.json")
+        test = json.loads(path.read_text(encoding="utf-8"))["test"]
+    print(f"1/{divisor}: prepare {prepare}, train {train}, test accuracy {test:.3f}")
+    return {"prepare": prepare, "train": train, "seconds": prepare["seconds"] + train["seconds"], "test_accuracy": test}
+
+
+if __name__ == "__main__":
+    hundredth, tenth = measure(100), measure(10)
+    require(tenth["test_accuracy"] > 20 / CLASSES, "the model did not learn, so the hops may be wrong")
+    growth = tenth["seconds"] / hundredth["seconds"]
+    report(10 / growth, growth=growth, hundredth=hundredth, tenth=tenth)

@@ -1,0 +1,54 @@
+"""Timing contenders in turn, so that a noisy machine slows them alike."""
+
+import json
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import hydra
+from omegaconf import OmegaConf
+
+from farhop.runner.hardware import describe_machine
+
+
+def interleave(contenders: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """Each one's median seconds, after a round that warms up."""
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds + 1):
+        for name, contender in contenders.items():
+            seconds[name].append(timed(contender))
+    return {name: statistics.median(times[1:]) for name, times in seconds.items()}
+
+
+def timed(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def compose(*overrides: str) -> Any:
+    with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
+        return OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
+
+
+@contextmanager
+def cold_cache() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="farhop-benchmark-") as folder:
+        os.environ["FARHOP_CACHE"] = folder
+        yield Path(folder)
+
+
+def require(condition: bool, disagreement: str) -> None:
+    if not condition:
+        raise SystemExit(f"The results disagree, so the times mean nothing: {disagreement}")
+
+
+def report(ratio: float | None, device: str = "cpu", **figures: Any) -> None:
+    """The last line of every benchmark. `ratio` is the baseline's time over farhop's, or None for a skip."""
+    rounded = json.loads(json.dumps({"ratio": ratio, **figures}), parse_float=lambda text: float(f"{float(text):.4g}"))
+    print(json.dumps({**rounded, "machine": describe_machine(device)}))

@@ -1,0 +1,89 @@
+"""The GPU paths against the CPU ones. Every test here skips without a card."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import EASY, MODELS, assert_close, compose, dense_operator, messy_graph, random_matrix, small_dataset
+
+from farhop.data.feature_hops import FeatureHops
+from farhop.data.operators import operator_named
+from farhop.data.propagator import Propagator
+from farhop.runner.recipe import Recipe
+from farhop.runner.views import row_store
+
+pytestmark = pytest.mark.gpu
+QUICK = (*EASY, "train.epochs=25")
+
+
+@pytest.mark.parametrize("free", [2**34, 2000])
+def test_propagation_whole_and_in_column_blocks(free, workspace, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free, 2**34))
+    graph, x = messy_graph(), random_matrix(60, 10)
+    walk = Propagator(graph, operator_named("gcn"), replace(workspace, device="cuda:0"))
+    assert (len(walk.column_blocks(10, copies=1)) > 1) == (free == 2000)
+    assert_close(FeatureHops(walk, x).up_to(3)[3], np.linalg.matrix_power(dense_operator(graph, "gcn"), 3) @ x)
+
+
+@pytest.mark.parametrize("resident_share", [0.5, 0])
+def test_batches_are_the_same_from_the_card_and_from_pinned_memory(resident_share, monkeypatch):
+    monkeypatch.setattr(row_store, "RESIDENT_SHARE", resident_share)
+    matrices = [random_matrix(5000, 64, seed).astype(np.float16) for seed in range(3)]
+    store, batches = row_store.RowStore(matrices, "cuda:0"), torch.randperm(5000).split(250)
+    for rows, batch in zip(batches, [store.gather(rows) for rows in batches], strict=True):
+        assert_close(batch, np.stack(matrices)[:, rows])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_learns_with_the_automatic_device(model, farhop):
+    tricks = "correct_smooth" if model == "label_propagation" else "[rlu,distill,mcr,correct_smooth]"
+    result = farhop(*QUICK, f"model={model}", f"trick={tricks}", "device=auto").result
+    assert result["test"] > 0.7
+    assert result["device"] == "cuda:0" or model in ("gcn", "sage")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "train.precision=bfloat16",
+        "train.compile=true",
+        "trick=scr trick.scr.perturbation=drop_edge",
+        "trick=scr trick.scr.perturbation=drop_node",
+        "trick=rlu model.labels=cross_fitted",
+    ],
+)
+def test_options(setting, farhop):
+    assert farhop(*QUICK, "device=cuda", *setting.split()).result["test"] > 0.7
+
+
+@pytest.mark.parametrize("resident_share", [0.5, 0])
+def test_a_step_never_waits_for_the_card(resident_share, monkeypatch):
+    monkeypatch.setattr(row_store, "RESIDENT_SHARE", resident_share)
+    config = compose(
+        "device=cuda", "trick=rlu", "trick.rlu.threshold=0", "model.labels=published", "train.batch_size=50"
+    )
+    trainer = Recipe(config, small_dataset()).trainer(print, "")
+    first = trainer.begin_stage(0, None, None)
+    stage = trainer.begin_stage(1, first.view.predict(first.model, first.view.demand.nodes), None)
+    optimizer = trainer.new_optimizer(stage.model)
+    trainer.train_epoch(stage, 0, optimizer)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = trainer.train_epoch(stage, 1, optimizer)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.is_cuda
+    assert loss.isfinite()
+
+
+@pytest.mark.parametrize("model", ["gamlp", "gcn"])
+def test_deterministic_runs_agree(model, farhop):
+    runs = [farhop(*QUICK, f"model={model}", "trick=[rlu,scr]", "device=auto", "deterministic=true") for _ in range(2)]
+    assert len({(run.folder / "metrics.jsonl").read_text() for run in runs}) == 1
+
+
+def test_each_job_reports_its_own_peak_memory(farhop):
+    results = farhop("-m", *EASY, "train.epochs=2", "device=cuda", "model.hidden=2048,16").results
+    small, large = sorted(results, key=lambda result: result["parameters"])
+    assert 0 < small["peak_gpu_memory_bytes"] < large["peak_gpu_memory_bytes"] / 2
