@@ -12,6 +12,7 @@ from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError, size_text
 from farhop.data.graph import Graph
 from farhop.data.operators import Operator
+from farhop.data.progress import say
 from farhop.data.sparse_hop import SparseHop
 from farhop.data.workspace import BLOCK_SHARE, Workspace
 
@@ -41,7 +42,10 @@ class Propagator:
 
     @cached_property
     def adjacency(self) -> Adjacency:
-        return build_adjacency(self.graph, self.operator.structure, self.workspace)
+        adjacency = build_adjacency(self.graph, self.operator.structure, self.workspace)
+        if isolated := adjacency.num_nodes - np.count_nonzero(adjacency.in_degrees()):
+            say(f"{isolated:,} of {adjacency.num_nodes:,} nodes have no incoming edge, so each hop gives them zeros.")
+        return adjacency
 
     @cached_property
     def hop(self) -> SparseHop:

@@ -55,7 +55,7 @@ def _component_roots(offsets: np.ndarray, sources: np.ndarray) -> np.ndarray:
     parent = np.arange(len(offsets) - 1, dtype=np.int32)
     for node in range(len(parent)):
         for arc in range(offsets[node], offsets[node + 1]):
-            first, second = node, np.int64(sources[arc])
+            first, second = node, int(sources[arc])
             while parent[first] != first:
                 parent[first] = parent[parent[first]]
                 first = parent[first]

@@ -29,7 +29,6 @@ class _ConvolutionStack(nn.Module):
         self, widths: list[int], new_layer: Callable[[int, int], nn.Module], dropout: float, input_dropout: float
     ) -> None:
         super().__init__()
-        self.inputs = GraphInputs(self_loops=True, sparse_features=True)
         self.dropout, self.input_dropout = dropout, input_dropout
         self.layers = nn.ModuleList(new_layer(*pair) for pair in pairwise(widths))
 
@@ -62,17 +61,21 @@ class GCN(_ConvolutionStack):
         *,
         hidden: Size,
         layers: OneOrMore,
+        self_loops: bool,
         dropout: DropRate,
         input_dropout: DropRate,
     ) -> None:
         def new_layer(in_width: int, out_width: int) -> nn.Module:
-            # Every node has a self-loop, so DGL's check for nodes without edges would only cost time.
+            # Without self-loops, a node with no edges gets the bias alone.
             return dgl_nn.GraphConv(in_width, out_width, allow_zero_in_degree=True)
 
         super().__init__([num_features, *[hidden] * (layers - 1), num_classes], new_layer, dropout, input_dropout)
+        self.inputs = GraphInputs(self_loops, sparse_features=True)
 
     def on_sparse(self, layer: Any, graph: Any, x: ops.SparseRows) -> Tensor:
-        before, after = (degrees.unsqueeze(1) ** -0.5 for degrees in (graph.out_degrees(), graph.in_degrees()))
+        before, after = (
+            degrees.clamp_min(1).unsqueeze(1) ** -0.5 for degrees in (graph.out_degrees(), graph.in_degrees())
+        )
         return torch.addcmul(layer.bias, dgl.ops.copy_u_sum(graph, (x @ layer.weight) * before), after)
 
 

@@ -7,9 +7,7 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
-import farhop.conf
-
-BUILT_IN = Path(farhop.conf.__file__).parent
+BUILT_IN = Path(__file__).parents[1] / "conf"
 
 
 def user_folders() -> list[Path]:

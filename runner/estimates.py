@@ -13,8 +13,9 @@ from farhop.runner.views import View
 
 # Weights, gradients, Adam's two moments and the best checkpoint.
 BYTES_PER_PARAMETER = 20
-# A layer keeps its input and its pre-activation for the backward pass.
-BYTES_PER_UNIT = 8
+# A layer keeps its input and pre-activation. Their gradients and the allocator's slack take as much again.
+BYTES_PER_UNIT = 16
+LIBRARY_BYTES = 2**29
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,12 @@ class Estimate:
         copies = 1 + (stack.stages > 1) + 2 * any(trick.needs_all_nodes for trick in stack.tricks)
         return Estimate(step, 4 * copies * len(view.demand.nodes) * problem.num_classes, view.disk_bytes())
 
+    def host_memory(self, device: str) -> int:
+        return LIBRARY_BYTES + self.predictions + (self.step if device == "cpu" else 0)
+
     def require_memory(self, workspace: Workspace) -> None:
         remedy = "lower train.batch_size, model.hidden or model.hops"
-        on_host = self.predictions + (self.step if workspace.device == "cpu" else 0)
-        workspace.require_memory(on_host, "Training", remedy)
+        workspace.require_memory(self.host_memory(workspace.device), "Training", remedy)
         if workspace.device != "cpu" and self.step > (card := torch.cuda.mem_get_info(workspace.device)[1]):
             raise FarhopError(
                 f"Training needs about {size_text(self.step)} of GPU memory, and the card has {size_text(card)}. "

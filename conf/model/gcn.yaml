@@ -5,6 +5,7 @@ model:
   name: gcn
   hidden: 64
   layers: 2
+  self_loops: true
   dropout: 0.5
   input_dropout: 0.5
 train:

@@ -15,5 +15,6 @@ mcr:
   warmup: 20
   refresh: 10
   main_pass: true
+  follow_rlu: true
   batch_size: null
   evaluation_decay: 0.0

@@ -78,17 +78,15 @@ def linear_norm_act_drop(
     skip: Tensor | None = None,
 ) -> Tensor:
     """`norm_act_drop` of `linear(x)`. For inference the normalisation is folded into the weights."""
-    weight, bias = linear.weight, linear.bias
+    weight: Tensor = linear.weight
+    bias: Tensor | None = linear.bias
     if norm is not None and training and has_kernel(x):
         return norm_act_drop(F.linear(x, weight), norm, slope, rate, training, skip, bias)
     if norm is not None and not training:
         mean, variance = _running_moments(norm)
         scale = norm.weight * torch.rsqrt(variance + norm.eps)
-        weight, bias, norm = (
-            weight * scale.unsqueeze(1),
-            norm.bias + scale * (-mean if bias is None else bias - mean),
-            None,
-        )
+        bias = norm.bias + scale * (-mean if bias is None else bias - mean)
+        weight, norm = weight * scale.unsqueeze(1), None
     return norm_act_drop(F.linear(x, weight, bias), norm, slope, rate, training, skip)
 
 
@@ -107,7 +105,7 @@ def as_array(x: Tensor) -> np.ndarray:
 
 def _drop(x: Tensor, seed: int, rate: float) -> Tensor:
     out = x.new_empty(x.shape)
-    kernels.use_torch_threads()
+    kernels.use_threads_for(x)
     kernels.dropout(as_array(x).reshape(-1, x.shape[-1]), seed, rate, out.numpy().reshape(-1, x.shape[-1]))
     return out
 
@@ -138,7 +136,7 @@ class _NormActDrop(torch.autograd.Function):
         seed: int,
         rate: float,
     ) -> Tensor:
-        kernels.use_torch_threads()
+        kernels.use_threads_for(x)
         affine = np.zeros((3, x.shape[1]), np.float32)
         affine[1] = 1
         ctx.inverse_deviation = None
@@ -155,8 +153,8 @@ class _NormActDrop(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        kernels.use_torch_threads()
         x, skip = ctx.saved_tensors
+        kernels.use_threads_for(x)
         at_y = at_x = x.new_empty(x.shape)
         by_block = kernels.activate_backward(
             as_array(grad), as_array(x), None if skip is None else as_array(skip), *ctx.settings, at_y.numpy()

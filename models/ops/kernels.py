@@ -10,16 +10,17 @@ import torch
 from numpy import float32, uint32, uint64
 
 BLOCK = 64
+THREADED_FROM = 2**15
 Array = np.ndarray
 
 _kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy", fastmath={"contract"})
 _inline = numba.njit(inline="always")
 
 
-def use_torch_threads() -> None:
-    """A parallel sweep gives each job its thread count through torch."""
+def use_threads_for(x: torch.Tensor) -> None:
+    """As many as torch has, which is how a parallel sweep limits each job. Small work is not worth sharing."""
     threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS) if x.numel() >= THREADED_FROM else 1)
     # Starting Numba's OpenMP pool resets the count that it shares with torch.
     if torch.get_num_threads() != threads:
         torch.set_num_threads(threads)

@@ -42,7 +42,7 @@ class _Mix(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, kept: np.ndarray, weights: Tensor, biases: Tensor, *tensors: Tensor) -> Tensor:
-        kernels.use_torch_threads()
+        kernels.use_threads_for(tensors[0])
         ctx.kept = kept
         ctx.save_for_backward(weights, biases, *tensors)
         total, scales = weights.T @ biases, as_array(weights)
@@ -57,7 +57,7 @@ class _Mix(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        kernels.use_torch_threads()
+        kernels.use_threads_for(grad)
         weights, biases, *tensors = ctx.saved_tensors
         at_weights, at_states, at_matrices, scales = biases @ grad.T, [], [], as_array(weights)
         for hop, kept in enumerate(ctx.kept):

@@ -13,7 +13,7 @@ def run(config: dict[str, Any]) -> None:
     say(
         f"Preparing adds up to {size_text(estimate.disk)} to {workspace.cache.root}, within "
         f"{size_text(workspace.memory)} of memory. Training will need about "
-        f"{size_text(estimate.step + estimate.predictions)} of memory."
+        f"{size_text(estimate.host_memory(recipe.device))} of memory."
     )
     recipe.prepare_data()
     print(f"Prepared {recipe.source.name} for {recipe.model.name} in {workspace.cache.root}")

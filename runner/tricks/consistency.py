@@ -12,7 +12,7 @@ from farhop.data.errors import FarhopError
 from farhop.models.settings import DropRate, OneOrMore, Share
 from farhop.runner.stage import Group, Stage, Step
 from farhop.runner.tricks.base import Trick
-from farhop.runner.tricks.pseudo_labels import LOG_FLOOR, RELIABLE, RLU, confident_nodes
+from farhop.runner.tricks.pseudo_labels import LOG_FLOOR, RELIABLE, RLU, confident_nodes, training_share
 from farhop.runner.views import Perturbation
 
 CONFIDENT = "confident"
@@ -35,6 +35,8 @@ class Consistency(Trick):
             then every `refresh` epochs, by a threshold that moves from `threshold` to `final_threshold` over
             the stage. `previous_stage` chooses once, by that stage's logits. `reliable` takes RLU's nodes.
         main_pass: The first view comes from the step's main pass. Otherwise each is a pass of its own.
+        follow_rlu: RLU scales the cross-entropy down to the training nodes' share of a step. Scale this term
+            alike, or it can outweigh a few labels and pull classes together. The published recipes do not.
         batch_size: Replaces train.batch_size after the warm-up.
         evaluation_decay: Above 0, validate a moving average of the student. When `nodes` come from earlier
             stages, this holds in the first stage only, as in the published recipe.
@@ -59,6 +61,7 @@ class Consistency(Trick):
         warmup: NonNegativeInt,
         refresh: PositiveInt,
         main_pass: bool,
+        follow_rlu: bool,
         batch_size: Annotated[int, Field(ge=2)] | None,
         evaluation_decay: DropRate,
     ) -> None:
@@ -69,6 +72,7 @@ class Consistency(Trick):
         self._nodes, self._thresholds = nodes, (threshold, final_threshold)
         self._warmup, self._refresh = warmup, refresh
         self._main_pass, self._batch_size, self._evaluation_decay = main_pass, batch_size, evaluation_decay
+        self._follow_rlu = follow_rlu
         self._group = RELIABLE if nodes == "reliable" else CONFIDENT
 
     def check(self, stack: Sequence[Trick]) -> None:
@@ -123,9 +127,10 @@ class Consistency(Trick):
             else:
                 target = stage.view.logits(self._teacher, nodes, self._perturbation)
             target = (target / self._temperature).softmax(dim=1)
+        weight = self._weight * (training_share(step) if self._follow_rlu else 1)
         if self._distance == "squared":
-            return self._weight * (views - target).square().sum(dim=2).mean()
-        return self._weight * (views * ((views + LOG_FLOOR).log() - (target + LOG_FLOOR).log())).sum(dim=2).mean()
+            return weight * (views - target).square().sum(dim=2).mean()
+        return weight * (views * ((views + LOG_FLOOR).log() - (target + LOG_FLOOR).log())).sum(dim=2).mean()
 
     def after_step(self, step: Step) -> None:
         stage = step.stage

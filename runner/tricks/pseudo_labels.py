@@ -32,6 +32,11 @@ def confident_nodes(scores: Scores, pool: Tensor, threshold: float, temperature:
     return pool[torch.cat(confidence) > threshold]
 
 
+def training_share(step: Step) -> float:
+    """m_1 / (m_1 + m_2) of RLU's loss, which is 1 in a step without reliable nodes."""
+    return len(step.nodes[SUPERVISED]) / (len(step.nodes[SUPERVISED]) + len(step.nodes.get(RELIABLE, ())))
+
+
 def _threshold_of(thresholds: list[float], stage: Stage) -> float:
     return thresholds[min(stage.index, len(thresholds)) - 1]
 
@@ -74,9 +79,8 @@ class RLU(Trick):
         logits = step.logits[RELIABLE]
         soft = to_device(self._soft_labels(step.stage.previous, step.nodes[RELIABLE]), logits.device)
         divergence = (soft * ((soft + LOG_FLOOR).log() - logits.log_softmax(dim=1))).sum(dim=1)
-        share = len(logits) / (len(logits) + len(step.nodes[SUPERVISED]))
-        step.supervised_weight *= 1 - share
-        return self._weight * share * (soft.amax(dim=1) * divergence).mean()
+        step.supervised_weight *= training_share(step)
+        return self._weight * (1 - training_share(step)) * (soft.amax(dim=1) * divergence).mean()
 
     def _soft_labels(self, previous: Scores, nodes: Tensor) -> Tensor:
         return previous.of(nodes).div_(self._temperature).softmax(dim=1)

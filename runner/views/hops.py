@@ -120,7 +120,9 @@ class HopView(View):
             x, spare = sparse.step(x, out=spare), x
             hops.append(x.index_select(0, rows))
         if self.inputs.weights:
-            hops = [sum(weight * hop for weight, hop in zip(self.inputs.weights, hops, strict=True))]
+            weights = to_device(torch.tensor([self.inputs.weights]), self.device)
+            with torch.autocast(weights.device.type, enabled=False):
+                return torch.tensordot(weights, torch.stack(hops), dims=1)
         return torch.stack(hops)
 
 

@@ -42,9 +42,10 @@ def test_hops_agree_with_dgl(workspace):
     assert_close(one_hop(graph, "gcn", x, workspace), convolution(simple, torch.from_numpy(x)))
 
 
-def test_a_graph_without_edges_gives_zeros(workspace):
+def test_a_graph_without_edges_gives_zeros(workspace, capsys):
     graph = Graph(np.empty((0, 2), int), 5)
     assert not one_hop(graph, "mean", random_matrix(5, 3), workspace).any()
+    assert "5 of 5 nodes have no incoming edge" in capsys.readouterr().err
     assert_close(one_hop(graph, "gcn", random_matrix(5, 3), workspace), random_matrix(5, 3))
 
 

@@ -101,7 +101,9 @@ def test_fixed_hop_weights():
     assert build_model("model=gbp", "model.hops=2", "model.alpha=0.5").inputs.weights == (0.5, 0.25, 0.125)
 
 
-@pytest.mark.parametrize("overrides", ["model=gcn", "model=sage", "model=sage model.aggregator=gcn"])
+@pytest.mark.parametrize(
+    "overrides", ["model=gcn", "model=gcn model.self_loops=false", "model=sage", "model=sage model.aggregator=gcn"]
+)
 def test_sparse_features_give_what_dgls_layers_give_on_dense_ones(overrides):
     dgl, overrides = import_dgl(), [*overrides.split(), "model.input_dropout=0"]
     model, twin = build_model(*overrides), build_model(*overrides)

@@ -132,10 +132,15 @@ def test_the_mean_teacher_and_its_loss():
         assert_close(teacher.weight.unique(), [expected])
 
 
-def test_the_form_that_goes_with_rlu_uses_two_extra_views():
+@pytest.mark.parametrize("follow_rlu", [False, True])
+def test_the_form_that_goes_with_rlu_uses_two_extra_views(follow_rlu):
     settings = "nodes=previous_stage", "threshold=0.9", "views=2", "target=views", "distance=squared", "main_pass=false"
     trainer, stage = begin(
-        "model=mlp", "trick=[rlu,scr]", "trick.scr.weight=0.1", *(f"trick.scr.{s}" for s in settings)
+        "model=mlp",
+        "trick=[rlu,scr]",
+        "trick.scr.weight=0.1",
+        f"trick.scr.follow_rlu={follow_rlu}",
+        *(f"trick.scr.{s}" for s in settings),
     )
     chosen = stage.pool[PREVIOUS.of(stage.pool).softmax(1).amax(1) > 0.9]
     assert torch.equal(stage.groups["confident"].nodes, chosen)
@@ -143,6 +148,8 @@ def test_the_form_that_goes_with_rlu_uses_two_extra_views():
     torch.manual_seed(0)
     views = torch.stack([stage.view.logits(stage.model, chosen).softmax(1) for _ in range(2)])
     expected = 0.1 * ((views - sharpened(views.mean(0)).detach()) ** 2).sum(2).mean()
+    if follow_rlu:
+        expected = expected * 100 / (100 + len(step.nodes["reliable"]))
     torch.manual_seed(0)
     actual = trainer.tricks[1].loss(step)
     assert_close(actual, expected)

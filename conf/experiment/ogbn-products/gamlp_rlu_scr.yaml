@@ -20,6 +20,7 @@ trick:
     nodes: previous_stage
     threshold: 0.995
     main_pass: false
+    follow_rlu: false
     batch_size: null
     evaluation_decay: 0.9
 train:
