@@ -47,22 +47,40 @@ class LabelHops:
         self._num_rows = propagator.graph.num_nodes if rows is None else len(rows)
 
     def cached(self, labels: Labels) -> list[np.ndarray]:
-        """For training labels, which every seed shares. Pseudo-labels would only fill the disk."""
+        """For training labels, which every seed shares. Pseudo-labels would only fill the disk.
+
+        Each block of classes is stored as soon as its hops are done, so an interrupted job goes on from there.
+        """
+        cache, name, classes = self._propagator.workspace.cache, self._entry(labels), labels.rows.shape[1]
+        description = f"label hops {self._hops} of {self._num_rows:,} nodes"
+
+        def part(block: slice) -> dict[str, np.ndarray]:
+            part_name = f"{name}.classes-{block.start}-{block.stop}"
+            if not cache.has(part_name):
+                title = f"Propagating labels, classes {block.start} to {block.stop - 1} of {classes}"
+                with cache.write(part_name, f"part of {description}") as entry:
+                    matrices = self.of(Labels(labels.nodes, labels.rows[:, block]), title)
+                    for hop, matrix in zip(self._hops, matrices, strict=True):
+                        entry.save(str(hop), matrix)
+            return cache.read(part_name)
 
         def build(entry: EntryWriter) -> None:
-            for hop, matrix in zip(self._hops, self.of(labels), strict=True):
-                entry.save(str(hop), matrix)
+            parts = [part(block) for block in self._blocks(labels)]
+            for hop in map(str, self._hops):
+                with entry.stream(hop, (self._num_rows, classes), np.float32) as writer:
+                    for span in row_spans(self._num_rows, classes):
+                        writer.append(np.concatenate([columns[hop][span] for columns in parts], axis=1))
+            for finished in cache.names(f"{name}.classes"):
+                cache.remove(finished)
 
-        cache, name = self._propagator.workspace.cache, self._entry(labels)
-        description = f"label hops {self._hops} of {self._num_rows:,} nodes"
         return list(cache.fetch(name, description, build).values())
 
     def disk_bytes(self, labels: Labels) -> int:
-        """The disk space that `cached` will add, without the index. Refuses a budget that is too small."""
+        """The most disk space that `cached` will add, without the index. Refuses a budget that is too small."""
         self._blocks(labels)
-        return 0 if self._propagator.workspace.cache.has(self._entry(labels)) else self._result_bytes(labels)
+        return 0 if self._propagator.workspace.cache.has(self._entry(labels)) else 2 * self._result_bytes(labels)
 
-    def of(self, labels: Labels) -> list[np.ndarray]:
+    def of(self, labels: Labels, title: str = "Propagating labels") -> list[np.ndarray]:
         """One matrix of shape (rows, C) for each kept hop."""
         blocks, sparse = self._blocks(labels), self._propagator.hop
         result = {hop: new_matrix(self._num_rows, labels.rows.shape[1], "cpu").zero_() for hop in self._hops}
@@ -72,7 +90,7 @@ class LabelHops:
         # Both buffers serve every block: fresh pages cost as much as a hop over a sparse graph.
         buffers = new_matrix(2, sparse.num_nodes * blocks[0].stop, sparse.device)
 
-        with progress("Propagating labels", self._folds * len(blocks) * depth) as bar:
+        with progress(title, self._folds * len(blocks) * depth) as bar:
             for members, weights in self._cross_fitting(labels.nodes):
                 for block in blocks:
                     width = block.stop - block.start

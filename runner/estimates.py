@@ -13,8 +13,8 @@ from farhop.runner.views import View
 
 # Weights, gradients, Adam's two moments and the best checkpoint.
 BYTES_PER_PARAMETER = 20
-# A layer keeps its input and pre-activation. Their gradients and the allocator's slack take as much again.
-BYTES_PER_UNIT = 16
+# A layer keeps its input and pre-activation. Their gradients and the allocator's slack add about half.
+BYTES_PER_UNIT = 12
 LIBRARY_BYTES = 2**29
 
 
@@ -32,9 +32,7 @@ class Estimate:
         trained = len(problem.train)
         if any(trick.needs_training for trick in stack.tricks):
             trained += len(problem.pool(settings.pool))
-        # A matrix's narrower side stands in for the layer's width: torch and DGL order the two differently.
-        units = sum(min(matrix.shape) for matrix in model.parameters() if matrix.ndim == 2)
-        step = view.memory_bytes(min(trained, settings.batch_size or trained), BYTES_PER_UNIT * units)
+        step = view.memory_bytes(min(trained, settings.batch_size or trained), BYTES_PER_UNIT * _units(model))
         step += BYTES_PER_PARAMETER * sum(parameter.numel() for parameter in model.parameters())
         # Logits; with stages, the previous ones and the pseudo-labels; Correct & Smooth's two matrices.
         copies = 1 + (stack.stages > 1) + 2 * any(trick.needs_all_nodes for trick in stack.tricks)
@@ -45,9 +43,22 @@ class Estimate:
 
     def require_memory(self, workspace: Workspace) -> None:
         remedy = "lower train.batch_size, model.hidden or model.hops"
-        workspace.require_memory(self.host_memory(workspace.device), "Training", remedy)
+        fewer_nodes = "drop predictions=true, train.pool=all and correct_smooth, which score every node"
+        workspace.require_memory(
+            self.host_memory(workspace.device), "Training", fewer_nodes if self.predictions > self.step else remedy
+        )
         if workspace.device != "cpu" and self.step > (card := torch.cuda.mem_get_info(workspace.device)[1]):
             raise FarhopError(
                 f"Training needs about {size_text(self.step)} of GPU memory, and the card has {size_text(card)}. "
                 f"Set device=cpu, or {remedy}."
             )
+
+
+def _units(model: nn.Module) -> int:
+    """The summed output widths of the model's matrices. torch stores them as (out, in), and DGL as (in, out)."""
+    return sum(
+        matrix.shape[0 if isinstance(module, nn.Linear) else 1]
+        for module in model.modules()
+        for matrix in module.parameters(recurse=False)
+        if matrix.ndim == 2
+    )

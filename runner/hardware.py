@@ -1,5 +1,6 @@
 """The device, process-wide switches, and what a result records about the machine."""
 
+import gc
 import os
 import platform
 import threading
@@ -93,6 +94,7 @@ class MemoryMeter:
 
     def __enter__(self) -> "MemoryMeter":
         if self._device != "cpu":
+            gc.collect()  # An earlier job's tensors would count as this one's.
             torch.cuda.init()
             torch.cuda.reset_peak_memory_stats(self._device)
         self._sample()

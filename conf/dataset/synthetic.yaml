@@ -5,7 +5,7 @@ nodes: 5000
 degree: 10 # mean, counting both directions
 features: 32
 classes: 5
-communities: 20
+communities: null # four for each class
 within: 0.8 # share of edges kept inside a community
 noise: 4.0 # in the features, relative to the class signal
 train: 0.1

@@ -15,6 +15,7 @@ from farhop.data.workspace import Workspace
 
 Share = Annotated[float, Interval(ge=0, le=1)]
 EDGES_AT_ONCE = 2**20
+COMMUNITIES_PER_CLASS = 4
 
 
 class Communities:
@@ -53,13 +54,14 @@ def load(
     degree: NonNegativeFloat,
     features: PositiveInt,
     classes: Annotated[int, Interval(ge=2)],
-    communities: PositiveInt,
+    communities: PositiveInt | None,
     within: Share,
     noise: NonNegativeFloat,
     train: Share,
     valid: Share,
     seed: NonNegativeInt,
 ) -> Dataset:
+    communities = communities or min(COMMUNITIES_PER_CLASS * classes, nodes)
     if not classes <= communities <= nodes:
         raise FarhopError(
             f"dataset.communities={communities} must lie between dataset.classes={classes} and dataset.nodes={nodes}."

@@ -216,3 +216,15 @@ def test_a_frontier_lost_in_a_power_cut_is_not_resumed_from(workspace, columns_d
     frontier.write_bytes(frontier.read_bytes()[:-1000] + bytes(1000))
     columns_done.limit = np.inf
     assert_close(np.stack(hops(workspace, 4, ROWS)), powers(4)[:, ROWS])
+
+
+def test_labels_go_on_from_the_last_whole_block_of_classes(workspace, columns_done):
+    workspace = replace(workspace, memory=TIGHT)
+    columns_done.limit = 14  # Three of five classes are through their four hops.
+    with pytest.raises(KeyboardInterrupt):
+        label_hops(workspace, rows=ROWS)
+    columns_done.limit = np.inf
+    columns_done.clear()
+    assert_close(label_hops(workspace, rows=ROWS), powers(4, "da_loops", label_matrix(LABELS))[[1, 2, 4]][:, ROWS])
+    assert sum(columns_done) == 8
+    assert len(workspace.cache.names("labels")) == 1
