@@ -30,6 +30,8 @@ def explain(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, HydraException | OmegaConfBaseException | YAMLError):
         return explain_config_error(error)
+    if isinstance(error, ValueError) and str(error).startswith("Config group override must be"):
+        return "dataset, model, trick, experiment and task take a name that task=list shows. No trick is trick=none."
     if isinstance(error, OSError) and error.strerror:
         path = f": {error.filename}" if error.filename else ""
         return f"{error.strerror}{path}. Check the folders given as output, cache and mirror."
@@ -51,6 +53,8 @@ def explain_config_error(error: Exception) -> str:
             return f"There is no {group} named {name}. {suggest(name, choices)}"
     if match := re.match(r"Could not override '([^']+)'", text):
         return _unknown_setting(match[1])
+    if "interpolation '${dataset}/${model}'" in text:
+        return "A run has one dataset and one model. To try several, sweep: -m model=gcn,sage"
     if match := re.match(r"Ambiguous value for argument '(.*)'", text):
         return f"{match[1]} has several values. Add -m to sweep over them, or write a list as 'key=[a,b]'."
     return " ".join(" ".join(text.splitlines()[:3]).split())
