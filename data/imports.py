@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from functools import cache
 from importlib import import_module, metadata, util
 from pathlib import Path
@@ -17,7 +18,7 @@ def import_dgl() -> ModuleType:
     try:
         if _graphbolt_cannot_load():
             sys.modules.setdefault("dgl.graphbolt", ModuleType("dgl.graphbolt"))
-        return import_module("dgl")
+        return _import_quietly("dgl")
     except (ImportError, OSError, RuntimeError) as error:
         working = "2.1.0" if sys.version_info >= (3, 12) else "1.1.3"
         raise FarhopError(
@@ -44,10 +45,17 @@ def _graphbolt_cannot_load() -> bool:
 def import_ogb_nodes() -> ModuleType:
     # ogb imports DGL itself, noisily, and hides its errors.
     import_dgl()
-    # ogb asks the network for its newest version unless `outdated` fails to import.
+    return _import_quietly("ogb.nodeproppred")
+
+
+def _import_quietly(name: str) -> ModuleType:
+    # ogb, which DGL 2 imports too, asks the network for its newest version unless `outdated` fails to import.
     blocked = sys.modules.setdefault("outdated", None) is None  # type: ignore[arg-type]
     try:
-        return import_module("ogb.nodeproppred")
+        with warnings.catch_warnings():
+            # DGL's docstrings have bad escapes, which show where the installer did not compile them.
+            warnings.simplefilter("ignore", SyntaxWarning)
+            return import_module(name)
     finally:
         if blocked:
             del sys.modules["outdated"]

@@ -1,17 +1,17 @@
 # Consistency with a mean teacher, a moving average of the student
 mcr:
   _target_: farhop.runner.tricks.consistency.Consistency
-  weight: 0.5
+  weight: 1.0
   temperature: 0.5
   views: 1
   target: teacher # or views
-  distance: kl # or squared
+  distance: squared # or kl
   decay: 0.99
   perturbation: dropout # or drop_node, drop_edge
   rate: 0.5 # of drop_node and drop_edge
   nodes: confident # or previous_stage, reliable
-  threshold: 0.9
-  final_threshold: 0.8
+  threshold: 0.5
+  final_threshold: 0.3
   warmup: 20
   refresh: 10
   main_pass: true

@@ -115,7 +115,7 @@ def test_scr_warms_up_then_follows_its_threshold_schedule():
 
 
 def test_the_mean_teacher_and_its_loss():
-    settings = "warmup=0", "threshold=0", "final_threshold=0", "weight=0.4", "decay=0.6"
+    settings = "warmup=0", "threshold=0", "final_threshold=0", "weight=0.4", "decay=0.6", "distance=kl"
     trainer, stage = begin("trick=mcr", *(f"trick.mcr.{setting}" for setting in settings), previous=None)
     (trick,), teachers, new_model = trainer.tricks, [], stage.new_model
     stage.new_model = lambda: teachers.append(new_model()) or teachers[-1]
