@@ -8,7 +8,7 @@ BENCHMARKS := $(wildcard benchmarks/*.py)
 .PHONY: run test lint bench install
 
 run: install
-	$(BIN)/farhop dataset=digits model=gamlp trick=rlu runs=3
+	$(BIN)/farhop dataset=digits model=gamlp trick=rlu trick.rlu.stages=2 runs=2
 
 test: install
 	$(WITH_MIRROR) $(BIN)/pytest -n 2

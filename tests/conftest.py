@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-MIRROR = os.environ.pop("FARHOP_MIRROR", None)
+MIRROR = os.environ.get("FARHOP_MIRROR") and Path(os.environ["FARHOP_MIRROR"]).resolve()
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -27,6 +27,7 @@ def no_account(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("WANDB_")]:
             patch.delenv(name)
+        patch.delenv("FARHOP_MIRROR", raising=False)
         for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
             patch.setenv(name, str(home / "wandb"))
         patch.setenv("WANDB_ERROR_REPORTING", "false")
@@ -41,7 +42,7 @@ def no_account(tmp_path_factory):
 def mirror():
     if not MIRROR:
         pytest.skip("FARHOP_MIRROR does not name a folder of real datasets")
-    return Path(MIRROR).resolve()
+    return MIRROR
 
 
 @pytest.fixture

@@ -96,10 +96,10 @@ def test_runs_are_named_by_all_that_affects_them_and_nothing_else(farhop, tmp_pa
     def name(*overrides):
         return Recipe(compose("dataset=ogbn-arxiv", f"mirror={tmp_path}/mirror", "trick=rlu", *overrides)).name
 
-    first = name()
+    first = name("trick.rlu.temperature=1.0")
     assert first == name("output=elsewhere", "wandb.mode=offline", "memory_gb=3", "runs=4", "trick.rlu.temperature=1")
     changes = "model.hidden=8", "train.lr=0.5", "trick.rlu.weight=7", "features.scaling=l1", "features.dtype=float16"
-    names = {first, *map(name, changes)}
+    names = {name(), *map(name, changes)}
     dataset.features[5, 1] += 1
     write_ogb(tmp_path / "mirror", "ogbn-arxiv", dataset)
     assert len(names | {name()}) == 7
