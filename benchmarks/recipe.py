@@ -6,10 +6,12 @@ an epoch has as many steps as on the real graph.
 
 import os
 import time
+from dataclasses import replace
 
 # As the farhop command does. The baseline shares this process, so it gains too.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
+import numpy as np
 from support.harness import cold_cache, compose, report, require, timed
 from support.published import PublishedRLU, dgl_graph
 
@@ -20,8 +22,8 @@ GRAPH = (
     "features=100",
     "classes=47",
     "communities=94",
-    "within=0.3",
-    "noise=8",
+    "within=0.8",
+    "noise=3",
     "train=0.08",
     "valid=0.016",
 )
@@ -33,13 +35,17 @@ SETTINGS = (
     "train.batch_size=1000",
     "trick.rlu.stages=3",
 )
+# Some labels are redrawn at random, so that accuracy stays near the real graph's and not at 100%.
+LABEL_NOISE = 0.08
 LARGEST_GAP = 0.015
 
 
 def main() -> None:
     Recipe(compose(*SETTINGS, "dataset.nodes=500", "train.epochs=1")).train(0, lambda _: None, "loading the kernels")
     config = compose(*SETTINGS, "dataset.nodes=49000", "train.stage_epochs=[40,10,10]")
-    dataset = Recipe(config).dataset
+    dataset, random = Recipe(config).dataset, np.random.default_rng(0)
+    redrawn = random.integers(dataset.num_classes, size=len(dataset.labels))
+    dataset = replace(dataset, labels=np.where(random.random(len(redrawn)) < LABEL_NOISE, redrawn, dataset.labels))
     published = PublishedRLU(dataset, dgl_graph(dataset), config)
     epochs, turns = published.epochs(), []
 
@@ -50,6 +56,7 @@ def main() -> None:
 
     accuracies = {"farhop": outcome.test, "baseline": published.test_accuracy}
     require(abs(outcome.test - published.test_accuracy) < LARGEST_GAP, f"test accuracies {accuracies}")
+    require(outcome.test > 0.5 and all(published.reliable_nodes[1:]), "RLU found nothing to learn from")
     report(
         baseline_seconds / farhop_seconds,
         seconds={"farhop": farhop_seconds, "baseline": baseline_seconds},
