@@ -43,6 +43,11 @@ class Adjacency:
     offsets: np.ndarray
     sources: np.ndarray
 
+    @staticmethod
+    def from_entry(arrays: dict[str, np.ndarray]) -> "Adjacency":
+        # Plain views index faster than memory maps do.
+        return Adjacency(np.asarray(arrays["offsets"]), np.asarray(arrays["sources"]))
+
     @property
     def num_nodes(self) -> int:
         return len(self.offsets) - 1
@@ -95,8 +100,7 @@ def build_adjacency(graph: Graph, structure: Structure, workspace: Workspace) ->
         f"the index of {graph.num_nodes:,} nodes and their {structure.edges} edges",
         lambda entry: _write(entry, graph, structure, workspace),
     )
-    # Plain views index faster than memory maps do.
-    return Adjacency(np.asarray(arrays["offsets"]), np.asarray(arrays["sources"]))
+    return Adjacency.from_entry(arrays)
 
 
 def _write(entry: EntryWriter, graph: Graph, structure: Structure, workspace: Workspace) -> None:

@@ -51,8 +51,7 @@ class Propagator:
     def hop(self) -> SparseHop:
         exponent, device = self.operator.exponent, self.workspace.device
         if ordered := self._ordered_index():
-            adjacency = Adjacency(np.asarray(ordered["offsets"]), np.asarray(ordered["sources"]))
-            return SparseHop(adjacency, exponent, device, np.asarray(ordered["position"]))
+            return SparseHop(Adjacency.from_entry(ordered), exponent, device, np.asarray(ordered["position"]))
         return SparseHop(self.adjacency, exponent, device)
 
     def column_blocks(self, columns: int, copies: int, held: int = 0) -> list[slice]:

@@ -16,7 +16,7 @@ from farhop.runner.hardware import seed_everything, to_device
 from farhop.runner.problem import Evaluator, Scores
 from farhop.runner.settings import TrainSettings
 from farhop.runner.stage import SUPERVISED, Group, Stage, Step, mixed_batches
-from farhop.runner.tricks import Trick
+from farhop.runner.tricks.base import Trick, stage_count
 from farhop.runner.views import View
 
 Log = Callable[[dict[str, Any]], None]
@@ -45,7 +45,7 @@ class Trainer:
     title: str
 
     def train(self, seed: int, teacher: Scores | None = None) -> Outcome:
-        num_stages = max([1, *(trick.stages for trick in self.tricks)])
+        num_stages = stage_count(self.tricks)
         summaries: list[dict[str, Any]] = []
         scores: Scores | None = None
         for index in range(num_stages):

@@ -25,8 +25,8 @@ RULES = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 AUTO_MEMORY_SHARE = 0.8
 GROUPS = ("task", "dataset", "model", "trick")
 
-_OneOrList = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-_AutoIsNone = BeforeValidator(lambda value: None if value == "auto" else value)
+OneOrList = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+AutoIsNone = BeforeValidator(lambda value: None if value == "auto" else value)
 _Folder = Annotated[
     Path, BeforeValidator(lambda value: Path(str(value)).expanduser() if isinstance(value, str | int) else value)
 ]
@@ -39,7 +39,7 @@ class _Section(BaseModel):
 
 class TrainSettings(_Section):
     epochs: PositiveInt
-    stage_epochs: Annotated[list[PositiveInt], _OneOrList]
+    stage_epochs: Annotated[list[PositiveInt], OneOrList]
     lr: PositiveFloat
     weight_decay: NonNegativeFloat
     batch_size: Annotated[int, Field(ge=2)] | None
@@ -63,7 +63,7 @@ class WandbSettings(_Section):
     mode: Literal["auto", "online", "offline", "disabled"]
     project: str
     entity: str | None
-    tags: Annotated[list[str], _OneOrList]
+    tags: Annotated[list[str], OneOrList]
 
 
 class Settings(_Section):
@@ -76,7 +76,7 @@ class Settings(_Section):
     cache: _OptionalFolder
     mirror: _OptionalFolder
     max_download_gb: NonNegativeFloat
-    memory_gb: Annotated[PositiveFloat | None, _AutoIsNone]
+    memory_gb: Annotated[PositiveFloat | None, AutoIsNone]
     device: str
     deterministic: bool
     train: TrainSettings

@@ -58,3 +58,7 @@ class Trick:
     def postprocess(self, problem: Problem, scores: Scores) -> Scores:
         """Called once, on the last stage's logits."""
         return scores
+
+
+def stage_count(tricks: Sequence[Trick]) -> int:
+    return max([1, *(trick.stages for trick in tricks)])

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from farhop.data.errors import FarhopError
 from farhop.models.settings import DropRate, OneOrMore, Share
 from farhop.runner.stage import Group, Stage, Step
-from farhop.runner.tricks.base import Trick
+from farhop.runner.tricks.base import Trick, stage_count
 from farhop.runner.tricks.pseudo_labels import LOG_FLOOR, RELIABLE, RLU, confident_nodes, training_share
 from farhop.runner.views import Perturbation
 
@@ -80,7 +80,7 @@ class Consistency(Trick):
             raise FarhopError("A decay needs a teacher to average. Set the trick's target=teacher or decay=0.")
         if self._nodes == "reliable" and not any(isinstance(trick, RLU) for trick in stack):
             raise FarhopError("nodes=reliable takes its nodes from rlu. Stack the two: 'trick=[rlu,scr]'.")
-        if self._nodes == "previous_stage" and all(trick.stages == 1 for trick in stack):
+        if self._nodes == "previous_stage" and stage_count(stack) == 1:
             raise FarhopError("nodes=previous_stage needs a trick with stages: 'trick=[rlu,scr]'.")
 
     def begin_stage(self, stage: Stage) -> None:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import torch
-from pydantic import BeforeValidator, NonNegativeFloat
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from farhop.data.operators import operator_named
 from farhop.data.spreading import spread
 from farhop.models.settings import OneOrMore, Share
 from farhop.runner.problem import Problem, Scores
+from farhop.runner.settings import AutoIsNone
 from farhop.runner.tricks.base import Trick
 
 LARGEST_AUTO_SCALE = 1000
@@ -32,7 +33,7 @@ class CorrectAndSmooth(Trick):
 
     def __init__(
         self,
-        scale: Annotated[NonNegativeFloat | None, BeforeValidator(lambda value: None if value == "auto" else value)],
+        scale: Annotated[NonNegativeFloat | None, AutoIsNone],
         correct_alpha: Share,
         correct_operator: str,
         smooth_alpha: Share,

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import torch
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
 from farhop.data.arrays import row_spans
@@ -11,6 +11,7 @@ from farhop.data.label_hops import Labels
 from farhop.models.settings import OneOrMore, Share
 from farhop.runner.hardware import to_device
 from farhop.runner.problem import Scores
+from farhop.runner.settings import OneOrList
 from farhop.runner.stage import SUPERVISED, Group, Stage, Step
 from farhop.runner.tricks.base import Trick
 
@@ -18,9 +19,7 @@ RELIABLE = "reliable"
 ROLE = "choose each stage's pseudo-labels"
 LOG_FLOOR = 1e-8
 
-PerStage = Annotated[
-    list[Share], Field(min_length=1), BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-]
+PerStage = Annotated[list[Share], Field(min_length=1), OneOrList]
 
 
 def confident_nodes(scores: Scores, pool: Tensor, threshold: float, temperature: float = 1.0) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.components import Component
-from farhop.runner.tricks.base import Trick
+from farhop.runner.tricks.base import Trick, stage_count
 
 
 class Stack:
@@ -36,7 +36,7 @@ class Stack:
 
     @property
     def stages(self) -> int:
-        return max([1, *(trick.stages for trick in self.tricks)])
+        return stage_count(self.tricks)
 
     def new_tricks(self) -> list[Trick]:
         return [component() for component in self._components]
