@@ -1,0 +1,186 @@
+"""The lattice filter on the CPU, with a hash table in place of the sort. lattice.py explains the geometry.
+
+Threads take whole heads, so no result depends on their number. Vertex 0 stands for every absent one and stays zero.
+
+Shapes:
+    elevated, vertices, ranks and weights (H, N, m); neighbours (H, m, vertices, 2 * reach); values (H, N, C)
+"""
+
+import numba
+import numpy as np
+from numpy import uint64
+
+Array = np.ndarray
+
+_kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy")
+_part = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+
+
+@_kernel
+def build(
+    elevated: Array,
+    graph_ids: Array,
+    factors: Array,
+    vertices: Array,
+    ranks: Array,
+    weights: Array,
+    neighbours: Array,
+    sizes: Array,
+) -> None:
+    for head in numba.prange(len(elevated)):
+        point_codes = _locate(elevated[head], graph_ids, factors, ranks[head], weights[head])
+        sizes[head] = _connect(point_codes, factors, vertices[head], neighbours[head])
+
+
+@_kernel
+def forward(
+    vertices: Array,
+    weights: Array,
+    neighbours: Array,
+    sizes: Array,
+    taps: Array,
+    values: Array,
+    grid: Array,
+    out: Array,
+) -> None:
+    """Leaves the blurred lattice in `grid`, for the backward pass."""
+    for head in numba.prange(len(values)):
+        blurred = grid[head, : sizes[head]]
+        _splat_and_blur(vertices[head], weights[head], neighbours[head], taps, values[head], blurred)
+        _slice(vertices[head], weights[head], blurred, out[head])
+
+
+@_kernel
+def backward(
+    vertices: Array,
+    weights: Array,
+    neighbours: Array,
+    sizes: Array,
+    taps: Array,
+    ranks: Array,
+    grid: Array,
+    values: Array,
+    grad: Array,
+    to_elevated: Array,
+    to_values: Array,
+) -> None:
+    for head in numba.prange(len(values)):
+        # On a sparse lattice the passes do not commute, so the transpose runs them backwards.
+        back = np.empty((sizes[head], values.shape[2]), values.dtype)
+        _splat_and_blur(vertices[head], weights[head], neighbours[head, ::-1], taps, grad[head], back)
+        _slice(vertices[head], weights[head], back, to_values[head])
+        _pull(vertices[head], ranks[head], grid[head], back, values[head], grad[head], to_elevated[head])
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _locate(elevated: Array, graph_ids: Array, factors: Array, ranks: Array, weights: Array) -> Array:
+    """Fills in ranks and weights. Returns the codes of each point's vertices."""
+    m = elevated.shape[1]
+    codes, all_ones = np.empty(elevated.shape, uint64), factors[:m].sum()
+    rounded, rest = np.empty(m, np.int64), np.empty(m)
+    ascending, ascending_factors = np.empty(m), np.empty(m, uint64)
+    for point in range(len(elevated)):
+        excess, code = 0, uint64(graph_ids[point]) * factors[m]
+        for c in range(m):
+            rounded[c] = np.int64(np.floor(elevated[point, c] / m + 0.5))
+            rest[c] = elevated[point, c] - m * rounded[c]
+            excess += rounded[c]
+        for c in range(m):
+            rank = excess
+            for other in range(m):
+                rank += (rest[other] > rest[c]) | ((rest[other] == rest[c]) & (other < c))
+            wraps = (rank >= m) - (rank < 0)
+            ranks[point, c] = rank = rank - m * wraps
+            ascending[m - 1 - rank], ascending_factors[m - 1 - rank] = rest[c] / m + wraps, factors[c]
+            code += uint64(m * (rounded[c] - wraps)) * factors[c]
+        codes[point, 0], weights[point, 0] = code, 1 - (ascending[m - 1] - ascending[0])
+        for k in range(1, m):
+            code += all_ones - uint64(m) * ascending_factors[k - 1]
+            codes[point, k], weights[point, k] = code, ascending[k] - ascending[k - 1]
+    return codes
+
+
+@numba.njit(inline="always")
+def _slot(table: Array, codes: Array, code: uint64) -> uint64:
+    """Where the table holds that code's vertex, or else the empty place where it would go."""
+    last = uint64(len(table) - 1)
+    slot = ((code ^ (code >> uint64(29))) * uint64(0x9E3779B97F4A7C15) >> uint64(32)) & last
+    while table[slot] and codes[table[slot]] != code:
+        slot = (slot + uint64(1)) & last
+    return slot
+
+
+@_part
+def _connect(point_codes: Array, factors: Array, vertices: Array, neighbours: Array) -> int:
+    """Numbers the vertices and finds their neighbours. Returns their count, with vertex 0."""
+    points, m = point_codes.shape
+    table = np.zeros(1 << int(np.log2(points * m) + 3), np.uint32)
+    codes, size = np.empty(points * m + 1, uint64), 1
+    for point in range(points):
+        for k in range(m):
+            slot = _slot(table, codes, point_codes[point, k])
+            if not table[slot]:
+                table[slot], codes[size] = size, point_codes[point, k]
+                size += 1
+            vertices[point, k] = table[slot]
+    for direction in range(m):
+        for tap in range(neighbours.shape[2] // 2):
+            step = uint64(tap + 1) * (uint64(m) * factors[direction] - factors[:m].sum())
+            for vertex in range(1, size):
+                other = table[_slot(table, codes, codes[vertex] + step)]
+                if other:
+                    neighbours[direction, vertex, 2 * tap], neighbours[direction, other, 2 * tap + 1] = other, vertex
+    return size
+
+
+@_part
+def _splat_and_blur(vertices: Array, weights: Array, neighbours: Array, taps: Array, values: Array, out: Array) -> None:
+    m, channels = vertices.shape[1], values.shape[1]
+    # The passes alternate between two arrays, and the last must write to `out`.
+    grid, spare = (np.empty_like(out), out) if m % 2 else (out, np.empty_like(out))
+    grid[:], spare[0] = 0, 0
+    for point in range(len(values)):
+        for k in range(m):
+            vertex, weight = uint64(vertices[point, k]), weights[point, k]
+            for channel in range(channels):
+                grid[vertex, channel] += weight * values[point, channel]
+    for direction in range(m):
+        for tap in range(1, len(taps)):
+            so_far, kept, weight = (grid, taps[0], taps[1]) if tap == 1 else (spare, taps.dtype.type(1), taps[tap])
+            for row in range(1, len(grid)):
+                at = uint64(row)
+                ahead, behind = (
+                    uint64(neighbours[direction, at, 2 * tap - 2]),
+                    uint64(neighbours[direction, at, 2 * tap - 1]),
+                )
+                for channel in range(channels):
+                    spare[at, channel] = kept * so_far[at, channel] + weight * (
+                        grid[ahead, channel] + grid[behind, channel]
+                    )
+        grid, spare = spare, grid
+
+
+@_part
+def _slice(vertices: Array, weights: Array, grid: Array, out: Array) -> None:
+    out[:] = 0
+    for point in range(len(out)):
+        for k in range(vertices.shape[1]):
+            vertex, weight = uint64(vertices[point, k]), weights[point, k]
+            for channel in range(out.shape[1]):
+                out[point, channel] += weight * grid[vertex, channel]
+
+
+@_part
+def _pull(vertices: Array, ranks: Array, grid: Array, back: Array, values: Array, grad: Array, out: Array) -> None:
+    """The gradient of the elevated positions. Each coordinate raises one weight and lowers the next."""
+    m = vertices.shape[1]
+    to_weights = np.empty(m + 1)
+    for point in range(len(out)):
+        for k in range(m):
+            vertex, total = uint64(vertices[point, k]), values.dtype.type(0)
+            for channel in range(values.shape[1]):
+                total += grad[point, channel] * grid[vertex, channel] + values[point, channel] * back[vertex, channel]
+            to_weights[k] = total
+        to_weights[m] = to_weights[0]
+        for c in range(m):
+            out[point, c] = (to_weights[m - 1 - ranks[point, c]] - to_weights[m - ranks[point, c]]) / m
