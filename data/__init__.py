@@ -3,9 +3,9 @@
 Importing this package must not import torch: the command line uses it to report errors.
 """
 
-from farhop.data.dataset import Dataset
+from farhop.data.dataset import Dataset, Split
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph
 from farhop.data.imports import import_dgl
 
-__all__ = ["Dataset", "FarhopError", "Graph", "import_dgl"]
+__all__ = ["Dataset", "FarhopError", "Graph", "Split", "import_dgl"]

@@ -75,6 +75,12 @@ class Adjacency:
         offsets = np.concatenate([[0], lengths.cumsum()])
         return Adjacency(offsets, self.sources[(starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])])
 
+    def component(self, nodes: np.ndarray) -> "Adjacency":
+        """Sorted nodes that no arc joins to any other, renumbered from 0."""
+        rows, position = self.select(nodes), np.empty(self.num_nodes, np.int32)
+        position[nodes] = np.arange(len(nodes))
+        return Adjacency(rows.offsets, position[rows.sources])
+
     def keep(self, kept: np.ndarray) -> "Adjacency":
         """The arcs that a mask marks."""
         return Adjacency(np.concatenate([[0], kept.cumsum()])[self.offsets], self.sources[kept])

@@ -1,17 +1,30 @@
 """The one type that every loader returns, checked on entry."""
 
-from dataclasses import dataclass
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from farhop.data.arrays import StoredArray, fingerprint, key_of
-from farhop.data.errors import FarhopError
+from farhop.data.errors import FarhopError, suggest
 from farhop.data.graph import Graph, check_node_ids
 
 UNLABELLED = -1
 SPLITS = ("train", "valid", "test")
+Metric = Literal["accuracy", "balanced_accuracy", "micro_f1", "macro_f1", "roc_auc"]
+_NOT_GIVEN = np.empty(0, np.int64)
+
+
+class Split(NamedTuple):
+    """Node ids. The three are disjoint, and all their nodes are labelled."""
+
+    train: np.ndarray
+    valid: np.ndarray
+    test: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,10 +33,15 @@ class Dataset:
     Args:
         graph: The edges.
         features: Shape (N, F), or None.
-        labels: Class numbers of shape (N,). A node without a label has -1 or NaN.
+        labels: Class numbers of shape (N,), or for a multi-label task zeros and ones of shape (N, C). A node
+            without a label has -1 or NaN, throughout its row.
         num_classes: Given outright, since a class may be absent from any split.
-        train, valid, test: Node ids. The three are disjoint, and all their nodes are labelled.
-        ogb_name: The OGB dataset whose Evaluator scores this one. Otherwise the score is accuracy.
+        train, valid, test: The public split, as in `Split`. Leave all three out if there is none.
+        fixed_splits: Further published splits, which runs take in turn.
+        graph_ids: Shape (N,), when the nodes form several separate graphs: which one each belongs to.
+        inductive: Training does not see the test nodes, unless the user says otherwise.
+        metric: The usual score. Without one it is accuracy, or micro-F1 for a multi-label task.
+        ogb_name: The OGB dataset whose Evaluator computes the accuracy.
         generated: The graph is made up, which every result then says.
         why_no_features: Shown to a user whose model needs the features that are absent.
     """
@@ -32,9 +50,13 @@ class Dataset:
     features: np.ndarray | None
     labels: np.ndarray
     num_classes: int
-    train: np.ndarray
-    valid: np.ndarray
-    test: np.ndarray
+    train: np.ndarray = field(default_factory=lambda: _NOT_GIVEN)
+    valid: np.ndarray = field(default_factory=lambda: _NOT_GIVEN)
+    test: np.ndarray = field(default_factory=lambda: _NOT_GIVEN)
+    fixed_splits: Sequence[Split] = ()
+    graph_ids: np.ndarray | None = None
+    inductive: bool = False
+    metric: Metric | None = None
     ogb_name: str | None = None
     generated: bool = False
     why_no_features: str = "the dataset has none"
@@ -49,18 +71,76 @@ class Dataset:
             check_finite(features, "The feature matrix")
             object.__setattr__(self, "features", features)
         if not isinstance(self.labels, StoredArray):
-            labels = np.asarray(self.labels)
-            if labels.shape != (nodes,):
-                raise FarhopError(f"{nodes:,} nodes need labels of shape ({nodes},), not {labels.shape}.")
-            object.__setattr__(self, "labels", class_numbers(labels, self.num_classes, "The label list"))
-        for name in SPLITS:
-            object.__setattr__(self, name, self._checked_split(name))
+            object.__setattr__(self, "labels", self._checked_labels())
+        if self.graph_ids is not None:
+            object.__setattr__(self, "graph_ids", self._checked_graph_ids())
+        if self.metric not in (None, *get_args(Metric)):
+            raise FarhopError(f"There is no metric named {self.metric}. {suggest(str(self.metric), get_args(Metric))}")
+        if self.has_split:
+            self._set_split(Split(self.train, self.valid, self.test))
+
+    @property
+    def multilabel(self) -> bool:
+        return self.labels.ndim == 2
+
+    @property
+    def has_split(self) -> bool:
+        return any(getattr(self, name) is not _NOT_GIVEN for name in SPLITS)
+
+    def is_labelled(self, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return np.asarray(self.labels[nodes, 0] if self.multilabel else self.labels[nodes]) != UNLABELLED
+
+    def with_split(self, split: Split) -> "Dataset":
+        """Shares every large array, and checks only the split."""
+        other = copy.copy(self)
+        vars(other).pop("key", None)
+        other._set_split(Split(*split))
+        return other
+
+    @cached_property
+    def key(self) -> str:
+        arrays = [self.features, self.labels, self.train, self.valid, self.test]
+        arrays += [] if self.graph_ids is None else [self.graph_ids]
+        return key_of(self.graph.key, int(self.num_classes), self.ogb_name, *map(fingerprint, arrays))
+
+    def _checked_labels(self) -> np.ndarray:
+        labels, nodes = np.asarray(self.labels), self.graph.num_nodes
+        if labels.shape == (nodes,):
+            return class_numbers(labels, self.num_classes, "The label list")
+        if labels.shape != (nodes, self.num_classes):
+            raise FarhopError(
+                f"{nodes:,} nodes need labels of shape ({nodes},), not {labels.shape}. "
+                f"A multi-label task has shape ({nodes}, {self.num_classes})."
+            )
+        if labels.dtype.kind not in "biuf":
+            raise FarhopError(f"The label matrix must hold zeros and ones, not {labels.dtype}.")
+        unlabelled = (np.isnan(labels) | (labels == UNLABELLED)).all(axis=1, keepdims=True)
+        if (stray := (labels != 0) & (labels != 1) & ~unlabelled).any():
+            node, column = np.argwhere(stray)[0]
+            raise FarhopError(
+                f"The label matrix has {labels[node, column]} for node {node}, column {column}. "
+                "A row holds zeros and ones, or only -1 or NaN for an unlabelled node."
+            )
+        return np.where(unlabelled, np.int8(UNLABELLED), labels == 1)
+
+    def _checked_graph_ids(self) -> np.ndarray:
+        ids, nodes = np.asarray(self.graph_ids), self.graph.num_nodes
+        if ids.shape != (nodes,) or ids.dtype.kind not in "iu":
+            raise FarhopError(f"Graph ids must be integers of shape ({nodes},), not {ids.dtype} {ids.shape}.")
+        ends = ids[self.graph.edges]
+        if len(crossing := np.flatnonzero(ends[:, 0] != ends[:, 1])):
+            (source, target), (one, other) = self.graph.edges[crossing[0]], ends[crossing[0]]
+            raise FarhopError(f"The edge from node {source} to {target} joins two graphs, {one} and {other}.")
+        return np.unique(ids, return_inverse=True)[1].astype(np.int64)
+
+    def _set_split(self, split: Split) -> None:
+        for name, ids in zip(SPLITS, split, strict=True):
+            object.__setattr__(self, name, self._checked_ids(name, np.asarray(ids)))
         for first, second in combinations(SPLITS, 2):
             if len(shared := np.intersect1d(getattr(self, first), getattr(self, second))):
                 raise FarhopError(f"Node {shared[0]} is in both the {first} and the {second} split.")
 
-    def _checked_split(self, name: str) -> np.ndarray:
-        ids = np.asarray(getattr(self, name))
+    def _checked_ids(self, name: str, ids: np.ndarray) -> np.ndarray:
         if not ids.size:
             raise FarhopError(f"The {name} split is empty.")
         if ids.ndim != 1 or ids.dtype.kind not in "iu":
@@ -69,14 +149,9 @@ class Dataset:
         distinct, counts = np.unique(ids, return_counts=True)
         if len(distinct) < len(ids):
             raise FarhopError(f"The {name} split lists node {distinct[counts > 1][0]} more than once.")
-        if len(unlabelled := ids[self.labels[ids] == UNLABELLED]):
+        if len(unlabelled := ids[~self.is_labelled(ids)]):
             raise FarhopError(f"Node {unlabelled[0]} is in the {name} split but has no label. Label it or take it out.")
         return distinct.astype(np.int64)
-
-    @cached_property
-    def key(self) -> str:
-        arrays = (self.features, self.labels, self.train, self.valid, self.test)
-        return key_of(self.graph.key, int(self.num_classes), self.ogb_name, *map(fingerprint, arrays))
 
 
 def check_finite(features: np.ndarray, source: str, first_node: int = 0) -> None:

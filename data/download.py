@@ -33,6 +33,8 @@ def fetch_files(name: str, base_url: str, sha256: Mapping[str, str], workspace: 
     folder = dataset_folder(name, workspace)
     for file, expected in sha256.items():
         path, url = folder / file, f"{base_url}/{file}"
+        if path.name != file:
+            raise FarhopError(f"The dataset's settings name the file {file}. Give a name without a folder.")
         if workspace.mirror is not None:
             if not path.is_file():
                 raise FarhopError(f"{path} is missing. Put {url} there.")
@@ -45,8 +47,8 @@ def fetch_files(name: str, base_url: str, sha256: Mapping[str, str], workspace: 
     return folder
 
 
-def fetch_archive(name: str, url: str, workspace: Workspace) -> Path:
-    """The folder unpacked from a zip archive that holds one folder, named as the archive is."""
+def fetch_archive(name: str, url: str, workspace: Workspace, flat: bool = False) -> Path:
+    """The folder unpacked from a zip archive. Unless it is `flat`, the archive holds one folder of its own name."""
     folder = dataset_folder(name, workspace)
     if folder.is_dir():
         return folder
@@ -55,11 +57,11 @@ def fetch_archive(name: str, url: str, workspace: Workspace) -> Path:
         if not folder.is_dir():
             if not archive.exists():
                 _download(url, archive, None, workspace)
-            _unpack(archive, folder, workspace)
+            _unpack(archive, "" if flat else archive.stem, folder, workspace)
     return folder
 
 
-def _unpack(archive: Path, folder: Path, workspace: Workspace) -> None:
+def _unpack(archive: Path, root: str, folder: Path, workspace: Workspace) -> None:
     staging = folder.with_name(f"{folder.name}.partial")
     try:
         # Extraction checks each member's CRC, the only checksum that OGB publishes.
@@ -70,9 +72,9 @@ def _unpack(archive: Path, folder: Path, workspace: Workspace) -> None:
                 for member in zipped.infolist():
                     zipped.extract(member, staging)
                     bar.advance(member.file_size)
-        if not (staging / archive.stem).is_dir():
-            raise zipfile.BadZipFile(f"it holds no folder {archive.stem}")
-        (staging / archive.stem).rename(folder)
+        if not (staging / root).is_dir():
+            raise zipfile.BadZipFile(f"it holds no folder {root}" if root else "it is empty")
+        (staging / root).rename(folder)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise FarhopError(f"{archive} is damaged ({error}). Move it away to download it again.") from error
     finally:

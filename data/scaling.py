@@ -1,5 +1,6 @@
 """Scaling features before any model or hop sees them. No label takes part."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -11,8 +12,11 @@ from farhop.data.workspace import Workspace
 Scaling = Literal["none", "l1", "l2", "standard"]
 
 
-def scaled(features: np.ndarray, scaling: Scaling, workspace: Workspace) -> np.ndarray:
-    """`l1` and `l2` give each row length 1; `standard` gives each column mean 0 and deviation 1."""
+def scaled(
+    features: np.ndarray, scaling: Scaling, workspace: Workspace, fitted_on: np.ndarray | None = None
+) -> np.ndarray:
+    """`l1` and `l2` give each row length 1. `standard` gives each column mean 0 and deviation 1, over the rows
+    `fitted_on` or over all."""
     if scaling == "none":
         return features
     pieces = [features[rows] for rows in row_spans(*features.shape)]
@@ -20,8 +24,7 @@ def scaled(features: np.ndarray, scaling: Scaling, workspace: Workspace) -> np.n
     def build(entry: EntryWriter) -> None:
         workspace.cache.require_space(features.nbytes, "Scaling the features")
         if scaling == "standard":
-            mean = sum(piece.sum(axis=0, dtype=np.float64) for piece in pieces) / len(features)
-            deviation = np.sqrt(sum(((piece - mean) ** 2).sum(axis=0) for piece in pieces) / len(features))
+            mean, deviation = _moments(features, fitted_on)
         with entry.stream("rows", features.shape, np.float32) as writer:
             for piece in pieces:
                 if scaling == "standard":
@@ -30,8 +33,19 @@ def scaled(features: np.ndarray, scaling: Scaling, workspace: Workspace) -> np.n
                     order = 1 if scaling == "l1" else 2
                     writer.append(_divide(piece, np.linalg.norm(piece.astype(np.float64), order, 1, keepdims=True)))
 
-    name = f"scaled-{key_of(fingerprint(features), scaling)}"
+    fit = [fingerprint(fitted_on)] if scaling == "standard" and fitted_on is not None else []
+    name = f"scaled-{key_of(fingerprint(features), scaling, *fit)}"
     return workspace.cache.fetch(name, f"{len(features):,} rows of features, scaled ({scaling})", build)["rows"]
+
+
+def _moments(features: np.ndarray, rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    count = len(features if rows is None else rows)
+
+    def pieces() -> Iterator[np.ndarray]:
+        return (features[span if rows is None else rows[span]] for span in row_spans(count, features.shape[1]))
+
+    mean = np.asarray(sum(piece.sum(axis=0, dtype=np.float64) for piece in pieces())) / count
+    return mean, np.sqrt(sum(((piece - mean) ** 2).sum(axis=0) for piece in pieces()) / count)
 
 
 def _divide(values: np.ndarray, divisors: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """One hop, X -> T X, as sums of gathered rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,9 @@ from farhop.data.tensors import as_tensor, new_matrix
 # Offsets within a piece fit in 32 bits, however many arcs the graph has.
 ARCS_AT_ONCE = 2**24
 SELECTED_ROWS_AT_ONCE = 2**14
+# Two blocks of this size fit in one core's cache. Narrower rows would waste the vector units.
+CACHED_BLOCK_BYTES = 2**19
+NARROWEST_BLOCK = 32
 
 
 class SparseHop:
@@ -68,6 +71,35 @@ class SparseHop:
             after = self._after[as_tensor(rows[group]).to(self.device)]
             for span, sums in self._sums(x, (selected.offsets, as_tensor(selected.sources))):
                 yield sums.mul_(after[span])
+
+    def weighted_sum(self, x: Tensor, weights: Sequence[float], rows: Tensor) -> Tensor:
+        """The given working rows of sum_k weights[k] T^k x, by Horner's rule.
+
+        On a small graph, a few columns go through all the hops while they are in the CPU's cache.
+        """
+        width = CACHED_BLOCK_BYTES // (4 * self.num_nodes) // NARROWEST_BLOCK * NARROWEST_BLOCK
+        if self.device != "cpu" or not width or self.adjacency.num_arcs > ARCS_AT_ONCE:
+            total, spare = x * weights[-1], torch.empty_like(x)
+            for weight in reversed(weights[:-1]):
+                total, spare = self.step(total, out=spare).add_(x, alpha=weight), total
+            return total.index_select(0, rows)
+        sources, offsets, entries = self._weighted_index
+        result = torch.empty(len(rows), x.shape[1])
+        for columns in spans(x.shape[1], width):
+            block = x[:, columns].contiguous()
+            total = block * weights[-1]
+            for weight in reversed(weights[:-1]):
+                total = F.embedding_bag(sources, total, offsets, mode="sum", per_sample_weights=entries)
+                total.add_(block, alpha=weight)
+            result[:, columns] = total.index_select(0, rows)
+        return result
+
+    @cached_property
+    def _weighted_index(self) -> tuple[Tensor, Tensor, Tensor]:
+        sources = as_tensor(self.adjacency.sources)
+        entries = self._after[as_tensor(self.adjacency.targets()), 0]
+        entries = entries if self._before is None else entries * self._before[sources, 0]
+        return sources, torch.from_numpy(self.adjacency.offsets[:-1].astype(np.int32)), entries
 
     def _scaled(self, x: Tensor) -> Tensor:
         return x if self._before is None else x.mul_(self._before)

@@ -3,6 +3,7 @@ r"""Models that classify one fixed mixture of hops, :math:`Z = \sum_k w_k T^k X`
 Each takes `hops` of shape (1, B, F), which holds Z, and returns logits of shape (B, C).
 """
 
+from pydantic import PositiveFloat
 from torch import Tensor, nn
 
 from farhop.models import ops
@@ -66,6 +67,11 @@ class GBP(MLP):
 
     The authors approximate the infinite series. This sum is exact, and leaves out a weight of
     :math:`(1 - \alpha)^{K+1}`. `exponent` is :math:`r`.
+
+    Args:
+        hop_weight: Gives every hop this one weight instead, which makes GRAND's network.
+        input_dropout: Replaces `dropout` on :math:`Z`.
+        input_norm: Batch normalisation on :math:`Z`.
     """
 
     def __init__(
@@ -80,6 +86,9 @@ class GBP(MLP):
         hidden: Size,
         batch_norm: bool,
         dropout: DropRate,
+        hop_weight: PositiveFloat | None = None,
+        input_dropout: DropRate | None = None,
+        input_norm: bool = False,
     ) -> None:
         super().__init__(
             num_features,
@@ -88,7 +97,11 @@ class GBP(MLP):
             layers=2,
             batch_norm=batch_norm,
             dropout=dropout,
-            input_dropout=dropout,
+            input_dropout=dropout if input_dropout is None else input_dropout,
         )
-        weights = tuple(alpha * (1 - alpha) ** hop for hop in range(hops + 1))
+        weights = tuple(hop_weight or alpha * (1 - alpha) ** hop for hop in range(hops + 1))
         self.inputs = HopInputs(hops, operator, exponent, weights)
+        self.input_norm = nn.BatchNorm1d(num_features) if input_norm else None
+
+    def forward(self, hops: Tensor) -> Tensor:
+        return super().forward(hops if self.input_norm is None else self.input_norm(hops[0]).unsqueeze(0))

@@ -10,6 +10,7 @@ from farhop.models.hop_attention import HopScorer, ScoreActivation, weighted_sum
 from farhop.models.inputs import HopInputs
 from farhop.models.label_branches import LabelAttention, LabelBranch, label_inputs, side_by_side
 from farhop.models.ops.fused import RELU
+from farhop.models.probes import AttentionProbe
 from farhop.models.settings import DropRate, Hops, OneOrMore, Share, Size, TwoOrMore
 
 
@@ -84,6 +85,7 @@ class GAMLP(nn.Module):
 
         self.encoders = HopEncoders(mlp(num_features, hidden, 2) for _ in range(hops + 1))
         self.scorer = HopScorer(num_features if attention == "smoothing" else hidden, score_activation)
+        self.probe = AttentionProbe("hop")
         self.reference = rmlp((hops + 1) * hidden, hidden, reference_layers) if is_jk else None
         # These two exist even without `residual`, and published parameter counts include them.
         self.shortcut = nn.Linear(num_features, hidden, bias=not is_jk)
@@ -120,12 +122,12 @@ class GAMLP(nn.Module):
         if self.reference is not None:
             stacked = encoded.stacked()  # (B, K + 1, hidden)
             weights = self.scorer.against(self._activate(self.reference(stacked.flatten(1))), stacked)
-            return weighted_sum(ops.dropout(weights, self.attention_dropout, self.training), stacked)
+            return weighted_sum(ops.dropout(self.probe(weights), self.attention_dropout, self.training), stacked)
         if self.attention == "smoothing":
             weights = self.scorer.against(limit, hops.transpose(0, 1))
         else:
             weights = self.scorer.recursive(encoded.dot(self.scorer.halves), self.attention_dropout)
-        return encoded.mix(weights, self.attention_dropout)
+        return encoded.mix(self.probe(weights), self.attention_dropout)
 
     def _activate(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         return ops.norm_act_drop(x, None, self.slope, self.dropout, self.training, skip)

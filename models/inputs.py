@@ -1,6 +1,11 @@
 """What a model consumes. It holds one of these as `inputs`, and the runner builds the matching view."""
 
 from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+# Node data that a view puts on a DGLGraph: which of several graphs a node is in, and in a block its true degree.
+GRAPH_ID = "graph_id"
+DEGREE = "degree"
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class HopInputs:
 class GraphInputs:
     """The whole graph, symmetrised. The model is called as `model(dgl_graph, features)` and returns (N, C).
 
+    If the dataset has several graphs, `dgl_graph` holds some of them, and `ndata["graph_id"]` tells them apart.
+
     Args:
         self_loops: Give every node exactly one.
         sparse_features: The model also takes `SparseRows` as features, when they are mostly zeros.
@@ -49,6 +56,23 @@ class GraphInputs:
     sparse_features: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class LayeredInputs(GraphInputs):
+    """What a `LayeredModel` consumes: the whole graph, or sampled blocks.
+
+    Args:
+        depth, width: The number of layers, and the width of their outputs.
+        local: A layer reads only a node's neighbours, so they can be sampled.
+        arc_floats, node_floats: What a layer keeps for each arc and node, beyond what its matrices imply.
+    """
+
+    depth: int
+    width: int
+    local: bool = True
+    arc_floats: int = 0
+    node_floats: int = 0
+
+
 @dataclass(frozen=True)
 class SpreadInputs:
     """Training labels spread with restarts, of shape (B, C). No features are read."""
@@ -56,3 +80,9 @@ class SpreadInputs:
     operator: str
     alpha: float
     rounds: int
+
+
+@runtime_checkable
+class HasParameterGroups(Protocol):
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """As torch's optimisers take them. What a group leaves unsaid comes from `train.*`."""

@@ -1,53 +1,98 @@
-"""GCN and GraphSAGE on DGL's layers, over the whole graph."""
+"""GCN, GraphSAGE and GAT."""
 
 from collections.abc import Callable
-from importlib import import_module
 from itertools import pairwise
 from typing import Any, Literal
 
-import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from farhop.data import import_dgl
 from farhop.models import ops
-from farhop.models.inputs import GraphInputs
-from farhop.models.ops.fused import RELU
+from farhop.models.convolutions import (
+    FLOATS_PER_ATTENTION,
+    Aggregator,
+    Features,
+    GATLayer,
+    GCNLayer,
+    SAGELayer,
+    affine,
+    drop,
+    receivers,
+)
+from farhop.models.inputs import LayeredInputs
+from farhop.models.layered import LayeredModel
+from farhop.models.ops.fused import IDENTITY, RELU
 from farhop.models.settings import DropRate, OneOrMore, Size
 
-dgl = import_dgl()
-dgl_nn = import_module("dgl.nn.pytorch")
+Norm = Literal["none", "layer", "batch"]
+Activation = Literal["relu", "elu", "none"]
 
 
-class _ConvolutionStack(nn.Module):
-    """Dropout, then convolutions with ReLU and dropout between them.
+class ConvolutionStack(LayeredModel):
+    r"""Convolutions with the switches of `"Classic GNNs are Strong Baselines" <https://arxiv.org/abs/2406.08993>`_.
 
-    Shapes:
-        graph with N nodes; features (N, F), dense or sparse; output (N, C)
+    .. math::
+        h \leftarrow \mathrm{Drop}(\sigma(\mathrm{Norm}(\mathrm{conv}(h) + [\mathrm{residual}] \, W h)))
+
+    Args:
+        input_layer: Begin with a linear map to the hidden width, and dropout.
+        output_layer: Every convolution has the hidden width, and a linear classifier follows. Otherwise the last
+            convolution gives the logits, with nothing after it but the residual.
+        residual: A learnt linear map beside each convolution.
+        norm, activation: Norm and :math:`\sigma`.
     """
 
     def __init__(
-        self, widths: list[int], new_layer: Callable[[int, int], nn.Module], dropout: float, input_dropout: float
+        self,
+        new_layer: Callable[[int, int, bool], nn.Module],
+        widths: tuple[int, int, int],
+        layers: int,
+        dropout: float,
+        input_dropout: float,
+        input_layer: bool,
+        output_layer: bool,
+        residual: bool,
+        norm: Norm,
+        activation: Activation,
     ) -> None:
         super().__init__()
-        self.dropout, self.input_dropout = dropout, input_dropout
-        self.layers = nn.ModuleList(new_layer(*pair) for pair in pairwise(widths))
+        num_features, hidden, num_classes = widths
+        self.dropout, self.input_dropout, self.activation = dropout, input_dropout, activation
+        self.hidden_layers = layers if output_layer else layers - 1
+        sizes = [hidden if input_layer else num_features, *[hidden] * self.hidden_layers, num_classes][: layers + 1]
+        pairs = list(pairwise(sizes))
+        new_norm = {"none": None, "layer": nn.LayerNorm, "batch": nn.BatchNorm1d}[norm]
 
-    def forward(self, graph: Any, features: Tensor | ops.SparseRows) -> Tensor:
-        first, *rest = self.layers
-        if isinstance(features, ops.SparseRows):
-            h = self.on_sparse(first, graph, features.dropout(self.input_dropout, self.training))
-        else:
-            h = first(graph, ops.dropout(features, self.input_dropout, self.training))
-        for layer in rest:
-            h = layer(graph, ops.norm_act_drop(h, None, RELU, self.dropout, self.training))
-        return h
+        self.input_layer = nn.Linear(num_features, hidden) if input_layer else None
+        self.layers = nn.ModuleList(new_layer(*pair, index == self.hidden_layers) for index, pair in enumerate(pairs))
+        self.residuals: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairs if residual)
+        self.norms = nn.ModuleList(new_norm(hidden) for _ in range(self.hidden_layers) if new_norm)
+        self.output_layer = nn.Linear(hidden, num_classes) if output_layer else None
 
-    def on_sparse(self, layer: Any, graph: Any, x: ops.SparseRows) -> Tensor:
-        """What `layer(graph, x)` gives for dense x. Aggregation is linear, so the weights may go first."""
-        raise NotImplementedError
+    def embed(self, features: Features) -> Features:
+        x = drop(features, self.input_dropout, self.training)
+        return x if self.input_layer is None else drop(affine(self.input_layer, x), self.dropout, self.training)
+
+    def convolve(self, index: int, graph: Any, h: Features, initial: None) -> Tensor:
+        out = self.layers[index](graph, h)
+        if self.residuals:
+            out = out + affine(self.residuals[index], receivers(graph, h))
+        if index == self.hidden_layers:
+            return out
+        # A block can have one receiver, which is too few for batch statistics.
+        if self.norms and (len(out) > 1 or not self.training or isinstance(self.norms[index], nn.LayerNorm)):
+            out = self.norms[index](out)
+        if self.activation == "elu":
+            return ops.dropout(F.elu(out), self.dropout, self.training)
+        return ops.norm_act_drop(
+            out, None, RELU if self.activation == "relu" else IDENTITY, self.dropout, self.training
+        )
+
+    def classify(self, representation: Tensor) -> Tensor:
+        return representation if self.output_layer is None else self.output_layer(representation)
 
 
-class GCN(_ConvolutionStack):
+class GCN(ConvolutionStack):
     r"""`"Semi-Supervised Classification with Graph Convolutional Networks" <https://arxiv.org/abs/1609.02907>`_.
 
     .. math::
@@ -64,28 +109,28 @@ class GCN(_ConvolutionStack):
         self_loops: bool,
         dropout: DropRate,
         input_dropout: DropRate,
+        input_layer: bool = False,
+        output_layer: bool = False,
+        residual: bool = False,
+        norm: Norm = "none",
+        activation: Activation = "relu",
     ) -> None:
-        def new_layer(in_width: int, out_width: int) -> nn.Module:
-            # Without self-loops, a node with no edges gets the bias alone.
-            return dgl_nn.GraphConv(in_width, out_width, allow_zero_in_degree=True)
+        def new_layer(in_width: int, out_width: int, gives_logits: bool) -> nn.Module:
+            return GCNLayer(in_width, out_width)
 
-        super().__init__([num_features, *[hidden] * (layers - 1), num_classes], new_layer, dropout, input_dropout)
-        self.inputs = GraphInputs(self_loops, sparse_features=True)
-
-    def on_sparse(self, layer: Any, graph: Any, x: ops.SparseRows) -> Tensor:
-        before, after = (
-            degrees.clamp_min(1).unsqueeze(1) ** -0.5 for degrees in (graph.out_degrees(), graph.in_degrees())
-        )
-        return torch.addcmul(layer.bias, dgl.ops.copy_u_sum(graph, (x @ layer.weight) * before), after)
+        switches = input_layer, output_layer, residual, norm, activation
+        super().__init__(new_layer, (num_features, hidden, num_classes), layers, dropout, input_dropout, *switches)
+        self.inputs = LayeredInputs(self_loops, sparse_features=True, depth=layers, width=hidden)
 
 
-class GraphSAGE(_ConvolutionStack):
-    r"""`"Inductive Representation Learning on Large Graphs" <https://arxiv.org/abs/1706.02216>`_, unsampled.
+class GraphSAGE(ConvolutionStack):
+    r"""`"Inductive Representation Learning on Large Graphs" <https://arxiv.org/abs/1706.02216>`_.
 
     .. math::
         h'_i = W_1 h_i + W_2 \, \mathrm{mean}_j \, h_j + b
 
-    With `aggregator=gcn`, one matrix acts on the mean of the node and its neighbours.
+    With `aggregator=gcn`, one matrix acts on the mean of the node and its neighbours. `pool` replaces the mean by
+    :math:`\max_j \mathrm{ReLU}(W_p h_j + b_p)`.
     """
 
     def __init__(
@@ -95,21 +140,63 @@ class GraphSAGE(_ConvolutionStack):
         *,
         hidden: Size,
         layers: OneOrMore,
-        aggregator: Literal["mean", "gcn"],
+        aggregator: Aggregator,
         dropout: DropRate,
         input_dropout: DropRate,
+        input_layer: bool = False,
+        output_layer: bool = False,
+        residual: bool = False,
+        norm: Norm = "none",
+        activation: Activation = "relu",
     ) -> None:
-        def new_layer(in_width: int, out_width: int) -> nn.Module:
-            return dgl_nn.SAGEConv(in_width, out_width, aggregator)
+        def new_layer(in_width: int, out_width: int, gives_logits: bool) -> nn.Module:
+            return SAGELayer(in_width, out_width, aggregator)
 
-        super().__init__([num_features, *[hidden] * (layers - 1), num_classes], new_layer, dropout, input_dropout)
+        switches = input_layer, output_layer, residual, norm, activation
+        super().__init__(new_layer, (num_features, hidden, num_classes), layers, dropout, input_dropout, *switches)
         # DGL's gcn aggregator adds the node itself.
-        self.inputs = GraphInputs(self_loops=aggregator == "mean", sparse_features=True)
-        self.aggregator = aggregator
+        self.inputs = LayeredInputs(
+            aggregator != "gcn", sparse_features=input_layer or aggregator != "pool", depth=layers, width=hidden
+        )
 
-    def on_sparse(self, layer: Any, graph: Any, x: ops.SparseRows) -> Tensor:
-        sent, degrees = x @ layer.fc_neigh.weight.T, graph.in_degrees().unsqueeze(1)
-        received = dgl.ops.copy_u_sum(graph, sent)
-        if self.aggregator == "gcn":
-            return (received + sent) / (degrees + 1) + layer.bias
-        return x @ layer.fc_self.weight.T + received / degrees + layer.fc_self.bias
+
+class GAT(ConvolutionStack):
+    r"""`"Graph Attention Networks" <https://arxiv.org/abs/1710.10903>`_. For each head, with :math:`z = W h`:
+
+    .. math::
+        h'_i = \sum_j \mathrm{Drop}(\mathrm{softmax}_j(\mathrm{LeakyReLU}(a_1 \cdot z_i + a_2 \cdot z_j))) \, z_j + b
+
+    Args:
+        hidden, heads: The width of one head, and how many a hidden layer concatenates.
+        output_heads: How many a layer that gives the logits averages.
+    """
+
+    def __init__(
+        self,
+        num_features: int,
+        num_classes: int,
+        *,
+        hidden: Size,
+        heads: OneOrMore,
+        output_heads: OneOrMore,
+        layers: OneOrMore,
+        bias: bool,
+        dropout: DropRate,
+        input_dropout: DropRate,
+        attention_dropout: DropRate,
+        input_layer: bool,
+        output_layer: bool,
+        residual: bool,
+        norm: Norm,
+        activation: Activation,
+    ) -> None:
+        def new_layer(in_width: int, out_width: int, gives_logits: bool) -> nn.Module:
+            shape = (out_width, output_heads) if gives_logits else (hidden, heads)
+            return GATLayer(in_width, *shape, attention_dropout, bias, average=gives_logits)
+
+        switches = input_layer, output_layer, residual, norm, activation
+        widths = (num_features, hidden * heads, num_classes)
+        super().__init__(new_layer, widths, layers, dropout, input_dropout, *switches)
+        self.inputs = LayeredInputs(
+            sparse_features=True, depth=layers, width=hidden * heads, arc_floats=FLOATS_PER_ATTENTION * heads
+        )

@@ -12,6 +12,7 @@ from farhop.models.blocks import HopEncoders, Perceptron
 from farhop.models.inputs import HopInputs
 from farhop.models.label_branches import label_inputs, side_by_side
 from farhop.models.ops.fused import RELU
+from farhop.models.probes import AttentionProbe
 from farhop.models.settings import DropRate, Hops, OneOrMore, Size, TwoOrMore
 
 
@@ -70,6 +71,7 @@ class SAGN(nn.Module):
         self.u_and_v = nn.Parameter(torch.zeros(2, hidden))
         if not zero_attention:
             nn.init.normal_(self.u_and_v, std=math.sqrt(2 / hidden))
+        self.probe = AttentionProbe("hop")
         self.shortcut = nn.Linear(num_features, hidden, bias=False)
         nn.init.xavier_normal_(self.shortcut.weight, gain=math.sqrt(2))
         self.norm = nn.BatchNorm1d(hidden) if batch_norm else None
@@ -81,7 +83,7 @@ class SAGN(nn.Module):
         hops = ops.dropout(hops, self.input_dropout, self.training)
         encoded = self.encoders(hops)
         with_u, with_v = encoded.dot(self.u_and_v)  # each (B, K + 1)
-        weights = F.leaky_relu(with_u + with_v[:, :1], 0.2).softmax(dim=1)
+        weights = self.probe(F.leaky_relu(with_u + with_v[:, :1], 0.2).softmax(dim=1))
         z = torch.addmm(encoded.mix(weights, self.attention_dropout), hops[0], self.shortcut.weight.T)
         logits = self.output(ops.norm_act_drop(z, self.norm, RELU, self.dropout, self.training))
         if self.label_output is None or labels is None:

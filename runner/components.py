@@ -12,7 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from farhop.data import FarhopError, import_dgl
 from farhop.data.arrays import key_of
 from farhop.data.errors import suggest
-from farhop.runner.settings import RULES, invalid_setting
+from farhop.runner.checked import RULES, invalid_setting
 
 # Arguments that the runner passes to any target that has them.
 SUPPLIED = ("name", "workspace", "num_features", "num_classes")
@@ -50,6 +50,8 @@ class Component:
         values = {
             key: value if isinstance(value, int | float) else self._written[key]
             for key, value in self._arguments.items()
+            # A built-in default is the behaviour from before the setting existed, so older runs keep their names.
+            if not (self.built_in and value == self._parameters[key].default)
         }
         source = None if self.built_in else getattr(inspect.getmodule(self._target), "__file__", None)
         return self._target_name, values, source and key_of(Path(source).read_bytes().hex())

@@ -25,6 +25,7 @@ class Estimate:
     step: int
     predictions: int
     disk: int
+    remedy: str
 
     @staticmethod
     def of(view: View, model: nn.Module, settings: TrainSettings, stack: Stack) -> "Estimate":
@@ -32,17 +33,19 @@ class Estimate:
         trained = len(problem.train)
         if any(trick.needs_training for trick in stack.tricks):
             trained += len(problem.pool(settings.pool))
-        step = view.memory_bytes(min(trained, settings.batch_size or trained), BYTES_PER_UNIT * _units(model))
+        step = view.memory_bytes(min(trained, settings.nodes_per_batch or trained), BYTES_PER_UNIT * _units(model))
         step += BYTES_PER_PARAMETER * sum(parameter.numel() for parameter in model.parameters())
         # Logits; with stages, the previous ones and the pseudo-labels; Correct & Smooth's two matrices.
         copies = 1 + (stack.stages > 1) + 2 * any(trick.needs_all_nodes for trick in stack.tricks)
-        return Estimate(step, 4 * copies * len(view.demand.nodes) * problem.num_classes, view.disk_bytes())
+        return Estimate(
+            step, 4 * copies * len(view.demand.nodes) * problem.num_classes, view.disk_bytes(), view.memory_remedy
+        )
 
     def host_memory(self, device: str) -> int:
         return LIBRARY_BYTES + self.predictions + (self.step if device == "cpu" else 0)
 
     def require_memory(self, workspace: Workspace) -> None:
-        remedy = "lower train.batch_size, model.hidden or model.hops"
+        remedy = self.remedy
         fewer_nodes = "drop predictions=true, train.pool=all and correct_smooth, which score every node"
         workspace.require_memory(
             self.host_memory(workspace.device), "Training", fewer_nodes if self.predictions > self.step else remedy
@@ -57,7 +60,7 @@ class Estimate:
 def _units(model: nn.Module) -> int:
     """The summed output widths of the model's matrices. torch stores them as (out, in), and DGL as (in, out)."""
     return sum(
-        matrix.shape[0 if isinstance(module, nn.Linear) else 1]
+        matrix.shape[0 if isinstance(module, nn.Linear | nn.LSTM) else 1]
         for module in model.modules()
         for matrix in module.parameters(recurse=False)
         if matrix.ndim == 2

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from farhop.data.errors import FarhopError
 from farhop.data.label_hops import Labels
 from farhop.data.progress import progress, say
+from farhop.models.inputs import HasParameterGroups
+from farhop.runner.evaluator import Evaluator
 from farhop.runner.hardware import seed_everything, to_device
-from farhop.runner.problem import Evaluator, Scores
+from farhop.runner.problem import Scores
+from farhop.runner.selection import Selection
 from farhop.runner.settings import TrainSettings
 from farhop.runner.stage import SUPERVISED, Group, Stage, Step, mixed_batches
 from farhop.runner.tricks.base import Trick, stage_count
@@ -69,6 +71,7 @@ class Trainer:
         for trick in self.tricks:
             final = trick.postprocess(self.view.problem, final)
         if final is not scores:
+            final = replace(final, targets=scores.targets)
             valid, test = self.evaluator.valid(final), self.evaluator.test(final)
             say(f"{self.title}, post-processed: valid {valid:.2%}, test {test:.2%}")
         return Outcome(model, pseudo_labels, final, valid, test, summaries)
@@ -86,7 +89,7 @@ class Trainer:
             new_model=self.new_model,
             model=model,
             validated=model,
-            batch_size=self.settings.batch_size,
+            batch_size=self.settings.nodes_per_batch,
             groups={SUPERVISED: Group(problem.train)},
             classes=problem.train_classes,
         )
@@ -101,8 +104,7 @@ class Trainer:
         pseudo_labelled = 0 if stage.pseudo_labels is None else len(stage.pseudo_labels.nodes)
         if not any(parameter.requires_grad for parameter in stage.model.parameters()):
             return {"epochs": 0, "best_epoch": 0, "pseudo_labels": pseudo_labelled}
-        optimizer = self.new_optimizer(stage.model)
-        best_valid, best_epoch, best_state = -math.inf, 0, {}
+        optimizer, best = self.new_optimizer(stage.model), Selection(settings, self.evaluator)
 
         with progress(title, stage.epochs) as bar:
             for epoch in range(1, stage.epochs + 1):
@@ -111,31 +113,28 @@ class Trainer:
                 metrics = {"stage": stage.index, "epoch": epoch, "loss": float(loss)}
                 if epoch % settings.validate_every == 0 or epoch == stage.epochs:
                     scores = self.view.predict(stage.validated, self.evaluator.valid_nodes)
-                    metrics["valid"] = self.evaluator.valid(scores)
-                    if metrics["valid"] > best_valid:
-                        best_valid, best_epoch = metrics["valid"], epoch
-                        best_state = {name: value.clone() for name, value in stage.validated.state_dict().items()}
+                    _require_finite(scores.logits.sum(), "A prediction", title)
+                    metrics |= best.consider(epoch, stage.validated, scores)
                 self.log(metrics)
                 bar.advance(
-                    note=f"loss {metrics['loss']:.3f}" + (f", best valid {best_valid:.2%}" if best_epoch else "")
+                    note=f"loss {metrics['loss']:.3f}" + (f", best valid {best.valid:.2%}" if best.epoch else "")
                 )
-                if "valid" in metrics and epoch - best_epoch >= (settings.patience or math.inf):
+                if best.out_of_patience:
                     break
 
-        stage.validated.load_state_dict(best_state)
-        return {"epochs": epoch, "best_epoch": best_epoch, "pseudo_labels": pseudo_labelled}
+        stage.validated.load_state_dict(best.state)
+        return {"epochs": epoch, "best_epoch": best.epoch, "pseudo_labels": pseudo_labelled}
 
     def new_optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
-        return torch.optim.Adam(
-            model.parameters(), self.settings.lr, weight_decay=self.settings.weight_decay, fused=True
-        )
+        parameters = model.parameter_groups() if isinstance(model, HasParameterGroups) else model.parameters()
+        return torch.optim.Adam(parameters, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True)
 
     def train_epoch(self, stage: Stage, epoch: int, optimizer: torch.optim.Optimizer) -> Tensor:
         """The mean loss, still on the device: reading it at every step would make the host wait."""
         for trick in self.tricks:
             trick.begin_epoch(stage, epoch)
         losses = []
-        for positions in mixed_batches(stage.groups, stage.batch_size):
+        for positions in mixed_batches(stage.groups, stage.batch_size, self.view.batches_by):
             step = Step(stage, epoch, {name: stage.groups[name].nodes[piece] for name, piece in positions.items()})
             main_pass = {name: nodes for name, nodes in step.nodes.items() if stage.groups[name].in_main_pass}
             sizes = [len(nodes) for nodes in main_pass.values()]
@@ -144,10 +143,11 @@ class Trainer:
                 continue
             logits = self.view.logits(stage.model, torch.cat(list(main_pass.values())), stage.perturbation)
             step.logits = dict(zip(main_pass, logits.split(sizes), strict=True))
+            step.classes = to_device(stage.classes[positions[SUPERVISED]], self.view.device)
 
             terms = [term for trick in self.tricks if (term := trick.loss(step)) is not None]
-            classes = to_device(stage.classes[positions[SUPERVISED]], self.view.device)
-            loss = sum(terms, step.supervised_weight * F.cross_entropy(step.logits[SUPERVISED], classes))
+            supervised = stage.problem.targets.loss(step.logits[SUPERVISED], step.classes)
+            loss = sum(terms, step.supervised_weight * supervised)
             loss.backward()
             optimizer.step()
             optimizer.zero_grad()

@@ -10,7 +10,7 @@ from yaml import YAMLError
 from farhop.data.errors import FarhopError, suggest
 from farhop.runner import catalog
 
-PATH_SETTING = re.compile(r"(output|cache|mirror|trick\.distill\.teacher)=(.+)")
+PATH_SETTING = re.compile(r"(output|cache|mirror|checkpoint|trick\.distill\.teacher)=(.+)")
 
 
 def quote_if_needed(argument: str) -> str:
@@ -31,7 +31,7 @@ def explain(error: BaseException) -> str | None:
     if isinstance(error, HydraException | OmegaConfBaseException | YAMLError):
         return explain_config_error(error)
     if isinstance(error, ValueError) and str(error).startswith("Config group override must be"):
-        return "dataset, model, trick, experiment and task take a name that task=list shows. No trick is trick=none."
+        return "Each group, such as dataset or model, takes a name that task=list shows. No trick is trick=none."
     if isinstance(error, OSError) and error.strerror:
         path = f": {error.filename}" if error.filename else ""
         return f"{error.strerror}{path}. Check the folders given as output, cache and mirror."
@@ -66,6 +66,8 @@ def _unknown_setting(key: str) -> str:
     if key in known and group == "trick":
         name = rest.partition(".")[0]
         return f"{key} needs trick={name}. In a sweep where only some jobs have it, write ++{key}=..."
+    if key in known and group == "split":
+        return f"The chosen split has no setting {key}. Add split=random or split=per_class."
     if key in known:
         return f"The chosen {group} has no setting {key}. Add --cfg job to list the settings it has."
     if nearest := get_close_matches(key.lower(), [name for name in known if name.endswith(f".{key}")] or known, 1, 0.3):

@@ -1,26 +1,34 @@
-"""A dataset cut in two: what training may see, and the evaluator, which alone holds the held-out labels."""
+"""What training may see of a dataset. The held-out labels stay with the evaluator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from farhop.data import subgraph
 from farhop.data.arrays import fingerprint, key_of
 from farhop.data.dataset import Dataset
 from farhop.data.graph import Graph
-from farhop.data.imports import import_ogb_nodes
 from farhop.data.label_hops import Labels
 from farhop.data.operators import operator_named
 from farhop.data.propagator import Propagator
 from farhop.data.workspace import Workspace
+from farhop.runner.targets import SingleLabel, Targets, targets_for
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Node ids are sorted int64 tensors on the CPU. `held_out` is the validation and test nodes together."""
+    """Node ids are sorted int64 tensors on the CPU.
+
+    Args:
+        held_out: The validation and test nodes together.
+        targets: What logits mean in this task.
+        graph_ids: Each node's graph, if there are several.
+        visible: For an inductive task, the nodes that training sees, and then any larger set that validation sees.
+    """
 
     graph: Graph
     features: np.ndarray | None
@@ -29,74 +37,78 @@ class Problem:
     train_classes: Tensor
     held_out: Tensor
     workspace: Workspace
+    targets: Targets = field(default_factory=SingleLabel)
+    graph_ids: Tensor | None = None
+    visible: tuple[Tensor, ...] = ()
 
     @staticmethod
-    def of(dataset: Dataset, workspace: Workspace) -> "Problem":
+    def of(dataset: Dataset, workspace: Workspace, visible: tuple[np.ndarray, ...] = ()) -> "Problem":
         return Problem(
             graph=dataset.graph,
             features=dataset.features,
             num_classes=int(dataset.num_classes),
             train=torch.from_numpy(dataset.train),
-            train_classes=torch.from_numpy(np.array(dataset.labels[dataset.train], np.int64)),
+            train_classes=torch.from_numpy(
+                np.array(dataset.labels[dataset.train], np.int8 if dataset.multilabel else np.int64)
+            ),
             held_out=torch.from_numpy(np.sort(np.concatenate([dataset.valid, dataset.test]))),
             workspace=workspace,
+            targets=targets_for(dataset.multilabel),
+            graph_ids=None if dataset.graph_ids is None else torch.from_numpy(dataset.graph_ids),
+            visible=tuple(map(torch.from_numpy, visible)),
         )
 
-    @property
+    @cached_property
     def train_labels(self) -> Labels:
-        return Labels.one_hot(self.train, self.train_classes, self.num_classes)
+        return self.targets.labels(self.train, self.train_classes, self.num_classes)
 
     @cached_property
     def key(self) -> str:
-        """Equal for two problems with the same graph and the same training labels."""
-        known = fingerprint(self.train.numpy()), fingerprint(self.train_classes.numpy())
+        """Equal for two problems with the same graph, the same training labels and the same nodes hidden."""
+        known = (fingerprint(ids.numpy()) for ids in (self.train, self.train_classes, *self.visible))
         return key_of(self.graph.key, self.num_classes, *known)
 
     def pool(self, which: Literal["held_out", "all"]) -> Tensor:
-        if which == "held_out":
-            return self.held_out
-        outside = torch.ones(self.graph.num_nodes, dtype=torch.bool)
-        outside[self.train] = False
-        return outside.nonzero().squeeze(1)
+        """The unlabelled nodes that tricks may train on."""
+        pool = self.held_out
+        if which == "all":
+            outside = torch.ones(self.graph.num_nodes, dtype=torch.bool)
+            outside[self.train] = False
+            pool = outside.nonzero().squeeze(1)
+        return pool[torch.isin(pool, self.visible[0])] if self.visible else pool
+
+    def among(self, nodes: Tensor) -> "Problem":
+        """This problem on a subgraph that holds the training nodes. Its node i is `nodes[i]`."""
+        cache = self.workspace.cache
+        return replace(
+            self,
+            graph=subgraph.induced(self.graph, nodes.numpy(), cache),
+            features=None if self.features is None else subgraph.rows_of(self.features, nodes.numpy(), cache),
+            train=positions_among(nodes, self.train),
+            held_out=positions_among(nodes, self.held_out),
+            graph_ids=None if self.graph_ids is None else self.graph_ids[nodes],
+            visible=(),
+        )
 
     def propagator(self, operator: str, exponent: float | None = None, planned_work: int = 0) -> Propagator:
         return Propagator(self.graph, operator_named(operator, exponent), self.workspace, planned_work)
 
 
+def positions_among(sorted_ids: Tensor, ids: Tensor) -> Tensor:
+    """Where each of `ids` stands in `sorted_ids`. Those that are not there are left out."""
+    return torch.searchsorted(sorted_ids, ids[torch.isin(ids, sorted_ids)])
+
+
 @dataclass(frozen=True)
 class Scores:
-    """Logits of shape (n, C) for n sorted node ids, on the CPU."""
+    """Logits of shape (n, C) for n sorted node ids, on the CPU. `targets` says what they mean."""
 
     nodes: Tensor
     logits: Tensor
+    targets: Targets = field(default_factory=SingleLabel)
 
     def of(self, nodes: Tensor) -> Tensor:
         return self.logits.index_select(0, torch.searchsorted(self.nodes, nodes))
 
     def classes_of(self, nodes: Tensor) -> Tensor:
-        return self.logits.argmax(dim=1)[torch.searchsorted(self.nodes, nodes)]
-
-
-class Evaluator:
-    metric = "accuracy"
-
-    def __init__(self, dataset: Dataset) -> None:
-        self.valid_nodes, self._test_nodes = torch.from_numpy(dataset.valid), torch.from_numpy(dataset.test)
-        self._valid_labels = np.array(dataset.labels[dataset.valid])
-        self._test_labels = np.array(dataset.labels[dataset.test])
-        self._ogb_name = dataset.ogb_name
-
-    def valid(self, scores: Scores) -> float:
-        return self._score(self._valid_labels, scores.classes_of(self.valid_nodes).numpy())
-
-    def test(self, scores: Scores) -> float:
-        return self._score(self._test_labels, scores.classes_of(self._test_nodes).numpy())
-
-    def _score(self, truth: np.ndarray, predicted: np.ndarray) -> float:
-        if self._ogb_name is None:
-            return float(np.mean(truth == predicted))
-        return float(self._ogb.eval({"y_true": truth[:, None], "y_pred": predicted[:, None]})["acc"])
-
-    @cached_property
-    def _ogb(self) -> Any:
-        return import_ogb_nodes().Evaluator(self._ogb_name)
+        return self.targets.classes(self.logits)[torch.searchsorted(self.nodes, nodes)]

@@ -1,4 +1,4 @@
-"""One configuration on one dataset: checked, named by a hash, and ready to train with any seed."""
+"""One configuration on one split of a dataset: checked, named by a hash, and ready to train."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -14,13 +14,14 @@ from farhop.data.scaling import scaled
 from farhop.models.inputs import GraphInputs
 from farhop.runner.components import Component
 from farhop.runner.estimates import Estimate
+from farhop.runner.evaluator import Evaluator
 from farhop.runner.hardware import choose_device
 from farhop.runner.loop import Log, Outcome, Trainer
-from farhop.runner.problem import Evaluator, Problem
+from farhop.runner.problem import Problem
 from farhop.runner.settings import Settings
 from farhop.runner.teachers import Teacher, find_teacher
 from farhop.runner.tricks.stack import Stack
-from farhop.runner.views import View, view_type
+from farhop.runner.views import View, check_inputs, new_view
 from farhop.runner.views.base import Demand
 
 
@@ -28,46 +29,64 @@ class Recipe:
     """Every setting is checked before the data is read, and the estimates before anything is propagated.
 
     Args:
-        dataset: Already loaded, for a teacher that shares its student's.
+        dataset: Already loaded, for a teacher or for the next split.
         all_nodes: Score every node, whatever the settings ask for.
         will_train: False when only the data is prepared, so that training need not fit the budget.
+        stack: Already built, for the next split.
     """
 
     def __init__(
-        self, config: dict[str, Any], dataset: Dataset | None = None, all_nodes: bool = False, will_train: bool = True
+        self,
+        config: dict[str, Any],
+        dataset: Dataset | None = None,
+        all_nodes: bool = False,
+        will_train: bool = True,
+        stack: Stack | None = None,
     ) -> None:
         self.config, self.settings = config, Settings.parse(config)
         self.source = Component(config["dataset"], "dataset")
         self.model = Component(config["model"], "model")
-        self.stack = Stack(config.get("trick") or {})
+        self.stack = stack or Stack(config.get("trick") or {})
         choose_device(self.settings.device)
 
         self._will_train = will_train
-        self.dataset = dataset or self.source(workspace=replace(self.settings.workspace(), review=self._review))
-        if not isinstance(self.dataset, Dataset):
+        self.loaded = dataset or self.source(workspace=replace(self.settings.workspace(), review=self._review))
+        if not isinstance(self.loaded, Dataset):
             raise FarhopError("dataset._target_ must return a farhop.data.Dataset.")
+        self.protocol = self.settings.split.on(self.loaded)
+        self.split_number = self.protocol.number(self.settings.seed, self.loaded)
+        self.dataset = self._split()
         if self.model.takes("num_features") and self.dataset.features is None:
             raise FarhopError(f"model={self.model.name} needs node features, but {self.dataset.why_no_features}.")
 
         # On the meta device a model takes no memory, so an absurd size is refused and not attempted.
         with torch.device("meta" if self.model.built_in else "cpu"):
             self._outline = self._construct()
-        self._view_type = view_type(getattr(self._outline, "inputs", None))
+        check_inputs(self._outline, self.model.name, self.settings.train.fanouts)
         self.parameters = sum(parameter.numel() for parameter in self._outline.parameters())
         for name, trick in zip(self.stack.names, self.stack.tricks, strict=True):
             if trick.needs_training and not self.parameters:
                 raise FarhopError(f"{name} changes training, and {self.model.name} has nothing to train. Drop one.")
 
         self.device = choose_device(self.settings.device, needs_dgl=isinstance(self._outline.inputs, GraphInputs))
-        self.problem = Problem.of(self.dataset, self.settings.workspace(self.device))
+        self.problem = Problem.of(
+            self.dataset, self.settings.workspace(self.device), self.protocol.visible(self.dataset)
+        )
+        self._require_pool()
         self._prepared = False
-        self.evaluator = Evaluator(self.dataset)
+        self.evaluator = Evaluator(self.dataset, self.settings.metric)
         self.all_nodes = (
             all_nodes
             or self.settings.predictions
             or self.settings.train.pool == "all"
             or any(trick.needs_all_nodes for trick in self.stack.tricks)
         )
+
+    def for_seed(self, seed: int) -> "Recipe":
+        """The recipe on that seed's split. Seeds with the same split share everything."""
+        if self.protocol.number(seed, self.loaded) == self.split_number:
+            return self
+        return Recipe({**self.config, "seed": seed}, self.loaded, self.all_nodes, self._will_train, self.stack)
 
     @cached_property
     def teacher(self) -> Teacher | None:
@@ -76,14 +95,17 @@ class Recipe:
     @cached_property
     def key(self) -> str:
         """A hash of all that affects the result, apart from the seed."""
+        # Only where they differ from the public split and accuracy, so that older runs keep their names.
+        protocol = [self.protocol.identity(self.loaded), self.evaluator.metric]
         return key_of(
-            self.dataset.key,
+            self.loaded.key,
             self.model.identity(),
             self.stack.identity(),
-            self.settings.train.model_dump(),
+            self.settings.train.model_dump(exclude_defaults=True),
             self.settings.features.model_dump(),
             torch.device(self.device).type,
             self.teacher and self.teacher.key,
+            *protocol * (protocol != [None, "accuracy"]),
         )[:12]
 
     @property
@@ -114,17 +136,33 @@ class Recipe:
     def train(self, seed: int, log: Log, title: str) -> Outcome:
         return self.trainer(log, title).train(seed, self.teacher.scores(seed) if self.teacher else None)
 
+    def _split(self) -> Dataset:
+        if self.split_number is None:
+            return self.loaded
+        return self.loaded.with_split(self.protocol.draw(self.loaded, self.split_number))
+
+    def _require_pool(self) -> None:
+        for name, trick in zip(self.stack.names, self.stack.tricks, strict=True):
+            if trick.needs_pool and self.problem.visible and not len(self.problem.pool(self.settings.train.pool)):
+                raise FarhopError(
+                    f"{name} learns from unlabelled nodes, and this split hides them all. Set split.hide_valid=false."
+                )
+
     def _require_room(self, other_disk: int) -> None:
         if self._will_train:
             self.estimate.require_memory(self.problem.workspace)
         self.problem.workspace.cache.require_space(self.estimate.disk + other_disk, "Preparing the data")
 
     def _review(self, outline: Dataset, loading_disk: int) -> None:
-        """Placeholders cannot be scaled, so the scaled copy is counted instead."""
+        """Placeholders cannot be scaled or split, so this counts the scaled copy and takes the public split."""
         if outline.features is not None and self.settings.features.scaling != "none":
             loading_disk += outline.features.nbytes
-        unscaled = {**self.config, "features": {**self.config["features"], "scaling": "none"}}
-        Recipe(unscaled, outline, will_train=self._will_train)._require_room(loading_disk)
+        plain = {
+            "features": {**self.config["features"], "scaling": "none"},
+            "split": {"kind": "public"},
+            "metric": None,
+        }
+        Recipe(self.config | plain, outline, will_train=self._will_train, stack=self.stack)._require_room(loading_disk)
 
     def _construct(self) -> nn.Module:
         features = self.dataset.features
@@ -136,12 +174,15 @@ class Recipe:
     def view(self) -> View:
         problem, settings = self.problem, self.settings
         if problem.features is not None and self.model.takes("num_features"):
-            problem = replace(problem, features=scaled(problem.features, settings.features.scaling, problem.workspace))
+            seen = problem.visible[0].numpy() if problem.visible else None
+            features = scaled(problem.features, settings.features.scaling, problem.workspace, fitted_on=seen)
+            problem = replace(problem, features=features)
         in_splits = torch.cat([problem.train, problem.held_out]).sort().values
         demand = Demand(
             nodes=torch.arange(problem.graph.num_nodes) if self.all_nodes else in_splits,
             label_rounds=1 + settings.runs * (self.stack.stages - 1),
             perturbed=any(trick.perturbs for trick in self.stack.tricks),
             bfloat16=settings.train.precision == "bfloat16",
+            fanouts=settings.train.fanouts,
         )
-        return self._view_type(self._outline.inputs, problem, demand)
+        return new_view(self._outline, problem, demand)

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+import yaml
 from filelock import FileLock
 from omegaconf import OmegaConf
 from safetensors import SafetensorError
@@ -18,6 +20,7 @@ from farhop.data.errors import FarhopError
 from farhop.data.label_hops import Labels
 from farhop.runner.files import replacing, write_json
 from farhop.runner.problem import Scores
+from farhop.runner.targets import Targets
 
 FORMAT = 1
 
@@ -54,6 +57,15 @@ class RunFolder:
         with replacing(self.path / "config.yaml") as partial:
             partial.write_text(f"# farhop run, format {FORMAT}\n{OmegaConf.to_yaml(config)}", encoding="utf-8")
 
+    def read_config(self) -> dict[str, Any]:
+        """As plain data: nothing in it is resolved or imported."""
+        path = self.path / "config.yaml"
+        try:
+            config = yaml.safe_load(path.read_bytes())
+            return {**config, **{section: {**config[section]} for section in ("dataset", "model", "train")}}
+        except (FileNotFoundError, yaml.YAMLError, KeyError, TypeError) as error:
+            raise _unreadable(path) from error
+
     @contextmanager
     def metrics(self, keep_old: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
         """Appends a line for each epoch. With `keep_old`, the old file stays until the new one is whole."""
@@ -70,28 +82,51 @@ class RunFolder:
             tensors |= {"pseudo_labels.nodes": pseudo_labels.nodes, "pseudo_labels.rows": pseudo_labels.rows}
         self._save("checkpoint.safetensors", tensors)
 
+    def read_checkpoint(self, model: nn.Module) -> Labels | None:
+        """Fills in all of the model's weights, and returns the pseudo-labels that were in its label input."""
+        path = self.path / "checkpoint.safetensors"
+        try:
+            tensors = load_file(path)
+            nodes = tensors.pop("pseudo_labels.nodes", None)
+            pseudo_labels = None if nodes is None else Labels(nodes, tensors.pop("pseudo_labels.rows"))
+        except (FileNotFoundError, SafetensorError, KeyError) as error:
+            raise _unreadable(path) from error
+        try:
+            model.load_state_dict({name.removeprefix("model."): value for name, value in tensors.items()})
+        except RuntimeError as error:
+            raise FarhopError(
+                f"{path} does not fit the model in config.yaml ({str(error).splitlines()[-1].strip()}). "
+                "Restore both files, and the model's code if it is your own."
+            ) from error
+        return pseudo_labels
+
     def write_scores(self, scores: Scores) -> None:
         # Half precision halves what is, on a large graph, the folder's largest file.
         halves = torch.empty(scores.logits.shape, dtype=torch.float16)
         for rows in row_spans(*halves.shape):
-            halves[rows] = scores.logits[rows].log_softmax(dim=1).clamp_min(torch.finfo(torch.float16).min)
+            halves[rows] = scores.targets.log_probabilities(scores.logits[rows]).clamp_min(
+                torch.finfo(torch.float16).min
+            )
         self._save("scores.safetensors", {"nodes": scores.nodes, "log_probabilities": halves})
 
-    def read_scores(self) -> Scores:
+    def read_scores(self, targets: Targets) -> Scores:
         path = self.path / "scores.safetensors"
         try:
             tensors = load_file(path)
-            return Scores(tensors["nodes"], tensors["log_probabilities"].float())
+            return Scores(tensors["nodes"], targets.logits_of(tensors["log_probabilities"].float()), targets)
         except (FileNotFoundError, SafetensorError, KeyError) as error:
-            raise FarhopError(f"{path} is missing or damaged. Repeat that run with rerun=true.") from error
+            raise _unreadable(path) from error
 
     def write_predictions(self, scores: Scores) -> None:
         with replacing(self.predictions) as partial, partial.open("w", encoding="utf-8") as file:
             file.write("node_id,prediction,confidence\n")
             for rows in row_spans(*scores.logits.shape):
-                logits = scores.logits[rows]
-                columns = scores.nodes[rows], logits.argmax(dim=1), logits.softmax(dim=1).amax(dim=1)
-                lines = zip(*(column.tolist() for column in columns), strict=True)
+                logits, targets = scores.logits[rows], scores.targets
+                predictions = targets.classes(logits).tolist()
+                if targets.multilabel:
+                    predictions = [" ".join(map(str, np.flatnonzero(row))) for row in predictions]
+                confidences = targets.confidence(targets.probabilities(logits)).tolist()
+                lines = zip(scores.nodes[rows].tolist(), predictions, confidences, strict=True)
                 file.writelines(f"{node},{prediction},{confidence:.6f}\n" for node, prediction, confidence in lines)
 
     def _save(self, name: str, tensors: dict[str, Tensor]) -> None:
@@ -101,3 +136,7 @@ class RunFolder:
                 save_file(contiguous, partial, metadata={"farhop_format": str(FORMAT)})
             except SafetensorError as error:
                 raise FarhopError(f"Cannot write {self.path / name} ({error}). Check the free space.") from error
+
+
+def _unreadable(path: Path) -> FarhopError:
+    return FarhopError(f"{path} is missing or damaged. Repeat that run with rerun=true.")

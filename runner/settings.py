@@ -6,38 +6,35 @@ from typing import Annotated, Any, Literal
 import platformdirs
 import psutil
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
 )
 
 from farhop.data.cache import Cache
-from farhop.data.errors import FarhopError
+from farhop.data.dataset import Metric
 from farhop.data.scaling import Scaling
 from farhop.data.workspace import Workspace
+from farhop.runner.checked import AutoIsNone, OneOrList, Section, Seed, invalid_setting
+from farhop.runner.splitting import Auto, SplitSettings
 
-RULES = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 AUTO_MEMORY_SHARE = 0.8
+SAMPLED_BATCH_SIZE = 1024
+ALL_NEIGHBOURS = -1
 GROUPS = ("task", "dataset", "model", "trick")
 
-OneOrList = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-AutoIsNone = BeforeValidator(lambda value: None if value == "auto" else value)
 _Folder = Annotated[
     Path, BeforeValidator(lambda value: Path(str(value)).expanduser() if isinstance(value, str | int) else value)
 ]
 _OptionalFolder = Annotated[_Folder | None, BeforeValidator(lambda value: None if value == "" else value)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(**RULES, extra="forbid", frozen=True)
-
-
-class TrainSettings(_Section):
+class TrainSettings(Section):
     epochs: PositiveInt
     stage_epochs: Annotated[list[PositiveInt], OneOrList]
     lr: PositiveFloat
@@ -48,26 +45,48 @@ class TrainSettings(_Section):
     pool: Literal["held_out", "all"]
     precision: Literal["float32", "bfloat16"]
     compile: bool
+    fanouts: (
+        Annotated[list[Annotated[int, Field(ge=ALL_NEIGHBOURS, lt=2**31)]], Field(min_length=1), OneOrList] | None
+    ) = None
+    select: Literal["score", "loss"] = "score"
+    patience_on: Literal["selected", "either"] = "selected"
+
+    @field_validator("fanouts")
+    @classmethod
+    def _some_neighbours(cls, fanouts: list[int] | None) -> list[int] | None:
+        if fanouts and 0 in fanouts:
+            raise ValueError(f"a layer samples at least 1 neighbour, or {ALL_NEIGHBOURS} for all")
+        return fanouts
+
+    @property
+    def nodes_per_batch(self) -> int | None:
+        """Sampling every training node at once would save nothing."""
+        return self.batch_size or (SAMPLED_BATCH_SIZE if self.fanouts else None)
 
     def epochs_of(self, stage: int) -> int:
         planned = self.stage_epochs or [self.epochs]
         return min(self.epochs, planned[min(stage, len(planned) - 1)])
 
 
-class FeatureSettings(_Section):
+class FeatureSettings(Section):
     scaling: Scaling
     dtype: Literal["float32", "float16"]
 
 
-class WandbSettings(_Section):
+class WandbSettings(Section):
     mode: Literal["auto", "online", "offline", "disabled"]
     project: str
     entity: str | None
     tags: Annotated[list[str], OneOrList]
 
 
-class Settings(_Section):
-    seed: Annotated[int, Field(ge=0, lt=2**63)]
+class ExplainSettings(Section):
+    node: NonNegativeInt | None = None
+    steps: Annotated[int, Field(ge=0, le=1000)] | None = None
+
+
+class Settings(Section):
+    seed: Seed
     runs: Annotated[int, Field(ge=1, le=100_000)]
     rerun: bool
     fail_fast: bool
@@ -82,6 +101,10 @@ class Settings(_Section):
     train: TrainSettings
     features: FeatureSettings
     wandb: WandbSettings
+    split: SplitSettings = Auto()
+    metric: Annotated[Metric | None, AutoIsNone] = None
+    checkpoint: _OptionalFolder = None
+    explain: ExplainSettings = ExplainSettings()
 
     @staticmethod
     def parse(config: dict[str, Any]) -> "Settings":
@@ -100,13 +123,3 @@ class Settings(_Section):
             device=device,
             hop_dtype=self.features.dtype,
         )
-
-
-def invalid_setting(error: ValidationError, path: str) -> FarhopError:
-    first = error.errors()[0]
-    key = ".".join(str(part) for part in (path, *first["loc"]) if isinstance(part, str) and part)
-    if first["type"] == "extra_forbidden":
-        return FarhopError(f"There is no setting {key}. Remove it; --cfg job lists the settings.")
-    if first["type"] == "missing":
-        return FarhopError(f"The setting {key} is missing. Add it with +{key}=<value>.")
-    return FarhopError(f"{key}={first['input']} is not valid: {first['msg'].replace('Input', 'it', 1)}.")

@@ -66,6 +66,7 @@ class Step:
         nodes: Each group's piece. A group too small for a piece of its own is absent.
         logits: The main pass's logits for each piece in it.
         supervised_weight: Multiplies the cross-entropy.
+        classes: The targets of the supervised piece, on the device.
     """
 
     stage: Stage
@@ -73,20 +74,28 @@ class Step:
     nodes: dict[str, Tensor]
     logits: dict[str, Tensor] = field(default_factory=dict)
     supervised_weight: float = 1.0
+    classes: Tensor = field(default_factory=lambda: torch.empty(0))
 
 
-def mixed_batches(groups: dict[str, Group], batch_size: int | None) -> Iterator[dict[str, Tensor]]:
+def mixed_batches(
+    groups: dict[str, Group], batch_size: int | None, graph_ids: Tensor | None = None
+) -> Iterator[dict[str, Tensor]]:
     """Positions within each group, for each step of an epoch.
 
     Each group is shuffled and cut into pieces in proportion to its size. The epoch ends when any runs out.
+    With `graph_ids` it is the graphs that are shuffled, so that a piece touches few of them.
     """
     total = sum(len(group.nodes) for group in groups.values() if group.in_budget)
     sizes = {name: len(group.nodes) * (batch_size or total) // total for name, group in groups.items()}
     sizes[SUPERVISED] = max(sizes[SUPERVISED], 1)
-    pieces = {
-        name: (torch.arange if size >= len(groups[name].nodes) else torch.randperm)(len(groups[name].nodes)).split(size)
-        for name, size in sizes.items()
-        if size
-    }
+
+    def order(nodes: Tensor, size: int) -> Tensor:
+        if size >= len(nodes):
+            return torch.arange(len(nodes))
+        if graph_ids is None:
+            return torch.randperm(len(nodes))
+        return torch.randperm(int(graph_ids.max()) + 1)[graph_ids[nodes]].argsort(stable=True)
+
+    pieces = {name: order(groups[name].nodes, size).split(size) for name, size in sizes.items() if size}
     for positions in zip(*pieces.values(), strict=False):
         yield dict(zip(pieces, positions, strict=True))

@@ -35,6 +35,7 @@ def print_results(jobs: Sequence[tuple[Sequence[str], Sequence[Result]]]) -> Non
             own = [override for override in overrides if override.partition("=")[0] not in SHOWN_IN_COLUMNS]
             settings.setdefault(result["configuration"], " ".join(own))
     has_settings = any(settings.values())
+    has_metric = any(result["metric"] != "accuracy" for _, results in jobs for result in results)
 
     def row(configuration: str) -> list[str]:
         results = list(runs[configuration].values())
@@ -44,6 +45,7 @@ def print_results(jobs: Sequence[tuple[Sequence[str], Sequence[Result]]]) -> Non
             first["model"],
             "+".join(first["tricks"]) or "none",
             *[settings[configuration]] * has_settings,
+            *[first["metric"]] * has_metric,
             seeds_text(sorted(runs[configuration])),
             score_text([result["valid"] for result in results]),
             score_text([result["test"] for result in results]),
@@ -51,8 +53,8 @@ def print_results(jobs: Sequence[tuple[Sequence[str], Sequence[Result]]]) -> Non
             f"{fmean(result['seconds'] for result in results):.1f}",
         ]
 
-    headers = ["dataset", "model", "tricks", *["settings"] * has_settings, "seeds", "valid %", "test %"]
-    print_table([*headers, "params", "s/run"], map(row, runs), right_aligned=5)
+    headers = ["dataset", "model", "tricks", *["settings"] * has_settings, *["metric"] * has_metric, "seeds"]
+    print_table([*headers, "valid %", "test %", "params", "s/run"], map(row, runs), right_aligned=5)
 
 
 def score_text(scores: Sequence[float]) -> str:

@@ -7,7 +7,7 @@ import hydra
 import torch
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from omegaconf import OmegaConf, open_dict
 
 from farhop.data.arrays import fingerprint, key_of
 from farhop.data.errors import FarhopError, suggest
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from farhop.runner.recipe import Recipe
 
 # A teacher shares the student's data and machine.
-INHERITED = ("dataset", "cache", "mirror", "memory_gb", "device", "runs")
+INHERITED = {"dataset", "split", "metric", "seed", "cache", "mirror", "memory_gb", "device", "runs"}
 
 
 class Teacher(Protocol):
@@ -52,14 +52,15 @@ class ModelTeacher:
         dataset = HydraConfig.get().runtime.choices["dataset"]
         try:
             composed = hydra.compose("config", [f"dataset={dataset}", f"model={request.source}", *request.overrides])
-            for key in INHERITED:
-                composed[key] = student.config[key]
+            with open_dict(composed):
+                for key in INHERITED & student.config.keys():
+                    composed[key] = student.config[key]
         except HydraException as error:
             raise FarhopError(f"In teacher_overrides: {explain_config_error(error)}") from error
         config: Any = OmegaConf.to_container(composed, resolve=True)
         if isinstance(config["train"]["epochs"], int):
             config["train"]["epochs"] = min(config["train"]["epochs"], student.settings.train.epochs)
-        self._recipe = type(student)(config, student.dataset, all_nodes=student.settings.train.pool == "all")
+        self._recipe = type(student)(config, student.loaded, all_nodes=student.settings.train.pool == "all")
         self.key = self._recipe.key
 
     def scores(self, seed: int) -> Scores:
@@ -74,10 +75,10 @@ class SavedTeacher:
             raise FarhopError(f"{folder.path} holds no finished run. Give the folder that has its result.json.")
         if result.get("problem") != student.problem.key:
             raise FarhopError(
-                f"The run in {folder.path} had another graph or other training labels, so it could leak "
-                "held-out labels. Train the teacher on this dataset and split."
+                f"The run in {folder.path} had another graph or other training labels, or saw other nodes, so it "
+                "could leak held-out data. Train the teacher on this dataset and split; split.seed keeps one split."
             )
-        self._scores = folder.read_scores()
+        self._scores = folder.read_scores(student.problem.targets)
         if not torch.isin(student.problem.pool(student.settings.train.pool), self._scores.nodes).all():
             raise FarhopError(
                 f"The run in {folder.path} did not score all of the pool. Repeat it with predictions=true."

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.settings import WandbSettings
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 SECONDS_TO_CONNECT = 30
 
@@ -37,11 +40,21 @@ def choose_mode(settings: WandbSettings) -> str:
 class Tracker:
     """One W&B run. An online run that cannot start is recorded offline, for `wandb sync` to send later."""
 
-    def __init__(self, settings: WandbSettings, mode: str, folder: Path, group: str, config: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        settings: WandbSettings,
+        mode: str,
+        folder: Path,
+        group: str,
+        config: dict[str, Any],
+        job: str = "train",
+        name: str | None = None,
+    ) -> None:
         self._run: Any = None
+        about = {"name": name or folder.name, "group": group, "job_type": job, "config": config}
         for attempt in {"online": ["online", "offline"], "offline": ["offline"], "disabled": []}[mode]:
             with self._guard(f"start {attempt}"):
-                self._run = _start(settings, attempt, folder, group, config)
+                self._run = _start(settings, attempt, folder, about)
                 break
         self._logging = self._run is not None
 
@@ -49,6 +62,13 @@ class Tracker:
         if self._logging:
             with self._guard("log"):
                 self._run.log(metrics)
+
+    def log_picture(self, name: str, path: Path, numbers: "DataFrame") -> None:
+        if self._logging:
+            import wandb
+
+            with self._guard("log"):
+                self._run.log({name: wandb.Image(str(path)), f"{name}_numbers": wandb.Table(dataframe=numbers)})
 
     def finish(self, result: dict[str, Any]) -> None:
         if self._run is None:
@@ -67,7 +87,7 @@ class Tracker:
             say(f"W&B could not {action} ({' '.join(str(error).split())}). The run's own files are unaffected.")
 
 
-def _start(settings: WandbSettings, mode: Any, folder: Path, group: str, config: dict[str, Any]) -> Any:
+def _start(settings: WandbSettings, mode: Any, folder: Path, about: dict[str, Any]) -> Any:
     import wandb
 
     return wandb.init(
@@ -75,10 +95,7 @@ def _start(settings: WandbSettings, mode: Any, folder: Path, group: str, config:
         entity=settings.entity,
         tags=settings.tags,
         dir=folder.absolute(),  # W&B's service may have another working directory.
-        name=folder.name,
-        group=group,
-        job_type="train",
-        config=config,
+        **about,
         mode=mode,
         reinit="create_new",
         settings=wandb.Settings(silent=True, console="off", init_timeout=SECONDS_TO_CONNECT),

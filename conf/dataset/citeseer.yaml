@@ -1,4 +1,4 @@
-# Citation graph: 3,327 papers, 6 classes, the public split
+# Citation graph: 3,327 papers, 6 classes, the public split and 10 fixed ones
 _target_: farhop.data.loaders.planetoid.load
 name: citeseer
 url: https://raw.githubusercontent.com/kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3/data
@@ -10,3 +10,15 @@ sha256:
   ally: f704b2d986dde6c2669934de1f3ae5696a6cf9455c0f6b2646a2d135ea0a1c95
   graph: d79a4ef9d3e7169aee8946145f6b7306e35bc79bffad26346cfb94e10e9912a7
   test_index: 2af990671580b6b2df5d158d1038f8292e30c9cd821b5453f399659b25b723d4
+splits_url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f/splits/citeseer_split_0.6_0.2_{i}.npz
+splits_sha256:
+  - 31d483e4c9cbdd031c35e284fbda3935bfda6901b8618e4ef0381af5b9143582
+  - 1e02e3220676a90715b5a868b207dc19f49e5bc13ef1e8a8c8305fb46e028659
+  - 910ce9d1a9c12f2ce84486fa7d1953d560c2cf57f9e0c213a4ae362ca56bff77
+  - e8c84d2e0099b3c0d692a68126c03370579f0cd83c0dab42b25a0fb3b94cb2c6
+  - a45c9e6b4abe527499a1a1bf545063cdc910c82ef4676f1ef4e483bb77712c8e
+  - fc0f6091daab2b0f37a3522dbc60052d9bce4209e7c06482f6beb61a4ed442b9
+  - c99f610ff84bf5f5c3fe71b548c3cdf9c9bf02185d0152432b290877df1c4a3b
+  - 26bb7e5ea3aed014df5765af845fae70db9cdbb8875c46fc89cc4d6d042fb182
+  - f8efadce7a3732ac39ec6625f591c9ed0b4222d95257f25f2a05ad5518e4a7eb
+  - d9e586dad1886b3e1fdf3999140a192bb0cacea67c7849262ec862b8e7286cdf

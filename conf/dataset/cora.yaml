@@ -1,4 +1,4 @@
-# Citation graph: 2,708 papers, 7 classes, the public split
+# Citation graph: 2,708 papers, 7 classes, the public split and 10 fixed ones
 _target_: farhop.data.loaders.planetoid.load
 name: cora
 url: https://raw.githubusercontent.com/kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3/data
@@ -10,3 +10,15 @@ sha256:
   ally: 2b998f5cc7fedc86e7f97ca2498f47a1ffc1462c29e2d578b23bf3f62b6e7d71
   graph: 58f13302f39dde8852dad6fe6d15b89b077b6d7f837626bce671ef80344b383d
   test_index: 297ce89af2b51a6a194181c7dbe1796c6a1cf9cd9349a88383b1b1e227867875
+splits_url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f/splits/cora_split_0.6_0.2_{i}.npz
+splits_sha256:
+  - 619931e6c3f0248bf9c7b6be24680a0a617bcfaba661cb0d7afaee8e18a74a51
+  - d24be667034cb15a55bbf512dbae07b39c758eed66a9ba27106fa795422fe11c
+  - 811fb695c4c9ab0a53ab3a665bf4232652a08a6e38faac5b43a7da43a8454b74
+  - 9d9c19d88a689b76a4b97e8694ef8d20cb0f1b192bbd05a0d5649c91f0cb6ef4
+  - 3040b6bc0ddfff3757d55f514becf0b1b6b2e382114bfb0bc900dbcbb58fca17
+  - 52373862971060e366829930332acabaa90cc6f41019c52bf6c92e4c22f8f093
+  - 07847ea94e8b19970cf86731f19869aac0c56310d27f687d0feb9553d7525dd6
+  - 262573079c8b1f4bc043d32edd3d23a6c36f1d7258efe60c11a6197ba0eee560
+  - d6c6a2163aeadd103ae386e800e473d2388da866f3f464199180d9b0e2f7d6cc
+  - 9d236d0cf723871d88dea567afe92d50c11d0ffba280349a5cc7f5f2ea42202f

@@ -1,4 +1,4 @@
-# Citation graph: 19,717 papers, 3 classes, the public split
+# Citation graph: 19,717 papers, 3 classes, the public split and 10 fixed ones
 _target_: farhop.data.loaders.planetoid.load
 name: pubmed
 url: https://raw.githubusercontent.com/kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3/data
@@ -10,3 +10,15 @@ sha256:
   ally: 0c37bbe3b5014ec365e9d393cf4791925e5ed94fb194305d74f064a8d7b50f0e
   graph: 5b89f0036ca22909471f1e6558eb42fa06e0c730a577bde5b058b40638f81dc9
   test_index: b101d421688bbaecbd82e8a18f1e282378d6830f3a37666f28ebc47f844341b5
+splits_url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f/splits/pubmed_split_0.6_0.2_{i}.npz
+splits_sha256:
+  - a15825b5bf77ffd2e9179e354f455bb9a6f8c4886cb28796688a38d45d75bdc9
+  - 51f2349156410d851859ff4858ecd401d05d024f1a3936250dd8e844a6fd527b
+  - d94a2a3d607f23d7dc88dabb966db7c7da187e0a2af3c848d88ab0c5452c4a2b
+  - 62c389ddac567fcd25654db846fc693973c69cddf083f5495d33b592a768515e
+  - 3b2bbeb2f4bbee257bb4c626c15c3e3dd0e9da6ed23bf16f6ac520b95e18f84d
+  - 23aea01576f71aa165cd70564fb53b3f158d1ff71c1227e062797870fe130551
+  - 9122bd4e8e42cab8d33e952693d18d0f49c5f11327b922baefb81228ee903c44
+  - 958706e960939c716a5204671c08399864600ce82094755b2e61975137ccfae9
+  - 764dd33802022d7ab2595f08f21b424e83007aceeb5f85c9403c74bf791f56f6
+  - b9d4b4362fc02751c168f68f4120ab2fb516f4c84d447571653f1cd692946a66

@@ -10,5 +10,8 @@ model:
   hidden: 64
   batch_norm: false
   dropout: 0.5
+  hop_weight: null # one weight for every hop, in place of alpha's
+  input_dropout: null # as dropout
+  input_norm: false
 train:
   weight_decay: 2.0e-3

@@ -1,5 +1,5 @@
 # @package _global_
-# GCN on the whole graph
+# GCN: a degree-normalised sum over neighbours
 model:
   _target_: farhop.models.message_passing.GCN
   name: gcn
@@ -8,5 +8,10 @@ model:
   self_loops: true
   dropout: 0.5
   input_dropout: 0.5
+  input_layer: false
+  output_layer: false
+  residual: false
+  norm: none # or layer, batch
+  activation: relu # or elu, none
 train:
   batch_size: null

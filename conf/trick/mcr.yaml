@@ -9,7 +9,7 @@ mcr:
   decay: 0.99
   perturbation: dropout # or drop_node, drop_edge
   rate: 0.5 # of drop_node and drop_edge
-  nodes: confident # or previous_stage, reliable
+  nodes: confident # or previous_stage, reliable, all
   threshold: 0.5
   final_threshold: 0.3
   warmup: 20

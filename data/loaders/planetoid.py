@@ -12,6 +12,7 @@ from farhop.data.dataset import UNLABELLED, Dataset
 from farhop.data.download import fetch_files
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph, check_node_ids
+from farhop.data.loaders.geom_gcn import GeomSplits
 from farhop.data.workspace import Workspace
 
 VALIDATION_NODES = 500
@@ -43,7 +44,14 @@ class _DataUnpickler(pickle.Unpickler):
         return _ALLOWED[f"{module}.{name}"]
 
 
-def load(workspace: Workspace, name: str, url: str, sha256: dict[str, str]) -> Dataset:
+def load(
+    workspace: Workspace,
+    name: str,
+    url: str,
+    sha256: dict[str, str],
+    splits_url: str = "",
+    splits_sha256: list[str] | None = None,
+) -> Dataset:
     files = {f"ind.{name}.{part.replace('_', '.')}": digest for part, digest in sha256.items()}
     folder = fetch_files(name, url, files, workspace)
 
@@ -83,6 +91,7 @@ def load(workspace: Workspace, name: str, url: str, sha256: dict[str, str]) -> D
         train=np.arange(num_train),
         valid=np.arange(num_train, num_train + VALIDATION_NODES),
         test=test,
+        fixed_splits=GeomSplits(workspace, name, splits_url, splits_sha256 or [], labels),
     )
 
 

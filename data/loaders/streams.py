@@ -24,7 +24,7 @@ def reading(path: Path) -> Iterator[None]:
         raise FarhopError(f"{path} is missing. Restore it from the dataset's archive.")
     try:
         yield
-    except (OSError, EOFError, ValueError, KeyError, OverflowError, zlib.error, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, ValueError, KeyError, TypeError, OverflowError, zlib.error, zipfile.BadZipFile) as error:
         cause = " ".join(str(error).split())
         raise FarhopError(f"{path} cannot be read ({cause}). Restore it from the dataset's archive.") from error
 

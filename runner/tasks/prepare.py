@@ -15,5 +15,7 @@ def run(config: dict[str, Any]) -> None:
         f"{size_text(workspace.memory)} of memory. Training will need about "
         f"{size_text(estimate.host_memory(recipe.device))} of memory."
     )
-    recipe.prepare_data()
+    for seed in range(recipe.settings.seed, recipe.settings.seed + recipe.settings.runs):
+        recipe = recipe.for_seed(seed)
+        recipe.prepare_data()
     print(f"Prepared {recipe.source.name} for {recipe.model.name} in {workspace.cache.root}")

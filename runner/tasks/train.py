@@ -17,8 +17,10 @@ def run(config: dict[str, Any]) -> list[dict[str, Any]]:
     settings = Settings.parse(config)
     wandb_mode = choose_mode(settings.wandb)
     with repeatable(settings.deterministic):
-        recipe = Recipe(config)
-        results = [_run_seed(recipe, seed, wandb_mode) for seed in range(settings.seed, settings.seed + settings.runs)]
+        recipe, results = Recipe(config), []
+        for seed in range(settings.seed, settings.seed + settings.runs):
+            recipe = recipe.for_seed(seed)
+            results.append(_run_seed(recipe, seed, wandb_mode))
     say(f"Results are in {settings.output / recipe.name}_seed{settings.seed if settings.runs == 1 else '*'}")
     return results
 
@@ -33,7 +35,7 @@ def _run_seed(recipe: Recipe, seed: int, wandb_mode: str) -> dict[str, Any]:
         return folder.finished_result() is not None and has_all_files and not settings.rerun
 
     if not is_done():
-        # Shared by all seeds, so it is outside any run's time, and a refusal leaves no folder behind.
+        # Seeds with one split share it, so it is outside any run's time, and a refusal leaves no folder behind.
         recipe.prepare_data()
         with folder.lock():
             if not is_done():
@@ -95,6 +97,12 @@ def _describe(recipe: Recipe, seed: int) -> dict[str, Any]:
         "parameters": recipe.parameters,
         "generated": dataset.generated,
         "split": {"train": len(dataset.train), "valid": len(dataset.valid), "test": len(dataset.test)},
+        "protocol": {
+            "split": recipe.protocol.kind,
+            "number": recipe.split_number,
+            "inductive": recipe.protocol.inductive,
+        },
+        "multilabel": dataset.multilabel,
         "data": dataset.key,
         "problem": recipe.problem.key,
         "started": datetime.now(timezone.utc).isoformat(timespec="seconds"),

@@ -26,6 +26,7 @@ class Trick:
         stages: A run has as many stages as its most demanding trick.
         role: Two tricks with the same role are refused, with the role as the reason.
         needs_training: False for a trick that also suits a model without parameters.
+        needs_pool: The trick does nothing without unlabelled nodes, so a split that hides them all is refused.
         needs_all_nodes: `postprocess` wants logits for every node, and not only for the splits and the pool.
         perturbs: The trick passes a Perturbation to the view.
         teacher: Logits to have ready in `Stage.teacher`.
@@ -35,6 +36,7 @@ class Trick:
     stages = 1
     role: str | None = None
     needs_training = True
+    needs_pool = False
     needs_all_nodes = False
     perturbs = False
     teacher: TeacherRequest | None = None

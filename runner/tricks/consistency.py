@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from farhop.data.errors import FarhopError
 from farhop.models.settings import DropRate, OneOrMore, Share
-from farhop.runner.stage import Group, Stage, Step
+from farhop.runner.stage import SUPERVISED, Group, Stage, Step
 from farhop.runner.tricks.base import Trick, stage_count
 from farhop.runner.tricks.pseudo_labels import LOG_FLOOR, RELIABLE, RLU, confident_nodes, training_share
 from farhop.runner.views import Perturbation
@@ -34,6 +34,8 @@ class Consistency(Trick):
         nodes: Where the term applies. `confident` nodes are chosen by the student, after `warmup` epochs and
             then every `refresh` epochs, by a threshold that moves from `threshold` to `final_threshold` over
             the stage. `previous_stage` chooses once, by that stage's logits. `reliable` takes RLU's nodes.
+            `all` is GRAND's form: the training nodes and the whole pool from the first epoch, with the
+            cross-entropy averaged over the views.
         main_pass: The first view comes from the step's main pass. Otherwise each is a pass of its own.
         follow_rlu: RLU scales the cross-entropy down to the training nodes' share of a step. Scale this term
             alike, or it can outweigh a few labels and pull classes together. The published recipes do not.
@@ -55,7 +57,7 @@ class Consistency(Trick):
         decay: DropRate,
         perturbation: Literal["dropout", "drop_node", "drop_edge"],
         rate: DropRate,
-        nodes: Literal["confident", "previous_stage", "reliable"],
+        nodes: Literal["confident", "previous_stage", "reliable", "all"],
         threshold: Share,
         final_threshold: Share,
         warmup: NonNegativeInt,
@@ -74,6 +76,7 @@ class Consistency(Trick):
         self._main_pass, self._batch_size, self._evaluation_decay = main_pass, batch_size, evaluation_decay
         self._follow_rlu = follow_rlu
         self._group = RELIABLE if nodes == "reliable" else CONFIDENT
+        self.needs_pool = nodes != "all"
 
     def check(self, stack: Sequence[Trick]) -> None:
         if self._decay and self._target == "views":
@@ -82,14 +85,18 @@ class Consistency(Trick):
             raise FarhopError("nodes=reliable takes its nodes from rlu. Stack the two: 'trick=[rlu,scr]'.")
         if self._nodes == "previous_stage" and stage_count(stack) == 1:
             raise FarhopError("nodes=previous_stage needs a trick with stages: 'trick=[rlu,scr]'.")
+        if self._nodes == "all" and not self._main_pass:
+            raise FarhopError("nodes=all takes its first view from the main pass. Set the trick's main_pass=true.")
 
     def begin_stage(self, stage: Stage) -> None:
         self._teacher: nn.Module | None = None
-        if self._evaluation_decay and (self._nodes == "confident" or stage.index == 0):
+        if self._evaluation_decay and (self._nodes in ("confident", "all") or stage.index == 0):
             stage.validated = copy.deepcopy(stage.model).requires_grad_(False)
         if self._nodes == "confident":
             # The cap keeps the term alive in a recipe that train.epochs has cut short.
             self._first_epoch: int | None = min(self._warmup + 1, stage.epochs // 2)
+        elif self._nodes == "all":
+            self._first_epoch, stage.groups[CONFIDENT] = 0, Group(stage.pool)
         else:
             self._first_epoch = None if stage.previous is None else 0
         if self._nodes == "previous_stage" and stage.previous is not None:
@@ -112,25 +119,36 @@ class Consistency(Trick):
             stage.groups[CONFIDENT] = Group(nodes, self._main_pass)
 
     def loss(self, step: Step) -> Tensor | None:
+        groups = [name for name in [SUPERVISED] * (self._nodes == "all") + [self._group] if name in step.nodes]
         # A pass of its own needs two nodes for batch normalisation.
-        if len(step.nodes.get(self._group, ())) < 2:
+        if sum(len(step.nodes[name]) for name in groups) < 2:
             return None
-        nodes, stage = step.nodes[self._group], step.stage
-        logits = [step.logits[self._group]] if self._main_pass else []
+        nodes, stage = torch.cat([step.nodes[name] for name in groups]), step.stage
+        logits = [torch.cat([step.logits[name] for name in groups])] if self._main_pass else []
         while len(logits) < self._views:
             logits.append(stage.view.logits(stage.model, nodes, self._perturbation))
-        views = torch.stack(logits).softmax(dim=2)  # (S, n, C)
+        weight = self._weight * (training_share(step) if self._follow_rlu else 1)
+        loss = weight * self._disagreement(logits, nodes, stage)
+        if self._nodes == "all":
+            step.supervised_weight /= self._views
+            for view in logits[1:]:
+                loss = loss + step.supervised_weight * stage.problem.targets.loss(
+                    view[: len(step.classes)], step.classes
+                )
+        return loss
 
+    def _disagreement(self, logits: list[Tensor], nodes: Tensor, stage: Stage) -> Tensor:
+        choices = stage.problem.targets.choices
+        views = torch.stack([choices(view) for view in logits]).softmax(dim=2)  # (S, n, C)
         with torch.no_grad():
             if self._teacher is None:
                 target = views.mean(dim=0).log()
             else:
-                target = stage.view.logits(self._teacher, nodes, self._perturbation)
+                target = choices(stage.view.logits(self._teacher, nodes, self._perturbation))
             target = (target / self._temperature).softmax(dim=1)
-        weight = self._weight * (training_share(step) if self._follow_rlu else 1)
         if self._distance == "squared":
-            return weight * (views - target).square().sum(dim=2).mean()
-        return weight * (views * ((views + LOG_FLOOR).log() - (target + LOG_FLOOR).log())).sum(dim=2).mean()
+            return (views - target).square().sum(dim=2).mean()
+        return (views * ((views + LOG_FLOOR).log() - (target + LOG_FLOOR).log())).sum(dim=2).mean()
 
     def after_step(self, step: Step) -> None:
         stage = step.stage

@@ -10,8 +10,8 @@ from torch import Tensor
 from farhop.data.operators import operator_named
 from farhop.data.spreading import spread
 from farhop.models.settings import OneOrMore, Share
+from farhop.runner.checked import AutoIsNone
 from farhop.runner.problem import Problem, Scores
-from farhop.runner.settings import AutoIsNone
 from farhop.runner.tricks.base import Trick
 
 LARGEST_AUTO_SCALE = 1000
@@ -49,14 +49,15 @@ class CorrectAndSmooth(Trick):
         operator_named(self._smooth_operator)
 
     def postprocess(self, problem: Problem, scores: Scores) -> Scores:
-        one_hot, probabilities = problem.train_labels.rows, scores.logits.softmax(dim=1)
+        targets = problem.targets
+        one_hot, probabilities = problem.train_labels.rows, targets.probabilities(scores.logits)
         work = self._rounds * problem.num_classes
         if self._scale != 0:
             probabilities += self._correction(problem, one_hot - probabilities[problem.train], work)
         probabilities[problem.train] = one_hot
         propagator = problem.propagator(self._smooth_operator, planned_work=work)
-        smoothed = spread(propagator, probabilities, self._smooth_alpha, self._rounds, clip=(0, 1))
-        return Scores(scores.nodes, smoothed.clamp_min_(torch.finfo(smoothed.dtype).tiny).log_())
+        smoothed = spread(propagator, targets.votes(probabilities), self._smooth_alpha, self._rounds, clip=(0, 1))
+        return Scores(scores.nodes, targets.odds(smoothed).log_(), targets)
 
     def _correction(self, problem: Problem, train_errors: Tensor, work: int) -> Tensor:
         propagator, train = problem.propagator(self._correct_operator, planned_work=work), problem.train

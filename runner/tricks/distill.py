@@ -55,6 +55,7 @@ class Distill(Trick):
         names = [name for name in (SUPERVISED, TAUGHT) if name in step.nodes]
         student = torch.cat([step.logits[name] for name in names])
         target = to_device(teacher.of(torch.cat([step.nodes[name] for name in names])), student.device)
-        student, target = ((logits / self._temperature).log_softmax(dim=1) for logits in (student, target))
+        choices = step.stage.problem.targets.choices
+        student, target = (choices(logits / self._temperature).log_softmax(dim=1) for logits in (student, target))
         step.supervised_weight *= 1 - self._weight
         return self._weight * self._temperature**2 * F.kl_div(student, target, reduction="batchmean", log_target=True)

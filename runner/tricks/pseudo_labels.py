@@ -9,9 +9,9 @@ from torch import Tensor
 from farhop.data.arrays import row_spans
 from farhop.data.label_hops import Labels
 from farhop.models.settings import OneOrMore, Share
+from farhop.runner.checked import OneOrList
 from farhop.runner.hardware import to_device
 from farhop.runner.problem import Scores
-from farhop.runner.settings import OneOrList
 from farhop.runner.stage import SUPERVISED, Group, Stage, Step
 from farhop.runner.tricks.base import Trick
 
@@ -23,9 +23,10 @@ PerStage = Annotated[list[Share], Field(min_length=1), OneOrList]
 
 
 def confident_nodes(scores: Scores, pool: Tensor, threshold: float, temperature: float = 1.0) -> Tensor:
-    """The nodes of the pool whose top probability exceeds the threshold."""
+    """The nodes of the pool whose confidence exceeds the threshold."""
+    targets = scores.targets
     confidence = [
-        (scores.of(pool[rows]) / temperature).softmax(dim=1).amax(dim=1)
+        targets.confidence(targets.probabilities(scores.of(pool[rows]) / temperature))
         for rows in row_spans(len(pool), scores.logits.shape[1])
     ]
     return pool[torch.cat(confidence) > threshold]
@@ -59,6 +60,7 @@ class RLU(Trick):
 
     order = 10
     role = ROLE
+    needs_pool = True
 
     def __init__(
         self, stages: OneOrMore, threshold: PerStage, temperature: PositiveFloat, weight: NonNegativeFloat
@@ -69,20 +71,22 @@ class RLU(Trick):
         if (previous := stage.previous) is None:
             return
         nodes = confident_nodes(previous, stage.pool, _threshold_of(self._thresholds, stage), self._temperature)
-        stage.pseudo_labels = Labels(nodes, self._soft_labels(previous, nodes))
+        stage.pseudo_labels = Labels(nodes, previous.targets.probabilities(self._softened(previous, nodes)))
         stage.groups[RELIABLE] = Group(nodes)
 
     def loss(self, step: Step) -> Tensor | None:
         if RELIABLE not in step.nodes or step.stage.previous is None:
             return None
-        logits = step.logits[RELIABLE]
-        soft = to_device(self._soft_labels(step.stage.previous, step.nodes[RELIABLE]), logits.device)
-        divergence = (soft * ((soft + LOG_FLOOR).log() - logits.log_softmax(dim=1))).sum(dim=1)
+        logits, targets = step.logits[RELIABLE], step.stage.problem.targets
+        previous = to_device(self._softened(step.stage.previous, step.nodes[RELIABLE]), logits.device)
+        soft = targets.choices(previous).softmax(dim=1)
+        divergence = (soft * ((soft + LOG_FLOOR).log() - targets.choices(logits).log_softmax(dim=1))).sum(dim=1)
+        confidence = targets.confidence(targets.probabilities(previous)).unsqueeze(1)
         step.supervised_weight *= training_share(step)
-        return self._weight * (1 - training_share(step)) * (soft.amax(dim=1) * divergence).mean()
+        return self._weight * (1 - training_share(step)) * (confidence * divergence.view(len(logits), -1)).mean()
 
-    def _soft_labels(self, previous: Scores, nodes: Tensor) -> Tensor:
-        return previous.of(nodes).div_(self._temperature).softmax(dim=1)
+    def _softened(self, previous: Scores, nodes: Tensor) -> Tensor:
+        return previous.of(nodes).div_(self._temperature)
 
 
 class SLE(Trick):
@@ -98,6 +102,7 @@ class SLE(Trick):
 
     order = 10
     role = ROLE
+    needs_pool = True
 
     def __init__(self, stages: OneOrMore, threshold: PerStage) -> None:
         self.stages, self._thresholds = stages, threshold
@@ -107,6 +112,6 @@ class SLE(Trick):
             return
         nodes = confident_nodes(stage.previous, stage.pool, _threshold_of(self._thresholds, stage))
         classes = stage.previous.classes_of(nodes)
-        stage.pseudo_labels = Labels.one_hot(nodes, classes, stage.problem.num_classes)
+        stage.pseudo_labels = stage.problem.targets.labels(nodes, classes, stage.problem.num_classes)
         stage.groups[SUPERVISED] = Group(torch.cat([stage.groups[SUPERVISED].nodes, nodes]))
         stage.classes = torch.cat([stage.classes, classes])

@@ -2,19 +2,47 @@
 
 from typing import Any
 
+from torch import nn
+
 from farhop.data.errors import FarhopError
-from farhop.models.inputs import GraphInputs, HopInputs, SpreadInputs
-from farhop.runner.views.base import Perturbation, View
+from farhop.models.inputs import GraphInputs, HopInputs, LayeredInputs, SpreadInputs
+from farhop.runner.problem import Problem
+from farhop.runner.views.base import Demand, Perturbation, View
 from farhop.runner.views.graph import GraphView
 from farhop.runner.views.hops import HopView
+from farhop.runner.views.inductive import InductiveView
+from farhop.runner.views.sampled import SampledView
 from farhop.runner.views.spread import SpreadView
 
-__all__ = ["Perturbation", "View", "view_type"]
+__all__ = ["Perturbation", "View", "check_inputs", "new_view"]
 
-_VIEWS: dict[type, type[View]] = {HopInputs: HopView, GraphInputs: GraphView, SpreadInputs: SpreadView}
+_VIEWS: dict[type, type[View]] = {
+    HopInputs: HopView,
+    GraphInputs: GraphView,
+    LayeredInputs: GraphView,
+    SpreadInputs: SpreadView,
+}
 
 
-def view_type(inputs: Any) -> type[View]:
+def check_inputs(model: nn.Module, name: str, fanouts: list[int] | None) -> None:
+    inputs = getattr(model, "inputs", None)
     if type(inputs) not in _VIEWS:
         raise FarhopError("A model must set self.inputs to a farhop.models.HopInputs or GraphInputs.")
-    return _VIEWS[type(inputs)]
+    if fanouts is None:
+        return
+    if not isinstance(inputs, LayeredInputs) or not inputs.local:
+        reason = (
+            "needs the whole graph at once" if isinstance(inputs, GraphInputs) else "passes no messages in training"
+        )
+        raise FarhopError(f"{name} {reason}, so it cannot sample neighbours. Remove train.fanouts.")
+    if len(fanouts) not in (1, inputs.depth):
+        raise FarhopError(
+            f"train.fanouts has {len(fanouts)} numbers, and {name} has {inputs.depth} layers. "
+            "Give one for each layer, or one for all."
+        )
+
+
+def new_view(model: nn.Module, problem: Problem, demand: Demand) -> View:
+    inputs: Any = model.inputs
+    view = (SampledView if demand.fanouts else _VIEWS[type(inputs)])(inputs, problem, demand)
+    return InductiveView(view) if problem.visible else view

@@ -1,5 +1,7 @@
 """What every view offers to the loop and the tricks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -42,22 +44,35 @@ class Demand:
         label_rounds: How often labels will be propagated, over all seeds.
         perturbed: Some pass will come with a Perturbation.
         bfloat16: Run models under autocast.
+        fanouts: The neighbours to sample for each layer, or one number for all.
     """
 
     nodes: Tensor
     label_rounds: int
     perturbed: bool
     bfloat16: bool
+    fanouts: list[int] | None = None
 
 
 class View:
-    """Construction is cheap. `prepare` does the work, after the estimates have been checked."""
+    """Construction is cheap. `prepare` does the work, after the estimates have been checked.
+
+    Attributes:
+        batches_by: Each node's graph, if a batch is cheaper when its nodes lie in few graphs.
+    """
 
     uses_labels = False
+    batches_by: Tensor | None = None
+    memory_remedy = "lower train.batch_size, model.hidden or model.hops"
 
     def __init__(self, inputs: Any, problem: Problem, demand: Demand) -> None:
         self.inputs, self.problem, self.demand = inputs, problem, demand
         self.device = problem.workspace.device
+
+    @property
+    def whole(self) -> "View":
+        """The view that hides no node."""
+        return self
 
     def disk_bytes(self) -> int:
         """What `prepare` will add to the cache."""
@@ -75,7 +90,7 @@ class View:
 
     def logits(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None = None) -> Tensor:
         """Shape (len(nodes), C), on the device."""
-        with torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=self.demand.bfloat16):
+        with self._autocast():
             logits = self._forward(model, nodes, perturbation)
         if logits.shape != (len(nodes), self.problem.num_classes):
             raise FarhopError(
@@ -84,16 +99,28 @@ class View:
             )
         return logits.float()
 
-    @torch.no_grad()
     def predict(self, model: nn.Module, nodes: Tensor) -> Scores:
         """Logits in evaluation mode, for sorted node ids."""
+        logits = torch.empty(len(nodes), self.problem.num_classes)
+        with self._evaluating(model):
+            for span in spans(len(nodes), self._rows_per_prediction() or len(nodes)):
+                logits[span] = self.logits(model, nodes[span])
+        return Scores(nodes, logits, self.problem.targets)
+
+    def influence(self, model: nn.Module, node: int) -> Tensor:
+        """Shape (N,): the summed absolute Jacobian of `node`'s last representation by each node's features."""
+        raise NotImplementedError
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=self.demand.bfloat16)
+
+    @contextmanager
+    def _evaluating(self, model: nn.Module) -> Iterator[None]:
         was_training = model.training
         model.eval()
-        logits = torch.empty(len(nodes), self.problem.num_classes)
-        for span in spans(len(nodes), self._rows_per_prediction() or len(nodes)):
-            logits[span] = self.logits(model, nodes[span])
+        with torch.no_grad():
+            yield
         model.train(was_training)
-        return Scores(nodes, logits)
 
     def _features(self) -> np.ndarray:
         if self.problem.features is None:
@@ -105,3 +132,16 @@ class View:
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         raise NotImplementedError
+
+
+def jacobian_rows(outputs: Tensor, source: Tensor) -> Iterator[Tensor]:
+    """The gradient of each output in turn."""
+    return (torch.autograd.grad(output, source, retain_graph=True)[0] for output in outputs.flatten())
+
+
+def summed_jacobian(outputs: Tensor, features: Tensor, sources: Tensor, num_nodes: int) -> Tensor:
+    """`View.influence`, where row i of `features` belongs to node `sources[i]`."""
+    total = torch.zeros(num_nodes, dtype=torch.float64)
+    for gradient in jacobian_rows(outputs, features):
+        total[sources] += gradient.abs_().sum(dim=1)
+    return total

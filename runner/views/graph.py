@@ -1,4 +1,4 @@
-"""The whole graph as a DGLGraph. Every pass computes all nodes and keeps the rows that were asked for."""
+"""The whole graph as a DGLGraph. Of a dataset with several graphs, a pass takes those that hold its nodes."""
 
 from typing import Any
 
@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from farhop.data.adjacency import Adjacency
 from farhop.data.imports import import_dgl
 from farhop.data.tensors import as_tensor
-from farhop.models.inputs import GraphInputs
+from farhop.models.inputs import GRAPH_ID, GraphInputs, LayeredInputs
 from farhop.models.ops import SparseRows
 from farhop.runner.hardware import to_device
 from farhop.runner.problem import Problem
-from farhop.runner.views.base import Demand, Perturbation, View
+from farhop.runner.views.base import Demand, Perturbation, View, summed_jacobian
 
 SPARSE_BELOW_DENSITY = 0.15
 # DGL keeps the edges by source and by target, with 64-bit ids.
@@ -21,34 +21,74 @@ BYTES_PER_ARC = 48
 
 
 class GraphView(View):
+    memory_remedy = "lower model.hidden"
+
     def __init__(self, inputs: GraphInputs, problem: Problem, demand: Demand) -> None:
         super().__init__(inputs, problem, demand)
         self._propagator = problem.propagator("gcn" if inputs.self_loops else "dad")
+        self.batches_by = problem.graph_ids
+        if isinstance(inputs, LayeredInputs) and inputs.local:
+            self.memory_remedy = "sample neighbours with train.fanouts=10"
 
     def disk_bytes(self) -> int:
         return self._propagator.index_bytes()
 
     def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
-        graph = self.problem.graph
+        graph, inputs = self.problem.graph, self.inputs
         arcs = self._propagator.operator.structure.most_arcs(graph)
-        return 3 * self._features().nbytes + graph.num_nodes * bytes_per_row + BYTES_PER_ARC * arcs
+        size = 3 * self._features().nbytes + graph.num_nodes * bytes_per_row + BYTES_PER_ARC * arcs
+        if isinstance(inputs, LayeredInputs) and batch_rows:
+            size += 4 * inputs.depth * (arcs * inputs.arc_floats + graph.num_nodes * inputs.node_floats)
+        return size
 
     def prepare(self) -> None:
-        features = self._features()
-        self._graph = self._to_dgl(self._propagator.adjacency)
-        # A copy, because a model may change its input in place and cached features are read-only.
-        dense = as_tensor(features).to(self.device, copy=True)
-        is_sparse = self.inputs.sparse_features and np.count_nonzero(features) < SPARSE_BELOW_DENSITY * features.size
-        self._input: Tensor | SparseRows = SparseRows.from_dense(dense) if is_sparse else dense
+        features, graph_ids = self._features(), self.problem.graph_ids
+        self._graph = self._to_dgl(self._propagator.adjacency, graph_ids)
+        may_be_sparse = self.inputs.sparse_features and graph_ids is None
+        self._input: Any
+        if may_be_sparse and np.count_nonzero(features) < SPARSE_BELOW_DENSITY * features.size:
+            self._input = SparseRows.from_dense(as_tensor(features).to(self.device))
+        else:
+            # A copy, because a model may change its input in place and cached features are read-only.
+            self._input = as_tensor(features).to(self.device, copy=True)
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
+        adjacency, graph_ids = self._propagator.adjacency, self.problem.graph_ids
         graph, features = self._graph, self._input
+        if graph_ids is not None:
+            members = _in_graphs_of(nodes, graph_ids)
+            adjacency, graph_ids, graph = adjacency.component(members.numpy()), graph_ids[members], None
+            features, nodes = features[to_device(members, self.device)], torch.searchsorted(members, nodes)
         if perturbation and perturbation.kind == "drop_node":
-            features = features * to_device(perturbation.row_scales(graph.num_nodes()), self.device)
+            features = features * to_device(perturbation.row_scales(adjacency.num_nodes), self.device)
         elif perturbation:
-            graph = self._to_dgl(perturbation.thin(self._propagator.adjacency))
-        return model(graph, features).index_select(0, to_device(nodes, self.device))
+            adjacency, graph = perturbation.thin(adjacency), None
+        if graph is None:
+            graph = self._to_dgl(adjacency, graph_ids)
+        rows = to_device(nodes, self.device)
+        if isinstance(self.inputs, LayeredInputs):
+            return model(graph, features, rows)
+        return model(graph, features).index_select(0, rows)
 
-    def _to_dgl(self, adjacency: Adjacency) -> Any:
+    def influence(self, model: Any, node: int) -> Tensor:
+        graph_ids, nodes = self.problem.graph_ids, torch.tensor([node])
+        members = torch.arange(self.problem.graph.num_nodes) if graph_ids is None else _in_graphs_of(nodes, graph_ids)
+        adjacency = self._propagator.adjacency.component(members.numpy())
+        graph = self._to_dgl(adjacency, None if graph_ids is None else graph_ids[members])
+        features, rows = as_tensor(self._features())[members].requires_grad_(), torch.searchsorted(members, nodes)
+        if isinstance(self.inputs, LayeredInputs):
+            outputs = model.represent(graph, features, rows)
+        else:
+            outputs = model(graph, features.clone())[rows]
+        return summed_jacobian(outputs, features, members, self.problem.graph.num_nodes)
+
+    def _to_dgl(self, adjacency: Adjacency, graph_ids: Tensor | None) -> Any:
         ends = (torch.from_numpy(ids.astype(np.int64)) for ids in (adjacency.sources, adjacency.targets()))
-        return import_dgl().graph(tuple(ends), num_nodes=adjacency.num_nodes).to(self.device)
+        graph = import_dgl().graph(tuple(ends), num_nodes=adjacency.num_nodes)
+        if graph_ids is not None:
+            graph.ndata[GRAPH_ID] = graph_ids
+        return graph.to(self.device)
+
+
+def _in_graphs_of(nodes: Tensor, graph_ids: Tensor) -> Tensor:
+    return torch.isin(graph_ids, graph_ids[nodes].unique()).nonzero().squeeze(1)

@@ -1,6 +1,7 @@
 """Precomputed hops of the features and, for models that ask, of the labels."""
 
 import numpy as np
+import scipy.sparse
 import torch
 from torch import Tensor, nn
 
@@ -9,10 +10,11 @@ from farhop.data.feature_hops import FeatureHops
 from farhop.data.label_hops import LabelHops, Labels
 from farhop.data.sparse_hop import SparseHop
 from farhop.data.tensors import as_tensor
+from farhop.data.walks import operator_rows
 from farhop.models.inputs import HopInputs
 from farhop.runner.hardware import to_device
 from farhop.runner.problem import Problem
-from farhop.runner.views.base import Demand, Perturbation, View
+from farhop.runner.views.base import Demand, Perturbation, View, jacobian_rows
 from farhop.runner.views.row_store import RowStore
 
 # Smaller hops are cached whole, so that any choice of nodes shares them.
@@ -94,6 +96,29 @@ class HopView(View):
         return CPU_ROWS_PER_PREDICTION if self.device == "cpu" else GPU_ROWS_PER_PREDICTION
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
+        return model(*self._arguments(nodes, perturbation))
+
+    def influence(self, model: nn.Module, node: int) -> Tensor:
+        """Hop k is row `node` of T^k times the features. The label input and the limit count as constants."""
+        hops, *labels = self._arguments(torch.tensor([node]))
+        jacobian = torch.cat(list(jacobian_rows(model(hops.requires_grad_(), *labels), hops)), dim=1)
+        walk, inputs = self._propagator, self.inputs
+        powers = scipy.sparse.vstack(
+            [
+                scipy.sparse.csr_array(row[None])
+                for row in operator_rows(walk.adjacency, node, inputs.hops, walk.operator.exponent)
+            ]
+        )
+        reached = np.unique(powers.indices)
+        mixing = powers[:, reached].toarray().T  # (reached, K + 1)
+        mixing = mixing @ np.array(inputs.weights)[:, None] if inputs.weights else mixing
+        by_hop = jacobian[: mixing.shape[1]].flatten(1).double().numpy()  # (K + 1, C * F)
+        total = np.zeros(self.problem.graph.num_nodes)
+        for rows in row_spans(len(reached), by_hop.shape[1]):
+            total[reached[rows]] = np.abs(mixing[rows] @ by_hop).sum(axis=1)
+        return torch.from_numpy(total)
+
+    def _arguments(self, nodes: Tensor, perturbation: Perturbation | None = None) -> list[Tensor]:
         rows = nodes if self._rows is None else torch.searchsorted(self.demand.nodes, nodes)
         if perturbation and self.inputs.hops:
             hops = self._propagate_again(nodes, perturbation)
@@ -103,7 +128,7 @@ class HopView(View):
                 hops *= to_device(perturbation.row_scales(len(nodes)), self.device)
         if self.inputs.limit:
             hops = torch.cat([hops, self._limit.gather(rows)])
-        return model(hops) if self._labels is None else model(hops, self._labels.gather(rows))
+        return [hops] if self._labels is None else [hops, self._labels.gather(rows)]
 
     def _propagate_again(self, nodes: Tensor, perturbation: Perturbation) -> Tensor:
         """The batch's hops on a perturbed graph. This costs K hops over all nodes, for every pass."""
@@ -115,14 +140,12 @@ class HopView(View):
             sparse = propagator.hop
             x = sparse.load(features).mul_(sparse.load(perturbation.row_scales(len(features)).numpy()))
         rows = to_device(as_tensor(sparse.rows_of(nodes.numpy())), self.device)
+        if self.inputs.weights:
+            return sparse.weighted_sum(x, self.inputs.weights, rows).unsqueeze(0)
         hops, spare = [x.index_select(0, rows)], torch.empty_like(x)
         for _ in range(self.inputs.hops):
             x, spare = sparse.step(x, out=spare), x
             hops.append(x.index_select(0, rows))
-        if self.inputs.weights:
-            weights = to_device(torch.tensor([self.inputs.weights]), self.device)
-            with torch.autocast(weights.device.type, enabled=False):
-                return torch.tensordot(weights, torch.stack(hops), dims=1)
         return torch.stack(hops)
 
 

@@ -17,9 +17,17 @@ class SpreadView(View):
     def prepare(self) -> None:
         inputs, labels = self.inputs, self.problem.train_labels
         propagator = self.problem.propagator(inputs.operator, planned_work=inputs.rounds * self.problem.num_classes)
-        self._spread = spread(
-            propagator, labels.rows, inputs.alpha, inputs.rounds, (0, 1), nodes=labels.nodes, wanted=self.demand.nodes
+        targets, wanted = self.problem.targets, self.demand.nodes
+        votes = spread(
+            propagator,
+            targets.votes(labels.rows),
+            inputs.alpha,
+            inputs.rounds,
+            (0, 1),
+            nodes=labels.nodes,
+            wanted=wanted,
         )
+        self._spread = targets.odds(votes)
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         return model(self._spread[torch.searchsorted(self.demand.nodes, nodes)].to(self.device))

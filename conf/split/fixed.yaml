@@ -1,0 +1,2 @@
+# The dataset's numbered splits: seed i takes split i
+kind: fixed

@@ -1,0 +1,2 @@
+# The one split that the dataset was published with
+kind: public

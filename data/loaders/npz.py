@@ -1,0 +1,63 @@
+"""Graphs that are one NumPy archive. Only the members in use are read, and never a pickled one."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from farhop.data.dataset import SPLITS, Dataset, Metric, Split
+from farhop.data.download import fetch_files
+from farhop.data.graph import Graph
+from farhop.data.loaders.streams import reading
+from farhop.data.workspace import Workspace
+
+
+def load_heterophilous(
+    workspace: Workspace, name: str, url: str, sha256: str, metric: Metric = "accuracy", generated: bool = False
+) -> Dataset:
+    """The layout of Platonov et al. (2023), with its ten splits."""
+    path = _fetch(workspace, name, url, sha256)
+    with reading(path), np.load(path) as arrays:
+        labels = arrays["node_labels"]
+        masks = zip(*(arrays[f"{part}_masks"] for part in ("train", "val", "test")), strict=True)
+        return Dataset(
+            graph=Graph(arrays["edges"], len(labels), undirected=True),
+            features=arrays["node_features"],
+            labels=labels,
+            num_classes=int(labels.max()) + 1,
+            fixed_splits=[Split(*map(np.flatnonzero, parts)) for parts in masks],
+            metric=metric,
+            generated=generated,
+        )
+
+
+def load_sparse(
+    workspace: Workspace, name: str, url: str, sha256: str, split_url: str | None = None, split_sha256: str = ""
+) -> Dataset:
+    """The layout of Shchur et al. (2018). It has no split, so that comes from a second archive of node ids."""
+    split: dict[str, Any] = {}
+    if split_url:
+        with reading(path := _fetch(workspace, name, split_url, split_sha256)), np.load(path) as arrays:
+            split = {part: arrays[part] for part in SPLITS}
+    with reading(path := _fetch(workspace, name, url, sha256)), np.load(path) as arrays:
+        labels, adjacency = arrays["labels"], _sparse(arrays, "adj").tocoo()
+        return Dataset(
+            graph=Graph(np.stack([adjacency.row, adjacency.col], axis=1), len(labels)),
+            features=_sparse(arrays, "attr").astype(np.float32).toarray(),
+            labels=labels,
+            num_classes=int(labels.max()) + 1,
+            **split,
+        )
+
+
+def _fetch(workspace: Workspace, name: str, url: str, sha256: str) -> Path:
+    base_url, _, file = url.rpartition("/")
+    return fetch_files(name, base_url, {file: sha256}, workspace) / file
+
+
+def _sparse(arrays: Any, prefix: str) -> Any:
+    data, indices, offsets, shape = (arrays[f"{prefix}_{part}"] for part in ("data", "indices", "indptr", "shape"))
+    matrix = scipy.sparse.csr_matrix((data, indices, offsets), shape)
+    matrix.check_format(full_check=True)
+    return matrix

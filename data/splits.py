@@ -1,0 +1,60 @@
+"""Drawing a split at random. Only labelled nodes are drawn."""
+
+import numpy as np
+
+from farhop.data.dataset import Dataset, Split
+from farhop.data.errors import FarhopError
+
+# Keeps these draws apart from everything else that a run's seed decides.
+STREAM = 0x5B117
+
+
+def by_fraction(dataset: Dataset, train: float, valid: float, test: float | None, seed: int, stratified: bool) -> Split:
+    """Without `test`, the rest. A dataset of several graphs is cut between graphs, unless `stratified`."""
+    random = np.random.default_rng([seed, STREAM])
+    bounds = np.cumsum([train, valid, 1 - train - valid if test is None else test])
+
+    def cut(members: np.ndarray) -> list[np.ndarray]:
+        return np.split(random.permutation(members), (bounds * len(members)).round().astype(int))[:3]
+
+    labelled = np.flatnonzero(dataset.is_labelled())
+    if stratified:
+        split = _join([cut(members) for members in _classes(dataset, "split.stratified=true").values()])
+    elif dataset.graph_ids is not None:
+        graph = dataset.graph_ids[labelled]
+        split = Split(*(labelled[np.isin(graph, chosen)] for chosen in cut(np.unique(graph))))
+    else:
+        split = Split(*cut(labelled))
+    for name, ids in split._asdict().items():
+        if not len(ids):
+            raise FarhopError(f"These fractions leave the {name} split empty. Give it a larger share.")
+    return split
+
+
+def per_class(dataset: Dataset, train: int, valid: int, test: int | None, seed: int) -> Split:
+    """So many nodes of each class. Without `test`, the rest."""
+    random, parts = np.random.default_rng([seed, STREAM]), []
+    wanted = train + valid + (test or 1)
+    for label, members in _classes(dataset, "split=per_class").items():
+        if len(members) < wanted:
+            raise FarhopError(
+                f"Class {label} has {len(members):,} labelled nodes, and this split needs {wanted:,} of each class. "
+                "Lower split.train and split.valid, or use split=random."
+            )
+        parts.append(np.split(random.permutation(members), np.cumsum([train, valid, test or len(members)]))[:3])
+    return _join(parts)
+
+
+def _classes(dataset: Dataset, setting: str) -> dict[int, np.ndarray]:
+    if dataset.multilabel:
+        raise FarhopError(f"{setting} needs one class for each node, and this task is multi-label. Use split=random.")
+    labelled = np.flatnonzero(dataset.is_labelled())
+    by_class = labelled[np.argsort(dataset.labels[labelled], kind="stable")]
+    if not len(by_class):
+        raise FarhopError("No node has a label.")
+    labels, starts = np.unique(dataset.labels[by_class], return_index=True)
+    return dict(zip(labels.tolist(), np.split(by_class, starts[1:]), strict=True))
+
+
+def _join(parts: list[list[np.ndarray]]) -> Split:
+    return Split(*map(np.concatenate, zip(*parts, strict=True)))

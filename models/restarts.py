@@ -1,0 +1,118 @@
+"""APPNP and GCNII, whose every layer mixes the initial representation back in."""
+
+import math
+from typing import Any
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor, nn
+
+from farhop.models import ops
+from farhop.models.convolutions import Features, affine, dgl, drop, full_precision, symmetric_scales
+from farhop.models.inputs import LayeredInputs
+from farhop.models.layered import LayeredModel
+from farhop.models.ops.fused import RELU
+from farhop.models.settings import DropRate, OneOrMore, Share, Size
+
+
+class APPNP(LayeredModel):
+    r"""`"Predict then Propagate" <https://arxiv.org/abs/1810.05997>`_.
+
+    .. math::
+        Z_0 = \mathrm{MLP}(X), \qquad Z_{k+1} = (1 - \alpha) \, \mathrm{Drop}(\hat{A}) Z_k + \alpha Z_0
+
+    Args:
+        hops, alpha: The number of steps, and :math:`\alpha`.
+        edge_dropout: On the entries of :math:`\hat{A}`, drawn again at each step.
+    """
+
+    restarts = True
+
+    def __init__(
+        self,
+        num_features: int,
+        num_classes: int,
+        *,
+        hidden: Size,
+        hops: OneOrMore,
+        alpha: Share,
+        dropout: DropRate,
+        input_dropout: DropRate,
+        edge_dropout: DropRate,
+    ) -> None:
+        super().__init__()
+        self.inputs = LayeredInputs(
+            sparse_features=True, depth=hops, width=num_classes, arc_floats=1, node_floats=num_classes
+        )
+        self.alpha, self.dropout, self.input_dropout, self.edge_dropout = alpha, dropout, input_dropout, edge_dropout
+        self.input_layer = nn.Linear(num_features, hidden)
+        self.output_layer = nn.Linear(hidden, num_classes)
+
+    def embed(self, features: Features) -> Tensor:
+        h = affine(self.input_layer, drop(features, self.input_dropout, self.training))
+        return full_precision(self.output_layer(ops.norm_act_drop(h, None, RELU, self.dropout, self.training)))
+
+    def convolve(self, index: int, graph: Any, h: Tensor, initial: Tensor) -> Tensor:
+        before, after = symmetric_scales(graph)
+        if self.training and self.edge_dropout:
+            kept = ops.dropout(h.new_ones(graph.num_edges()), self.edge_dropout, training=True)
+            received = dgl.ops.u_mul_e_sum(graph, h * before, kept.unsqueeze(1))
+        else:
+            received = dgl.ops.copy_u_sum(graph, h * before)
+        return torch.lerp(received * after, initial, self.alpha)
+
+
+class GCNII(LayeredModel):
+    r"""`"Simple and Deep Graph Convolutional Networks" <https://arxiv.org/abs/2007.02133>`_.
+
+    .. math::
+        H_0 &= \mathrm{ReLU}(\mathrm{Drop}(X) W + b) \\
+        S &= (1 - \alpha) \hat{A} \, \mathrm{Drop}(H_{l-1}) + \alpha H_0 \\
+        H_l &= \mathrm{ReLU}(S ((1 - \beta_l) I + \beta_l W_l)), \qquad \beta_l = \ln(1 + \lambda / l) \\
+        \mathrm{logits} &= \mathrm{Drop}(H_L) W' + b'
+
+    Args:
+        layers, alpha, strength: :math:`L`, :math:`\alpha` and :math:`\lambda`.
+        layer_weight_decay: For the :math:`W_l`, in place of train.weight_decay.
+    """
+
+    restarts = True
+
+    def __init__(
+        self,
+        num_features: int,
+        num_classes: int,
+        *,
+        hidden: Size,
+        layers: OneOrMore,
+        alpha: Share,
+        strength: NonNegativeFloat,
+        dropout: DropRate,
+        layer_weight_decay: NonNegativeFloat | None,
+    ) -> None:
+        super().__init__()
+        self.inputs = LayeredInputs(sparse_features=True, depth=layers, width=hidden)
+        self.alpha, self.strength, self.dropout, self.layer_weight_decay = alpha, strength, dropout, layer_weight_decay
+        self.input_layer = nn.Linear(num_features, hidden)
+        bound = hidden**-0.5
+        self.weights = nn.ParameterList(torch.empty(hidden, hidden).uniform_(-bound, bound) for _ in range(layers))
+        self.output_layer = nn.Linear(hidden, num_classes)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        own_decay = {} if self.layer_weight_decay is None else {"weight_decay": self.layer_weight_decay}
+        ends = [*self.input_layer.parameters(), *self.output_layer.parameters()]
+        return [{"params": ends}, {"params": list(self.weights), **own_decay}]
+
+    def embed(self, features: Features) -> Tensor:
+        return affine(self.input_layer, drop(features, self.dropout, self.training)).relu()
+
+    def convolve(self, index: int, graph: Any, h: Tensor, initial: Tensor) -> Tensor:
+        before, after = symmetric_scales(graph)
+        received = dgl.ops.copy_u_sum(graph, ops.dropout(h, self.dropout, self.training) * before)
+        weight, beta = self.weights[index], math.log1p(self.strength / (index + 1))
+        mapping = torch.lerp(torch.eye(len(weight), dtype=weight.dtype, device=weight.device), weight, beta)
+        mixed = (received * ((1 - self.alpha) * after)).add_(initial, alpha=self.alpha)
+        return (mixed @ mapping).relu_()
+
+    def classify(self, representation: Tensor) -> Tensor:
+        return self.output_layer(ops.dropout(representation, self.dropout, self.training))

@@ -1,0 +1,32 @@
+"""The pieces that typed settings are made of, and the message for a value that does not fit."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from farhop.data.errors import FarhopError
+
+RULES = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+OneOrList = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+AutoIsNone = BeforeValidator(lambda value: None if value == "auto" else value)
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Section(BaseModel):
+    """Only a setting that older configs lack has a default: the behaviour that they had."""
+
+    model_config = ConfigDict(**RULES, extra="forbid", frozen=True)
+
+
+def invalid_setting(error: ValidationError, path: str) -> FarhopError:
+    first = error.errors()[0]
+    location = [part for part in (path, *first["loc"]) if isinstance(part, str) and part]
+    # pydantic puts the kind of split between `split` and the setting.
+    key = ".".join(location[:1] + location[2:] if location[0] == "split" else location)
+    if first["type"] == "extra_forbidden":
+        return FarhopError(f"There is no setting {key}. Remove it; --cfg job lists the settings.")
+    if first["type"] == "missing":
+        return FarhopError(f"The setting {key} is missing. Add it with +{key}=<value>.")
+    reason = first["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
+    return FarhopError(f"{key}={first['input']} is not valid: {reason}.")

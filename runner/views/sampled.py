@@ -1,0 +1,164 @@
+"""Sampled neighbourhoods for training. Predictions use every neighbour, one layer at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from farhop.data.adjacency import cut_rows
+from farhop.data.arrays import row_spans
+from farhop.data.imports import import_dgl
+from farhop.data.tensors import as_tensor
+from farhop.data.walks import operator_rows
+from farhop.models.inputs import DEGREE, LayeredInputs
+from farhop.runner.hardware import to_device
+from farhop.runner.problem import Problem, Scores
+from farhop.runner.settings import ALL_NEIGHBOURS
+from farhop.runner.views.base import Demand, Perturbation, View, summed_jacobian
+
+# A piece of a prediction gathers at most this many floats.
+FLOATS_AT_ONCE = 2**24
+BYTES_PER_BLOCK_ARC = 32
+# Offsets and degrees, with their copies.
+BYTES_PER_NODE = 32
+
+
+class SampledView(View):
+    """The graph and the features stay on the host, mapped from the cache. Only blocks go to the device."""
+
+    memory_remedy = "lower train.fanouts, train.batch_size or model.hidden"
+    inputs: LayeredInputs
+
+    def __init__(self, inputs: LayeredInputs, problem: Problem, demand: Demand) -> None:
+        super().__init__(inputs, problem, demand)
+        self._propagator = problem.propagator("gcn" if inputs.self_loops else "dad")
+        fanouts = demand.fanouts or [ALL_NEIGHBOURS]
+        self._fanouts = fanouts * inputs.depth if len(fanouts) == 1 else fanouts
+
+    def disk_bytes(self) -> int:
+        return self._propagator.index_bytes()
+
+    def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
+        graph, inputs = self.problem.graph, self.inputs
+        most_arcs = self._propagator.operator.structure.most_arcs(graph)
+        nodes, step = batch_rows, 0
+        for fanout in reversed(self._fanouts):
+            arcs = most_arcs if fanout == ALL_NEIGHBOURS and nodes else min(most_arcs, nodes * fanout)
+            nodes = min(graph.num_nodes, nodes + arcs)
+            step += arcs * (BYTES_PER_BLOCK_ARC + 4 * inputs.arc_floats)
+            step += nodes * (bytes_per_row // inputs.depth + 4 * inputs.node_floats)
+        step += 8 * nodes * self._features().shape[1]
+        # A layer's input, its output and the initial representation, over all nodes.
+        prediction = 3 * 4 * graph.num_nodes * inputs.width + 3 * 4 * FLOATS_AT_ONCE if batch_rows else 0
+        return BYTES_PER_NODE * graph.num_nodes + max(step, prediction)
+
+    def prepare(self) -> None:
+        dgl, adjacency = import_dgl(), self._propagator.adjacency
+        # 32-bit ids let DGL use the mapped index as it is.
+        self._id_type = torch.int32 if adjacency.num_arcs < 2**31 else torch.int64
+        index = (as_tensor(ids).to(self._id_type) for ids in (adjacency.offsets, adjacency.sources, np.empty(0)))
+        self._graph = dgl.graph(("csc", tuple(index)), num_nodes=adjacency.num_nodes).formats("csc")
+        self._degrees = torch.from_numpy(adjacency.in_degrees())
+        self._input = as_tensor(self._features())
+
+    def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
+        seeds, rows = nodes.unique(return_inverse=True)
+        # DGL has a generator of its own. This makes it follow the run's seed.
+        import_dgl().seed(int(torch.randint(2**31 - 1, ())))
+        sources, blocks = self._blocks(self._fanouts, seeds, perturbation)
+        features = self._input.index_select(0, sources)
+        if perturbation and perturbation.kind == "drop_node":
+            features *= perturbation.row_scales(len(features))
+        return model(blocks, to_device(features, self.device), to_device(rows, self.device))
+
+    def predict(self, model: Any, nodes: Tensor) -> Scores:
+        with self._evaluating(model), self._autocast():
+            h = initial = self._embedded(model)
+            layers = [h[nodes]] if model.jumps else []
+            initial = initial if model.restarts else torch.empty(0)
+            for index in range(self.inputs.depth - 1):
+                h = self._convolved(model, index, h, initial, torch.arange(len(h)))
+                layers += [h[nodes]] if model.jumps else []
+            layers.append(self._convolved(model, self.inputs.depth - 1, h, initial, nodes))
+
+            logits = torch.empty(len(nodes), self.problem.num_classes)
+            # JK-Net's LSTM is as wide as all its layers together, at each of them.
+            for rows in row_spans(len(nodes), len(layers) ** 2 * self.inputs.width):
+                logits[rows] = model.classify(model.combine([to_device(each[rows], self.device) for each in layers]))
+        return Scores(nodes, logits, self.problem.targets)
+
+    def influence(self, model: Any, node: int) -> Tensor:
+        """With every neighbour, as in a prediction."""
+        inputs, size = self.inputs, 0
+        for row in operator_rows(self._propagator.adjacency, node, inputs.depth, laziness=0.5):
+            reached = torch.from_numpy(row > 0)
+            size += int(self._degrees[reached].sum()) * (BYTES_PER_BLOCK_ARC + 4 * inputs.arc_floats)
+            size += int(reached.sum()) * 4 * (4 * inputs.width + inputs.node_floats)
+        size += int(reached.sum()) * 8 * self._input.shape[1]
+        self.problem.workspace.require_memory(size, f"The influence on node {node}", "choose another explain.node")
+        sources, blocks = self._blocks([ALL_NEIGHBOURS] * inputs.depth, torch.tensor([node]))
+        features = self._input.index_select(0, sources).requires_grad_()
+        return summed_jacobian(model.represent(blocks, features), features, sources, len(self._input))
+
+    def _embedded(self, model: Any) -> Tensor:
+        first = to_device(self._input[:1], self.device)
+        if model.embed(first) is first:
+            return self._input
+        spans = row_spans(*self._input.shape)
+        return _joined((model.embed(to_device(self._input[rows], self.device)) for rows in spans), len(self._input))
+
+    def _convolved(self, model: Any, index: int, h: Tensor, initial: Tensor, nodes: Tensor) -> Tensor:
+        def pieces() -> Iterator[Tensor]:
+            offsets = np.concatenate([[0], self._degrees[nodes].numpy().cumsum()])
+            limit = FLOATS_AT_ONCE // max(h.shape[1], self.inputs.width, self.inputs.arc_floats)
+            for rows in cut_rows(offsets, limit, limit):
+                sources, (block,) = self._blocks([ALL_NEIGHBOURS], nodes[rows])
+                restart = to_device(initial[nodes[rows]], self.device) if model.restarts else None
+                yield model.convolve(index, block, to_device(h.index_select(0, sources), self.device), restart)
+
+        return _joined(pieces(), len(nodes))
+
+    def _blocks(
+        self, fanouts: list[int], seeds: Tensor, perturbation: Perturbation | None = None
+    ) -> tuple[Tensor, list[Any]]:
+        """The ids of the first block's sources, and the blocks on the device."""
+        dgl = import_dgl()
+        sources = seeds.to(self._id_type)
+        blocks: list[Any] = []
+        for fanout in reversed(fanouts):
+            targets = sources
+            arcs = dgl.sampling.sample_neighbors(self._graph, targets, fanout).edges()
+            sources, senders, receivers = _renumbered(targets, *arcs)
+            if perturbation and perturbation.kind == "drop_edge":
+                kept = (torch.rand(len(senders)) >= perturbation.rate) | (senders == receivers)
+                senders, receivers = senders[kept], receivers[kept]
+            block = dgl.create_block((senders, receivers), len(sources), len(targets))
+            block.srcdata[DEGREE] = self._degrees[sources]
+            blocks.insert(0, block.to(self.device))
+        return sources, blocks
+
+
+def _renumbered(targets: Tensor, senders: Tensor, receivers: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """A block's sources, with the targets first, and its arcs as positions among them.
+
+    DGL's NeighborSampler would do this too. But its fused path corrupts blocks with 32-bit ids, and its other
+    path orders the sources by a race between threads, so that no run would repeat.
+    """
+    nodes, found = torch.cat([targets, senders]).unique(return_inverse=True)
+    is_new = torch.ones_like(nodes, dtype=torch.bool).index_fill_(0, found[: len(targets)], False)
+    position = (is_new.cumsum(0) + len(targets) - 1).to(nodes.dtype)
+    position[found[: len(targets)]] = torch.arange(len(targets), dtype=nodes.dtype)
+    sources = torch.cat([targets, nodes[is_new]])
+    return sources, position[found[len(targets) :]], position[torch.searchsorted(nodes, receivers)]
+
+
+def _joined(pieces: Iterator[Tensor], rows: int) -> Tensor:
+    """The pieces one under another, on the host. torch.cat would hold every row twice."""
+    whole, start = torch.empty(0), 0
+    for piece in pieces:
+        whole = whole if start else torch.empty(rows, piece.shape[1])
+        whole[start : start + len(piece)] = piece
+        start += len(piece)
+    return whole
