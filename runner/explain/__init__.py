@@ -1,0 +1,1 @@
+"""The pictures of task=explain. Each module measures one thing and draws it."""

@@ -1,0 +1,69 @@
+"""A figure with the numbers behind it, and its files."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from torch import Tensor, nn
+
+from farhop.runner.files import replacing, write_json
+
+FORMAT = 1
+# The width of a two-column page, in inches.
+PAGE_WIDTH = 7.2
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#000000")
+STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.titlesize": 9,
+    "figure.constrained_layout.h_pad": 0.07,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "savefig.dpi": 220,
+    # Publishers refuse the default Type 3 fonts.
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`nodes` has a row for each node and goes to CSV. `summary` and `facts` go to JSON."""
+
+    name: str
+    title: str
+    figure: Figure
+    nodes: pd.DataFrame
+    summary: pd.DataFrame
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def save(self, folder: Path, subject: str) -> Path:
+        """Returns the PNG."""
+        self.figure.suptitle(f"{self.title}: {subject}", parse_math=False)
+        for kind in ("png", "pdf"):
+            with replacing(folder / f"{self.name}.{kind}") as partial:
+                self.figure.savefig(partial, format=kind)
+        with replacing(folder / f"{self.name}.csv") as partial:
+            self.nodes.to_csv(partial, index=False, float_format="%.7g")
+        content = {"format": FORMAT, "title": self.title, "subject": subject, **self.facts}
+        write_json(folder / f"{self.name}.json", content | {"summary": self.summary.to_dict("records")})
+        return folder / f"{self.name}.png"
+
+
+@contextmanager
+def recording(probes: list[nn.Module]) -> Iterator[list[list[Tensor]]]:
+    """What passes through each probe during the `with` block."""
+    records: list[list[Tensor]] = [[] for _ in probes]
+
+    def record(probe: nn.Module, _inputs: Any, output: Tensor) -> None:
+        records[probes.index(probe)].append(output.detach())
+
+    with ExitStack() as hooks:
+        for probe in probes:
+            hooks.enter_context(probe.register_forward_hook(record))
+        yield records
