@@ -1,0 +1,7 @@
+# @package _global_
+# GAT with the settings of DGL's example
+defaults:
+  - override /dataset: cora
+  - override /model: gat
+features:
+  scaling: l1

@@ -1,0 +1,13 @@
+# @package _global_
+# The best of 20 random trials, by mean validation accuracy on Cornell, Texas and Wisconsin
+model:
+  hidden: 128
+  dropout: 0.5
+  input_dropout: 0.0
+  output_layer: false
+features:
+  scaling: l1
+train:
+  lr: 0.05
+  weight_decay: 5.0e-4
+  patience: 50

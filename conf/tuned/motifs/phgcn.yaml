@@ -1,0 +1,14 @@
+# @package _global_
+# With the default decay of 10 a node attends to little but itself, and learns nothing here
+model:
+  global_decay: 1.0
+  layers: 3
+  heads: 2
+  output_layer: true
+  dropout: 0.0
+  input_dropout: 0.0
+train:
+  epochs: 30
+  lr: 0.01
+  weight_decay: 0.0
+  batch_size: 200
