@@ -1,6 +1,8 @@
 """Small graphs, files and configs that several test modules share."""
 
 import gzip
+import json
+from dataclasses import replace
 
 import hydra
 import numpy as np
@@ -12,6 +14,7 @@ from farhop.data.loaders.synthetic import Communities
 from farhop.data.operators import operator_named
 from farhop.runner import catalog
 from farhop.runner.components import Component
+from farhop.runner.recipe import Recipe
 
 MODELS = list(catalog.options("model"))
 TRAINABLE = [name for name in MODELS if name != "label_propagation"]
@@ -79,6 +82,45 @@ def small_dataset(nodes=300, classes=4, features=8):
     )
 
 
+def load(workspace, *overrides):
+    return Component(compose(*overrides)["dataset"], "dataset")(workspace=workspace)
+
+
+def prepared(dataset, *overrides):
+    recipe = Recipe(compose("device=cpu", *overrides), dataset)
+    recipe.prepare_data()
+    return recipe
+
+
+def trained(dataset, *overrides):
+    """The outcome of seed 0, and each epoch's metrics."""
+    metrics = []
+    return prepared(dataset, *overrides).train(0, metrics.append, ""), metrics
+
+
+def multilabel_dataset(nodes=300):
+    """Generated. Label j belongs to the classes j and j + 1."""
+    dataset = small_dataset(nodes, features=16)
+    return replace(dataset, labels=(dataset.labels[:, None] - np.arange(4)) % 4 < 2)
+
+
+def write_ppi(mirror, graphs=(4, 1, 1), nodes=60):
+    """Generated graphs in the layout of DGL's ppi.zip. Each is the same graph with features of its own."""
+    (folder := mirror / "ppi").mkdir(parents=True)
+    one, first = multilabel_dataset(nodes), 1
+    for part, count in zip(("train", "valid", "test"), graphs, strict=True):
+        edges = np.concatenate([one.graph.edges + nodes * index for index in range(count)]).tolist()
+        links = [{"source": source, "target": target} for source, target in edges]
+        content = {"directed": False, "nodes": [{"id": node} for node in range(count * nodes)], "links": links}
+        (folder / f"{part}_graph.json").write_text(json.dumps({"multigraph": False, "graph": {}, **content}))
+        noise = 0.3 * random_matrix(count * nodes, 16, first).astype(np.float64)
+        np.save(folder / f"{part}_feats.npy", np.tile(one.features, (count, 1)) + noise)
+        np.save(folder / f"{part}_labels.npy", np.tile(one.labels, (count, 1)).astype(np.int64))
+        np.save(folder / f"{part}_graph_id.npy", np.arange(first, first + count).repeat(nodes))
+        first += count
+    return folder
+
+
 def write_csv(path, rows, fmt="%d"):
     path.parent.mkdir(parents=True, exist_ok=True)
     with gzip.open(path, "wt") as file:
@@ -116,3 +158,19 @@ def assert_close(actual, expected, tolerance=1e-5):
     actual, expected = (x.detach().cpu().numpy() if isinstance(x, torch.Tensor) else x for x in (actual, expected))
     assert np.shape(actual) == np.shape(expected)
     np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=False)
+
+
+def assert_same_function(model, twin, inputs, twin_inputs=None):
+    """Outputs, gradients and running statistics, in training and then in evaluation."""
+    for training in (True, False):
+        outcomes = []
+        for module, arguments in [(model, inputs), (twin, twin_inputs or inputs)]:
+            torch.manual_seed(3)
+            module.train(training).zero_grad()
+            out = module(*arguments)
+            out.backward(torch.linspace(-1, 1, out.numel()).view_as(out).sin())
+            gradients = {name: value.grad for name, value in module.named_parameters() if value.grad is not None}
+            outcomes.append({"output": out, **module.state_dict(), **{f"d {name}": g for name, g in gradients.items()}})
+        assert outcomes[0].keys() == outcomes[1].keys()
+        for name, actual in outcomes[0].items():
+            assert_close(actual, outcomes[1][name], 1e-4 * max(1, outcomes[1][name].abs().max().item()))

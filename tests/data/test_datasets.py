@@ -8,14 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pooch
 import pytest
-from helpers import compose, small_dataset
+from helpers import compose, load, small_dataset
 
 from farhop.data import FarhopError, Graph
-from farhop.runner.components import Component
-
-
-def load(workspace, *overrides):
-    return Component(compose(*overrides)["dataset"], "dataset")(workspace=workspace)
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,10 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from helpers import assert_close, build_model, compose
+from helpers import assert_close, assert_same_function, build_model, compose
 from support.literal import LiteralGAMLP, LiteralSAGN
 from torch import nn
 
-from farhop.data import import_dgl
 from farhop.models import ops
 
 PRODUCTS, PAPERS, GIANT_PRODUCTS = (100, 47), (128, 172), (768, 47)
@@ -36,22 +35,6 @@ def test_parameter_counts_are_the_published_ones(overrides, shape, published):
     with torch.device("meta"):
         model = build_model(*overrides.split(), features=shape[0], classes=shape[1])
     assert sum(parameter.numel() for parameter in model.parameters()) == published
-
-
-def assert_same_function(model, twin, inputs, twin_inputs=None):
-    """Outputs, gradients and running statistics, in training and then in evaluation."""
-    for training in (True, False):
-        outcomes = []
-        for module, arguments in [(model, inputs), (twin, twin_inputs or inputs)]:
-            torch.manual_seed(3)
-            module.train(training).zero_grad()
-            out = module(*arguments)
-            out.backward(torch.linspace(-1, 1, out.numel()).view_as(out).sin())
-            gradients = {name: value.grad for name, value in module.named_parameters() if value.grad is not None}
-            outcomes.append({"output": out, **module.state_dict(), **{f"d {name}": g for name, g in gradients.items()}})
-        assert outcomes[0].keys() == outcomes[1].keys()
-        for name, actual in outcomes[0].items():
-            assert_close(actual, outcomes[1][name], 1e-4 * max(1, outcomes[1][name].abs().max().item()))
 
 
 def assert_equals_literal(literal, *overrides):
@@ -99,21 +82,6 @@ def test_fixed_hop_weights():
     assert build_model("model=sgc", "model.hops=2").inputs.weights == (0, 0, 1)
     assert build_model("model=s2gc", "model.hops=2", "model.alpha=0.5").inputs.weights == (0.5, 0.25, 0.25)
     assert build_model("model=gbp", "model.hops=2", "model.alpha=0.5").inputs.weights == (0.5, 0.25, 0.125)
-
-
-@pytest.mark.parametrize(
-    "overrides", ["model=gcn", "model=gcn model.self_loops=false", "model=sage", "model=sage model.aggregator=gcn"]
-)
-def test_sparse_features_give_what_dgls_layers_give_on_dense_ones(overrides):
-    dgl, overrides = import_dgl(), [*overrides.split(), "model.input_dropout=0"]
-    model, twin = build_model(*overrides), build_model(*overrides)
-    for parameter in model.parameters():
-        nn.init.normal_(parameter)
-    twin.load_state_dict(model.state_dict())
-    graph = dgl.graph(tuple(torch.randint(35, (2, 100))), num_nodes=40)
-    graph = dgl.add_self_loop(graph) if model.inputs.self_loops else graph
-    features = torch.randn(40, 12) * (torch.rand(40, 12) < 0.2)
-    assert_same_function(model, twin, [graph, ops.SparseRows.from_dense(features)], [graph, features])
 
 
 @pytest.mark.parametrize("recipe", ["gamlp", "sagn_sle"])

@@ -17,6 +17,8 @@ LEARNT = 0.7
 
 
 def shallow(model):
+    if model == "gcnii":
+        return ["model.layers=4"]
     return [FEW_HOPS] if "hops" in compose(f"model={model}")["model"] else []
 
 
@@ -57,6 +59,11 @@ def scores(run):
         "model.labels=cross_fitted model.label_folds=3 trick=rlu",
         "model=sagn model.labels=cross_fitted model.label_folds=3",
         "model=sage model.aggregator=gcn",
+        "model=sage model.aggregator=pool model.input_layer=true model.output_layer=true model.norm=layer",
+        "model=jknet model.jump=lstm model.conv=gat train.precision=bfloat16",
+        "model=phgcn model.blur=wide_taps train.precision=bfloat16",
+        "model=phgcn model.global_attention=exact",
+        "model=gcnii model.layers=4 train.precision=bfloat16 train.select=loss metric=macro_f1",
         "features.dtype=float16",
         "features.scaling=standard train.precision=bfloat16 model.batch_norm=all model.output_layers=3",
         "model=sagn train.precision=bfloat16",
@@ -70,7 +77,7 @@ def test_variants_and_stacks_learn(overrides, farhop):
 
 
 @pytest.mark.parametrize("perturbation", ["drop_node", "drop_edge"])
-@pytest.mark.parametrize("model", ["gamlp", "sgc", "mlp", "gcn"])
+@pytest.mark.parametrize("model", ["gamlp", "sgc", "mlp", "gcn", "phgcn"])
 def test_every_kind_of_view_learns_from_perturbed_graphs(model, perturbation, farhop):
     settings = [f"trick.scr.{setting}" for setting in (f"perturbation={perturbation}", "views=2", "target=views")]
     assert (
@@ -94,7 +101,19 @@ def test_scrambled_test_labels_change_no_prediction(model, trick, farhop, tmp_pa
     assert true.result["test"] > scrambled.result["test"] + 0.2
 
 
-@pytest.mark.parametrize("experiment", EXPERIMENTS)
+@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if not name.startswith("ogbn-")])
+def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request):
+    name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
+    files = [f"mirror={request.getfixturevalue('mirror')}"] if "url" in config["dataset"] else []
+    result = farhop(f"experiment={experiment}", *files, "train.epochs=1").result
+    assert (result["dataset"], result["model"], result["tricks"]) == (
+        name,
+        config["model"]["name"],
+        list(config["trick"]),
+    )
+
+
+@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if name.startswith("ogbn-")])
 def test_every_experiment_runs_on_a_generated_graph_in_its_layout(experiment, farhop, tmp_path):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     write_ogb(tmp_path / "mirror", name, small_dataset())

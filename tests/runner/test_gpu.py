@@ -5,11 +5,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, MODELS, assert_close, compose, dense_operator, messy_graph, random_matrix, small_dataset
+from helpers import (
+    EASY,
+    MODELS,
+    assert_close,
+    build_model,
+    compose,
+    dense_operator,
+    messy_graph,
+    random_matrix,
+    small_dataset,
+)
 
 from farhop.data.feature_hops import FeatureHops
 from farhop.data.operators import operator_named
 from farhop.data.propagator import Propagator
+from farhop.models import GraphInputs
+from farhop.models.ops.global_means import lattice_means
 from farhop.runner.recipe import Recipe
 from farhop.runner.views import row_store
 
@@ -35,12 +47,30 @@ def test_batches_are_the_same_from_the_card_and_from_pinned_memory(resident_shar
         assert_close(batch, np.stack(matrices)[:, rows])
 
 
+def test_the_lattice_with_its_gradients():
+    results = []
+    for device in ("cpu", "cuda"):
+        inputs = [
+            torch.from_numpy(random_matrix(900, 4, seed)).view(3, 300, 4).double().to(device).requires_grad_()
+            for seed in (0, 1)
+        ]
+        means = lattice_means(*inputs, "mixture", torch.arange(300, device=device) % 2)
+        results.append([means, *torch.autograd.grad(means.square().sum(), inputs)])
+    for on_cpu, on_card in zip(*results, strict=True):
+        assert_close(on_card, on_cpu)
+
+
+@pytest.mark.parametrize("model", ["jknet", "gcnii"])
+def test_sampled_blocks(model, farhop):
+    assert farhop(*QUICK, f"model={model}", "model.layers=3", "train.fanouts=5", "device=auto").result["test"] > 0.7
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_learns_with_the_automatic_device(model, farhop):
     tricks = "correct_smooth" if model == "label_propagation" else "[rlu,distill,mcr,correct_smooth]"
     result = farhop(*QUICK, f"model={model}", f"trick={tricks}", "device=auto").result
     assert result["test"] > 0.7
-    assert result["device"] == "cuda:0" or model in ("gcn", "sage")
+    assert result["device"] == "cuda:0" or isinstance(build_model(f"model={model}").inputs, GraphInputs)
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,29 @@ def test_the_first_best_validation_epoch_is_kept_and_patience_stops(farhop):
     assert (stage["best_epoch"], run.result["valid"]) == (best["epoch"], best["valid"])
 
 
+def test_the_lowest_validation_loss_can_select_and_either_best_can_renew_patience(farhop):
+    settings = *EASY, "dataset.noise=6", "model=mlp", "train.patience=6", "train.select=loss"
+    for rule in ("selected", "either"):
+        run = farhop(*settings, f"train.patience_on={rule}")
+        lines, (stage,) = metrics(run.folder), run.result["stages"]
+        by_loss, by_score = min(lines, key=lambda line: line["valid_loss"]), max(lines, key=lambda line: line["valid"])
+        assert (stage["best_epoch"], run.result["valid"]) == (by_loss["epoch"], by_loss["valid"])
+        assert stage["epochs"] == 6 + max(by_loss["epoch"], by_score["epoch"] * (rule == "either"))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "name"),
+    [
+        ("model=gcn model.hidden=4", "digits_gcn_none_c738173d58f0"),
+        ("model=gamlp trick=[rlu,scr]", "digits_gamlp_rlu+scr_5413b85c1a41"),
+        ("model=gbp trick=correct_smooth", "digits_gbp_correct_smooth_413c77c72924"),
+        ("model=sage trick=distill", "digits_sage_distill_346fc0b2d2ca"),
+    ],
+)
+def test_runs_of_the_first_release_keep_their_names(overrides, name):
+    assert Recipe(compose(*overrides.split(), "train.epochs=20", "device=cpu")).name == name
+
+
 def test_train_epochs_caps_every_stage(farhop):
     stages = farhop(*TINY, "trick=rlu", "train.stage_epochs=[3,9]").result["stages"]
     assert [stage["epochs"] for stage in stages] == [3, 5, 5]

@@ -244,3 +244,17 @@ def test_a_saved_teacher_must_cover_the_pool(farhop, tmp_path):
     assert "predictions=true" in farhop(*student).error
     farhop(*common, "predictions=true", output="t")
     assert json.loads((farhop(*student).folder / "result.json").read_text())["tricks"] == ["distill"]
+
+
+def test_consistency_on_all_nodes_is_grands_loss():
+    grand = "nodes=all target=views distance=squared perturbation=drop_node views=3 temperature=0.5 weight=0.7"
+    settings = [f"trick.scr.{setting}" for setting in grand.split()]
+    trainer, stage = begin("trick=scr", *settings, "train.pool=all", previous=None)
+    torch.manual_seed(0)
+    loss = loss_of_epoch(trainer, stage)
+    torch.manual_seed(0)
+    views = torch.stack([stage.view.logits(stage.model, NODES, stage.perturbation) for _ in range(3)])
+    assert not torch.equal(views[0], views[1])
+    target = F.normalize(views.softmax(2).mean(0) ** 2, p=1)
+    supervised = sum(F.cross_entropy(view[:100], stage.classes) for view in views) / 3
+    assert_close(loss, supervised + 0.7 * (views.softmax(2) - target).square().sum(2).mean())

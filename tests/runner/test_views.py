@@ -3,6 +3,7 @@ import pytest
 import torch
 from helpers import assert_close, compose, dense_operator, small_dataset
 
+from farhop.data import sparse_hop
 from farhop.data.adjacency import Adjacency
 from farhop.runner.recipe import Recipe
 from farhop.runner.views import Perturbation, hops
@@ -45,12 +46,25 @@ def test_drop_node_acts_before_propagation():
     assert_close(hop_seen(view_of("model.hops=2"), 2, Perturbation("drop_node", 0.5)), expected[NODES])
 
 
+@pytest.mark.parametrize("block_bytes", [2400, 0])
+def test_a_weighted_sum_of_perturbed_hops_whole_and_in_column_blocks(block_bytes, monkeypatch):
+    monkeypatch.setattr(sparse_hop, "CACHED_BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(sparse_hop, "NARROWEST_BLOCK", 2)
+    torch.manual_seed(0)
+    x, step = (
+        Perturbation("drop_node", 0.5).row_scales(300).numpy() * DATASET.features,
+        dense_operator(DATASET.graph, "gcn"),
+    )
+    view = view_of("model=gbp", "model.hops=2", "model.hop_weight=0.25", "model.exponent=0.5")
+    assert_close(hop_seen(view, 0, Perturbation("drop_node", 0.5)), 0.25 * (x + step @ x + step @ step @ x)[NODES])
+
+
 def test_drop_edge_keeps_loops_and_normalises_again_in_both_views():
     perturbation = Perturbation("drop_edge", 0.4)
     graphs, graph_view = [], view_of("model=gcn")
     torch.manual_seed(0)
     for noise in (perturbation, None):
-        graph_view.logits(lambda graph, x: graphs.append(graph) or x, NODES, noise)
+        graph_view.logits(lambda graph, x, rows: graphs.append(graph) or x[rows], NODES, noise)
     thinned, whole = graphs
     assert (thinned.num_edges() - 300) / (whole.num_edges() - 300) == pytest.approx(0.6, abs=0.05)
     assert thinned.has_edges_between(range(300), range(300)).all()
