@@ -7,17 +7,14 @@ It needs Linux and 35 GiB of temporary disk space.
 
 import gzip
 import json
-import subprocess
-import sys
-import time
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from support.harness import cold_cache, report, require
+from support.watch import watch
 
 from farhop.data.loaders.synthetic import Communities
 
@@ -56,39 +53,11 @@ def generate(folder: Path, divisor: int) -> None:
     np.savez_compressed(folder / "raw" / "node-label.npz", node_label=labels)
 
 
-def watch(folder: Path, *arguments: str) -> dict[str, float]:
-    """Run farhop, sampling its anonymous memory every 20 ms and the cache's size every second."""
-    places = (f"{name}={folder / name}" for name in ("mirror", "cache", "output"))
-    command = [
-        sys.executable,
-        "-m",
-        "farhop.runner",
-        *SETTINGS,
-        *places,
-        f"memory_gb={MEMORY_GB}",
-        "wandb.mode=disabled",
-    ]
-    start, memory, disk, samples = time.perf_counter(), 0, 0, 0
-    process = psutil.Popen([*command, *arguments], stdout=sys.stderr)
-    while process.poll() is None:
-        held = process.memory_info()
-        memory, samples = max(memory, held.rss - held.shared), samples + 1
-        if samples % 50 == 0:
-            used = subprocess.run(["du", "-sb", folder / "cache"], capture_output=True, text=True).stdout.split()
-            disk = max(disk, int(used[0]) if used else 0)
-        time.sleep(0.02)
-    require(process.returncode == 0, "farhop failed")
-    return {
-        "seconds": time.perf_counter() - start,
-        "peak_anonymous_gib": memory / 2**30,
-        "peak_cache_gib": disk / 2**30,
-    }
-
-
 def measure(divisor: int) -> dict[str, Any]:
+    limited = *SETTINGS, f"memory_gb={MEMORY_GB}"
     with cold_cache() as folder:
         generate(folder / "mirror" / "ogbn_papers100M", divisor)
-        prepare, train = watch(folder, "task=prepare"), watch(folder)
+        prepare, train = watch(folder, *limited, "task=prepare"), watch(folder, *limited)
         (path,) = folder.glob("output/*/result.json")
         test = json.loads(path.read_text(encoding="utf-8"))["test"]
     print(f"1/{divisor}: prepare {prepare}, train {train}, test accuracy {test:.3f}")
