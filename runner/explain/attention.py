@@ -58,9 +58,11 @@ def _figure(summary: pd.DataFrame, columns: list[str], step: str) -> Figure:
     image = heat.imshow(summary[columns], cmap="Blues", aspect="auto", origin="lower")
     figure.colorbar(image, ax=heat, pad=0.02)
     if len(columns) <= MOST_NUMBERED_STEPS:
+        # Nearly equal weights need a third digit to differ at all.
+        digits = 3 if np.ptp(summary[columns].to_numpy()) < 0.1 else 2
         for (row, column), weight in np.ndenumerate(summary[columns]):
             ink = "white" if image.norm(weight) > 0.6 else "black"
-            heat.text(column, row, f"{weight:.2f}", ha="center", va="center", color=ink, fontsize=6)
+            heat.text(column, row, f"{weight:.{digits}f}", ha="center", va="center", color=ink, fontsize=6)
     ranges = summary[["lowest_degree", "highest_degree", "nodes"]].itertuples(index=False)
     heat.set_yticks(rows, [f"{low}{f'–{high}' * (high > low)} ({count:,})" for low, high, count in ranges])
     heat.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -69,6 +71,7 @@ def _figure(summary: pd.DataFrame, columns: list[str], step: str) -> Figure:
     depth.hlines(rows, summary["depth_lower_quartile"], summary["depth_upper_quartile"], color=COLOURS[0])
     depth.plot(summary["depth_median"], rows, "o", color=COLOURS[0], markersize=4, label="Median and quartiles")
     depth.axvline((len(columns) - 1) / 2, color="grey", linestyle=":", label="Equal weights")
+    depth.xaxis.set_major_locator(MaxNLocator(4))
     depth.set(xlabel=f"Attention-weighted mean {step}", title="(b) How far a node looks")
     figure.legend(loc="outside lower right", ncols=2)
     return figure

@@ -117,4 +117,4 @@ def _folded(totals: pd.DataFrame) -> pd.DataFrame:
     names = {
         distance: f"{min(distance, MOST_DISTANCES)}{'+' * (distance >= MOST_DISTANCES)}" for distance in totals.index
     }
-    return ordered.groupby(names | {UNREACHED: "no path"}, sort=False).sum()
+    return ordered.groupby(names | {UNREACHED: "no\npath"}, sort=False).sum()
