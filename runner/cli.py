@@ -38,6 +38,10 @@ def _short_errors() -> Iterator[None]:
     except KeyboardInterrupt:
         say("Interrupted. Finished runs are kept; repeat the command to go on.")
         sys.exit(130)
+    except BrokenPipeError:
+        # A reader such as `head` has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except Exception as error:
         if (message := explain(error)) is None:
             raise

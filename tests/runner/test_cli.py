@@ -102,6 +102,12 @@ def test_a_failing_job_stops_no_other_and_sets_the_exit_status(farhop):
     assert re.findall(r"mlp +none +(\S+) +(\S+)", run.out) == [("model.hidden=16", "0-1"), ("model.hidden=32", "0-1")]
 
 
+def test_a_reader_that_leaves_early_causes_no_message(start_farhop):
+    with start_farhop("task=list") as job:
+        job.stdout.close()
+        assert job.stderr.read() == ""
+
+
 def test_fail_fast(farhop):
     run = farhop("-m", *TINY, "model.hidden=16,-1,32", "fail_fast=true")
     assert (run.code, len(run.results)) == (1, 1)
