@@ -22,7 +22,7 @@ if __name__ == "__main__":
     require(result["test"] > 10 / CLASSES, "the model did not learn, so the blocks may be wrong")
     report(
         MEMORY_GB / measured["peak_resident_gib"],
-        **measured,
+        command=measured,
         training_and_scoring_seconds=result["seconds"],
         training_nodes=result["split"]["train"],
         test_accuracy=result["test"],

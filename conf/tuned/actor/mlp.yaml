@@ -1,0 +1,12 @@
+# @package _global_
+# The best of 4 random trials, by validation accuracy
+model:
+  hidden: 64
+  dropout: 0.5
+  input_dropout: 0.0
+features:
+  scaling: l1
+train:
+  lr: 0.01
+  weight_decay: 5.0e-4
+  patience: 50
