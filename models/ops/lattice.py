@@ -125,7 +125,7 @@ class _HashedFilter(torch.autograd.Function):
         )
         ctx.lattice, ctx.ranks = (vertices, weights, neighbours, sizes, np.array(taps, v.dtype)), ranks
         ctx.grid, out = np.empty((heads, sizes.max(), v.shape[2]), v.dtype), torch.empty_like(values)
-        lattice_kernels.forward(*ctx.lattice, v, ctx.grid, out.numpy())
+        lattice_kernels.forward(*ctx.lattice, v, ctx.grid, np.empty_like(ctx.grid), out.numpy())
         ctx.save_for_backward(values)
         return out
 
@@ -136,5 +136,6 @@ class _HashedFilter(torch.autograd.Function):
         to_elevated, to_values = torch.empty(ctx.ranks.shape, dtype=torch.float64), torch.empty_like(values)
         arrays = (tensor.detach().numpy() for tensor in (values, grad.contiguous(), to_elevated, to_values))
         kernels.use_threads_for(values)
-        lattice_kernels.backward(*ctx.lattice, ctx.ranks, ctx.grid, *arrays)
+        scratch = np.empty_like(ctx.grid), np.empty_like(ctx.grid)
+        lattice_kernels.backward(*ctx.lattice, ctx.ranks, ctx.grid, *scratch, *arrays)
         return to_elevated, to_values, None, None

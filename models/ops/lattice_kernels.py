@@ -10,7 +10,12 @@ import numba
 import numpy as np
 from numpy import uint64
 
+from farhop.models.ops.prefetch import prefetch
+
 Array = np.ndarray
+
+# A large lattice outgrows the processor's cache, so each loop asks for what it will read this many steps later.
+LOOKAHEAD = 8
 
 _kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy")
 _part = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
@@ -41,12 +46,13 @@ def forward(
     taps: Array,
     values: Array,
     grid: Array,
+    spare: Array,
     out: Array,
 ) -> None:
     """Leaves the blurred lattice in `grid`, for the backward pass."""
     for head in numba.prange(len(values)):
-        blurred = grid[head, : sizes[head]]
-        _splat_and_blur(vertices[head], weights[head], neighbours[head], taps, values[head], blurred)
+        blurred, scratch = grid[head, : sizes[head]], spare[head, : sizes[head]]
+        _splat_and_blur(vertices[head], weights[head], neighbours[head], taps, values[head], scratch, blurred)
         _slice(vertices[head], weights[head], blurred, out[head])
 
 
@@ -59,6 +65,8 @@ def backward(
     taps: Array,
     ranks: Array,
     grid: Array,
+    grid_grad: Array,
+    spare: Array,
     values: Array,
     grad: Array,
     to_elevated: Array,
@@ -66,8 +74,8 @@ def backward(
 ) -> None:
     for head in numba.prange(len(values)):
         # On a sparse lattice the passes do not commute, so the transpose runs them backwards.
-        back = np.empty((sizes[head], values.shape[2]), values.dtype)
-        _splat_and_blur(vertices[head], weights[head], neighbours[head, ::-1], taps, grad[head], back)
+        back, scratch = grid_grad[head, : sizes[head]], spare[head, : sizes[head]]
+        _splat_and_blur(vertices[head], weights[head], neighbours[head, ::-1], taps, grad[head], scratch, back)
         _slice(vertices[head], weights[head], back, to_values[head])
         _pull(vertices[head], ranks[head], grid[head], back, values[head], grad[head], to_elevated[head])
 
@@ -101,10 +109,14 @@ def _locate(elevated: Array, graph_ids: Array, factors: Array, ranks: Array, wei
 
 
 @numba.njit(inline="always")
+def _first_slot(table: Array, code: uint64) -> uint64:
+    return ((code ^ (code >> uint64(29))) * uint64(0x9E3779B97F4A7C15) >> uint64(32)) & uint64(len(table) - 1)
+
+
+@numba.njit(inline="always")
 def _slot(table: Array, codes: Array, code: uint64) -> uint64:
     """Where the table holds that code's vertex, or else the empty place where it would go."""
-    last = uint64(len(table) - 1)
-    slot = ((code ^ (code >> uint64(29))) * uint64(0x9E3779B97F4A7C15) >> uint64(32)) & last
+    last, slot = uint64(len(table) - 1), _first_slot(table, code)
     while table[slot] and codes[table[slot]] != code:
         slot = (slot + uint64(1)) & last
     return slot
@@ -118,6 +130,7 @@ def _connect(point_codes: Array, factors: Array, vertices: Array, neighbours: Ar
     codes, size = np.empty(points * m + 1, uint64), 1
     for point in range(points):
         for k in range(m):
+            prefetch(table, _first_slot(table, point_codes[min(point + LOOKAHEAD, points - 1), k]))
             slot = _slot(table, codes, point_codes[point, k])
             if not table[slot]:
                 table[slot], codes[size] = size, point_codes[point, k]
@@ -127,6 +140,8 @@ def _connect(point_codes: Array, factors: Array, vertices: Array, neighbours: Ar
         for tap in range(neighbours.shape[2] // 2):
             step = uint64(tap + 1) * (uint64(m) * factors[direction] - factors[:m].sum())
             for vertex in range(1, size):
+                prefetch(table, _first_slot(table, codes[min(vertex + m * LOOKAHEAD, size - 1)] + step))
+                prefetch(codes, table[_first_slot(table, codes[min(vertex + 2 * LOOKAHEAD, size - 1)] + step)])
                 other = table[_slot(table, codes, codes[vertex] + step)]
                 if other:
                     neighbours[direction, vertex, 2 * tap], neighbours[direction, other, 2 * tap + 1] = other, vertex
@@ -134,13 +149,16 @@ def _connect(point_codes: Array, factors: Array, vertices: Array, neighbours: Ar
 
 
 @_part
-def _splat_and_blur(vertices: Array, weights: Array, neighbours: Array, taps: Array, values: Array, out: Array) -> None:
+def _splat_and_blur(
+    vertices: Array, weights: Array, neighbours: Array, taps: Array, values: Array, scratch: Array, out: Array
+) -> None:
     m, channels = vertices.shape[1], values.shape[1]
     # The passes alternate between two arrays, and the last must write to `out`.
-    grid, spare = (np.empty_like(out), out) if m % 2 else (out, np.empty_like(out))
+    grid, spare = (scratch, out) if m % 2 else (out, scratch)
     grid[:], spare[0] = 0, 0
     for point in range(len(values)):
         for k in range(m):
+            prefetch(grid, vertices[min(point + LOOKAHEAD, len(values) - 1), k])
             vertex, weight = uint64(vertices[point, k]), weights[point, k]
             for channel in range(channels):
                 grid[vertex, channel] += weight * values[point, channel]
@@ -148,7 +166,9 @@ def _splat_and_blur(vertices: Array, weights: Array, neighbours: Array, taps: Ar
         for tap in range(1, len(taps)):
             so_far, kept, weight = (grid, taps[0], taps[1]) if tap == 1 else (spare, taps.dtype.type(1), taps[tap])
             for row in range(1, len(grid)):
-                at = uint64(row)
+                at, later = uint64(row), min(row + 2 * LOOKAHEAD, len(grid) - 1)
+                prefetch(grid, neighbours[direction, later, 2 * tap - 2])
+                prefetch(grid, neighbours[direction, later, 2 * tap - 1])
                 ahead, behind = (
                     uint64(neighbours[direction, at, 2 * tap - 2]),
                     uint64(neighbours[direction, at, 2 * tap - 1]),
@@ -165,6 +185,7 @@ def _slice(vertices: Array, weights: Array, grid: Array, out: Array) -> None:
     out[:] = 0
     for point in range(len(out)):
         for k in range(vertices.shape[1]):
+            prefetch(grid, vertices[min(point + LOOKAHEAD, len(out) - 1), k])
             vertex, weight = uint64(vertices[point, k]), weights[point, k]
             for channel in range(out.shape[1]):
                 out[point, channel] += weight * grid[vertex, channel]
@@ -177,6 +198,9 @@ def _pull(vertices: Array, ranks: Array, grid: Array, back: Array, values: Array
     to_weights = np.empty(m + 1)
     for point in range(len(out)):
         for k in range(m):
+            later = vertices[min(point + LOOKAHEAD, len(out) - 1), k]
+            prefetch(grid, later)
+            prefetch(back, later)
             vertex, total = uint64(vertices[point, k]), values.dtype.type(0)
             for channel in range(values.shape[1]):
                 total += grad[point, channel] * grid[vertex, channel] + values[point, channel] * back[vertex, channel]
