@@ -64,6 +64,7 @@ class LayeredInputs(GraphInputs):
         depth, width: The number of layers, and the width of their outputs.
         local: A layer reads only a node's neighbours, so they can be sampled.
         arc_floats, node_floats: What a layer keeps for each arc and node, beyond what its matrices imply.
+        kept_layers: How many earlier outputs are still needed while a layer is computed, besides its input.
     """
 
     depth: int
@@ -71,6 +72,7 @@ class LayeredInputs(GraphInputs):
     local: bool = True
     arc_floats: int = 0
     node_floats: int = 0
+    kept_layers: int = 1
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Sampled neighbourhoods for training. Predictions use every neighbour, one layer at a time."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,12 +47,13 @@ class SampledView(View):
         nodes, step = batch_rows, 0
         for fanout in reversed(self._fanouts):
             arcs = most_arcs if fanout == ALL_NEIGHBOURS and nodes else min(most_arcs, nodes * fanout)
-            nodes = min(graph.num_nodes, nodes + arcs)
+            # Arcs drawn at random meet the same nodes again, and more often still where degrees are skewed.
+            nodes -= round((graph.num_nodes - nodes) * math.expm1(-arcs / graph.num_nodes))
             step += arcs * (BYTES_PER_BLOCK_ARC + 4 * inputs.arc_floats)
             step += nodes * (bytes_per_row // inputs.depth + 4 * inputs.node_floats)
         step += 8 * nodes * self._features().shape[1]
-        # A layer's input, its output and the initial representation, over all nodes.
-        prediction = 3 * 4 * graph.num_nodes * inputs.width + 3 * 4 * FLOATS_AT_ONCE if batch_rows else 0
+        layers = (2 + inputs.kept_layers) * graph.num_nodes * inputs.width
+        prediction = 4 * (layers + 3 * FLOATS_AT_ONCE) if batch_rows else 0
         return BYTES_PER_NODE * graph.num_nodes + max(step, prediction)
 
     def prepare(self) -> None:
@@ -74,19 +76,22 @@ class SampledView(View):
         return model(blocks, to_device(features, self.device), to_device(rows, self.device))
 
     def predict(self, model: Any, nodes: Tensor) -> Scores:
+        every_node = torch.arange(len(self._input))
         with self._evaluating(model), self._autocast():
             h = initial = self._embedded(model)
-            layers = [h[nodes]] if model.jumps else []
             initial = initial if model.restarts else torch.empty(0)
+            earlier: list[Tensor] = []
             for index in range(self.inputs.depth - 1):
-                h = self._convolved(model, index, h, initial, torch.arange(len(h)))
-                layers += [h[nodes]] if model.jumps else []
-            layers.append(self._convolved(model, self.inputs.depth - 1, h, initial, nodes))
+                earlier += [h[nodes]] if model.jumps else []
+                h = _joined((piece for _, piece in self._convolved(model, index, h, initial, every_node)), len(h))
 
             logits = torch.empty(len(nodes), self.problem.num_classes)
-            # JK-Net's LSTM is as wide as all its layers together, at each of them.
-            for rows in row_spans(len(nodes), len(layers) ** 2 * self.inputs.width):
-                logits[rows] = model.classify(model.combine([to_device(each[rows], self.device) for each in layers]))
+            for rows, last in self._convolved(model, self.inputs.depth - 1, h, initial, nodes):
+                jumping = [*(layer[rows] for layer in earlier), h[nodes[rows]]] if model.jumps else []
+                layers = [*(to_device(layer, self.device) for layer in jumping), last]
+                # JK-Net's LSTM is as wide as all its layers together, at each of them.
+                for part in row_spans(len(last), len(layers) ** 2 * self.inputs.width):
+                    logits[rows][part] = model.classify(model.combine([layer[part] for layer in layers]))
         return Scores(nodes, logits, self.problem.targets)
 
     def influence(self, model: Any, node: int) -> Tensor:
@@ -109,16 +114,16 @@ class SampledView(View):
         spans = row_spans(*self._input.shape)
         return _joined((model.embed(to_device(self._input[rows], self.device)) for rows in spans), len(self._input))
 
-    def _convolved(self, model: Any, index: int, h: Tensor, initial: Tensor, nodes: Tensor) -> Tensor:
-        def pieces() -> Iterator[Tensor]:
-            offsets = np.concatenate([[0], self._degrees[nodes].numpy().cumsum()])
-            limit = FLOATS_AT_ONCE // max(h.shape[1], self.inputs.width, self.inputs.arc_floats)
-            for rows in cut_rows(offsets, limit, limit):
-                sources, (block,) = self._blocks([ALL_NEIGHBOURS], nodes[rows])
-                restart = to_device(initial[nodes[rows]], self.device) if model.restarts else None
-                yield model.convolve(index, block, to_device(h.index_select(0, sources), self.device), restart)
-
-        return _joined(pieces(), len(nodes))
+    def _convolved(
+        self, model: Any, index: int, h: Tensor, initial: Tensor, nodes: Tensor
+    ) -> Iterator[tuple[slice, Tensor]]:
+        """Stretches of `nodes`, each with the layer's output for it."""
+        offsets = np.concatenate([[0], self._degrees[nodes].numpy().cumsum()])
+        limit = FLOATS_AT_ONCE // max(h.shape[1], self.inputs.width, self.inputs.arc_floats)
+        for rows in cut_rows(offsets, limit, limit):
+            sources, (block,) = self._blocks([ALL_NEIGHBOURS], nodes[rows])
+            restart = to_device(initial[nodes[rows]], self.device) if model.restarts else None
+            yield rows, model.convolve(index, block, to_device(h.index_select(0, sources), self.device), restart)
 
     def _blocks(
         self, fanouts: list[int], seeds: Tensor, perturbation: Perturbation | None = None

@@ -46,6 +46,23 @@ def test_layerwise_prediction_in_pieces_equals_the_whole_graph(overrides, monkey
     assert_close(blocks.view.predict(model, nodes).logits, whole.view.predict(model, nodes).logits, 1e-4)
 
 
+def test_the_estimate_counts_a_node_once_however_often_it_is_drawn():
+    recipe = prepared(DATASET, "model=gcn", "train.fanouts=[3,3]")
+    reached = []
+    recipe.view.logits(lambda blocks, x, rows: reached.extend(blocks) or x[rows, :4], torch.arange(60))
+    # At so high a price for a row, nothing else counts.
+    rows = recipe.view.memory_bytes(60, 2 * 10**12) / 10**12
+    assert 1 <= rows / sum(block.num_src_nodes() for block in reached) < 1.2
+
+
+def test_the_estimate_counts_the_layers_that_jump():
+    shallow, deep = (
+        prepared(DATASET, "model=jknet", f"model.layers={layers}", "train.fanouts=1").view.memory_bytes(1, 0)
+        for layers in (2, 6)
+    )
+    assert deep - shallow == 4 * DATASET.graph.num_nodes * 32 * 4
+
+
 def blocks_of(view, perturbation=None):
     seen = []
     view.logits(lambda blocks, x, rows: seen.extend(blocks) or x[rows, :4], torch.arange(250), perturbation)
