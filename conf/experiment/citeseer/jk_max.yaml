@@ -1,0 +1,15 @@
+# @package _global_
+# JK-MaxPool on random 60/20/20 splits: the best of 8 settings on validation
+defaults:
+  - override /dataset: citeseer
+  - override /split: random
+  - override /model: jknet
+model:
+  jump: max
+  layers: 1
+  hidden: 64
+  input_dropout: 0.8
+train:
+  epochs: 300
+  lr: 0.01
+  patience: 100

@@ -1,0 +1,15 @@
+# @package _global_
+# JK-Concat on random 60/20/20 splits: the best of 8 settings on validation
+defaults:
+  - override /dataset: cora
+  - override /split: random
+  - override /model: jknet
+model:
+  jump: concat
+  layers: 2
+  hidden: 64
+  input_dropout: 0.8
+train:
+  epochs: 300
+  lr: 0.01
+  patience: 100
