@@ -1,5 +1,5 @@
 # @package _global_
-# JK-MaxPool on random 60/20/20 splits: the best of 8 settings on validation
+# JK-MaxPool on random 60/20/20 splits: the best of 24 settings on validation
 defaults:
   - override /dataset: cora
   - override /split: random
