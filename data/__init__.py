@@ -7,5 +7,7 @@ from farhop.data.dataset import Dataset, Split
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph
 from farhop.data.imports import import_dgl
+from farhop.data.schema import Schema
+from farhop.data.typed import typed_dataset
 
-__all__ = ["Dataset", "FarhopError", "Graph", "Split", "import_dgl"]
+__all__ = ["Dataset", "FarhopError", "Graph", "Schema", "Split", "import_dgl", "typed_dataset"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from farhop.data.arrays import key_of, spans
 from farhop.data.cache import EntryWriter
-from farhop.data.graph import Graph
+from farhop.data.graph import Edges
 from farhop.data.progress import progress
 from farhop.data.workspace import Workspace
 
@@ -28,25 +28,30 @@ class Structure:
     edges: Literal["stored", "reversed", "symmetric"]
     self_loops: bool
 
-    def on(self, graph: Graph) -> "Structure":
+    def on(self, graph: Edges) -> "Structure":
         return Structure("reversed", self.self_loops) if graph.undirected and self.edges == "stored" else self
 
-    def most_arcs(self, graph: Graph) -> int:
+    def most_arcs(self, graph: Edges) -> int:
         directions = 1 if self.on(graph).edges == "stored" else 2
         return directions * graph.num_edges + self.self_loops * graph.num_nodes
 
 
 @dataclass(frozen=True, eq=False)
 class Adjacency:
-    """CSR arrays. Offsets are 64-bit, since papers100M has over 2^31 arcs; node ids are 32-bit."""
+    """CSR arrays. Offsets are 64-bit, since papers100M has over 2^31 arcs; node ids are 32-bit.
+
+    Args:
+        relations: Each arc's, in the index of a typed graph.
+    """
 
     offsets: np.ndarray
     sources: np.ndarray
+    relations: np.ndarray | None = None
 
     @staticmethod
     def from_entry(arrays: dict[str, np.ndarray]) -> "Adjacency":
         # Plain views index faster than memory maps do.
-        return Adjacency(np.asarray(arrays["offsets"]), np.asarray(arrays["sources"]))
+        return Adjacency(*(np.asarray(arrays[key]) for key in ("offsets", "sources", "relations") if key in arrays))
 
     @property
     def num_nodes(self) -> int:
@@ -73,17 +78,20 @@ class Adjacency:
         starts = self.offsets[rows]
         lengths = self.offsets[rows + 1] - starts
         offsets = np.concatenate([[0], lengths.cumsum()])
-        return Adjacency(offsets, self.sources[(starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])])
+        return self._take(offsets, (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1]))
 
     def component(self, nodes: np.ndarray) -> "Adjacency":
         """Sorted nodes that no arc joins to any other, renumbered from 0."""
         rows, position = self.select(nodes), np.empty(self.num_nodes, np.int32)
         position[nodes] = np.arange(len(nodes))
-        return Adjacency(rows.offsets, position[rows.sources])
+        return Adjacency(rows.offsets, position[rows.sources], rows.relations)
 
     def keep(self, kept: np.ndarray) -> "Adjacency":
         """The arcs that a mask marks."""
-        return Adjacency(np.concatenate([[0], kept.cumsum()])[self.offsets], self.sources[kept])
+        return self._take(np.concatenate([[0], kept.cumsum()])[self.offsets], kept)
+
+    def _take(self, offsets: np.ndarray, arcs: np.ndarray) -> "Adjacency":
+        return Adjacency(offsets, self.sources[arcs], None if self.relations is None else self.relations[arcs])
 
 
 def cut_rows(offsets: np.ndarray, most_rows: int, most_arcs: int) -> list[slice]:
@@ -95,11 +103,11 @@ def cut_rows(offsets: np.ndarray, most_rows: int, most_arcs: int) -> list[slice]
     return [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
-def adjacency_entry(graph: Graph, structure: Structure) -> str:
+def adjacency_entry(graph: Edges, structure: Structure) -> str:
     return f"index-{key_of(graph.key, asdict(structure.on(graph)))}"
 
 
-def build_adjacency(graph: Graph, structure: Structure, workspace: Workspace) -> Adjacency:
+def build_adjacency(graph: Edges, structure: Structure, workspace: Workspace) -> Adjacency:
     structure = structure.on(graph)
     arrays = workspace.cache.fetch(
         adjacency_entry(graph, structure),
@@ -109,7 +117,7 @@ def build_adjacency(graph: Graph, structure: Structure, workspace: Workspace) ->
     return Adjacency.from_entry(arrays)
 
 
-def _write(entry: EntryWriter, graph: Graph, structure: Structure, workspace: Workspace) -> None:
+def _write(entry: EntryWriter, graph: Edges, structure: Structure, workspace: Workspace) -> None:
     """Sort the arcs by target, one range of targets at a time, so that memory holds only that range."""
     nodes = graph.num_nodes
     with_repeats = np.zeros(nodes + 1, np.int64)
@@ -135,7 +143,7 @@ def _write(entry: EntryWriter, graph: Graph, structure: Structure, workspace: Wo
     entry.save("offsets", np.cumsum(offsets, out=offsets))
 
 
-def _sorted_arcs(graph: Graph, structure: Structure, rows: slice, count: int) -> np.ndarray:
+def _sorted_arcs(graph: Edges, structure: Structure, rows: slice, count: int) -> np.ndarray:
     """The arcs into `rows`, each packed into one integer with the target in its upper half."""
     packed, filled = np.empty(count, np.int64), 0
     for sources, targets in _arcs(graph, structure):
@@ -148,9 +156,9 @@ def _sorted_arcs(graph: Graph, structure: Structure, rows: slice, count: int) ->
     return packed
 
 
-def _arcs(graph: Graph, structure: Structure) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for span in spans(graph.num_edges, EDGES_AT_ONCE):
-        sources, targets = np.ascontiguousarray(graph.edges[span].T)
+def _arcs(graph: Edges, structure: Structure) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for piece in graph.edge_pieces(EDGES_AT_ONCE):
+        sources, targets = np.ascontiguousarray(piece.T)
         if structure.self_loops:
             distinct = sources != targets
             sources, targets = sources[distinct], targets[distinct]

@@ -1,7 +1,7 @@
 """The one type that every loader returns, checked on entry."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -44,6 +44,9 @@ class Dataset:
         ogb_name: The OGB dataset whose Evaluator computes the accuracy.
         generated: The graph is made up, which every result then says.
         why_no_features: Shown to a user whose model needs the features that are absent.
+        read_times: Gives each node's date as a number, such as its year, or NaN. Called only if a run needs dates.
+        read_texts: Likewise gives each node's text, which may be empty.
+        derived_types: The node types whose features were computed from the whole graph.
     """
 
     graph: Graph
@@ -60,6 +63,9 @@ class Dataset:
     ogb_name: str | None = None
     generated: bool = False
     why_no_features: str = "the dataset has none"
+    read_times: Callable[[], np.ndarray] | None = None
+    read_texts: Callable[[], Sequence[str]] | None = None
+    derived_types: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         nodes = self.graph.num_nodes
@@ -72,6 +78,8 @@ class Dataset:
             object.__setattr__(self, "features", features)
         if not isinstance(self.labels, StoredArray):
             object.__setattr__(self, "labels", self._checked_labels())
+        if self.is_labelled(slice(self.graph.num_classified, None)).any():
+            raise FarhopError("Only the first node type of a typed graph may have labels.")
         if self.graph_ids is not None:
             object.__setattr__(self, "graph_ids", self._checked_graph_ids())
         if self.metric not in (None, *get_args(Metric)):
@@ -90,6 +98,18 @@ class Dataset:
     def is_labelled(self, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
         return np.asarray(self.labels[nodes, 0] if self.multilabel else self.labels[nodes]) != UNLABELLED
 
+    def times(self, purpose: str) -> np.ndarray:
+        if self.read_times is None:
+            raise FarhopError(f"{purpose} needs the nodes' dates, and this dataset has none.")
+        return self._times
+
+    def texts(self, purpose: str) -> Sequence[str]:
+        if self.read_texts is None:
+            raise FarhopError(f"{purpose} needs the nodes' texts, and this dataset has none.")
+        if len(texts := self.read_texts()) != self.graph.num_nodes:
+            raise FarhopError(f"The dataset has {len(texts):,} texts for {self.graph.num_nodes:,} nodes.")
+        return texts
+
     def with_split(self, split: Split) -> "Dataset":
         """Shares every large array, and checks only the split."""
         other = copy.copy(self)
@@ -102,6 +122,14 @@ class Dataset:
         arrays = [self.features, self.labels, self.train, self.valid, self.test]
         arrays += [] if self.graph_ids is None else [self.graph_ids]
         return key_of(self.graph.key, int(self.num_classes), self.ogb_name, *map(fingerprint, arrays))
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        assert self.read_times
+        times, nodes = np.asarray(self.read_times()), self.graph.num_nodes
+        if times.shape != (nodes,) or times.dtype.kind not in "iuf" or np.isinf(times).any():
+            raise FarhopError(f"Dates must be finite numbers of shape ({nodes},), not {times.dtype} {times.shape}.")
+        return times.astype(np.float64)
 
     def _checked_labels(self) -> np.ndarray:
         labels, nodes = np.asarray(self.labels), self.graph.num_nodes

@@ -4,7 +4,7 @@ When two copies of X fit in memory and the hops are stored whole, each hop simpl
 Otherwise the *frontier*, the latest hop over all nodes in float32, lives on disk in column blocks.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 from torch import Tensor
@@ -21,10 +21,17 @@ class FeatureHops:
     """
     Args:
         rows: The nodes whose rows are kept, or None for all.
+        only: The hops that are kept, or None for all. It needs `rows`.
     """
 
-    def __init__(self, propagator: Propagator, features: np.ndarray, rows: np.ndarray | None = None) -> None:
-        self._propagator, self._features, self._rows = propagator, features, rows
+    def __init__(
+        self,
+        propagator: Propagator,
+        features: np.ndarray,
+        rows: np.ndarray | None = None,
+        only: Collection[int] | None = None,
+    ) -> None:
+        self._propagator, self._features, self._rows, self._only = propagator, features, rows, only
         self._cache = propagator.workspace.cache
         self._dtype = np.dtype(propagator.workspace.hop_dtype)
         self._shape = (len(features) if rows is None else len(rows), features.shape[1])
@@ -38,24 +45,31 @@ class FeatureHops:
                 if missing := self._missing(depth):
                     self._cache.require_space(self.disk_bytes(depth), f"Propagating {depth} hops")
                     self._extend(missing[0], depth)
-        return [self._read(hop) for hop in range(depth + 1)]
+        return [self._read(hop) for hop in range(depth + 1) if self._keeps(hop)]
 
     def disk_bytes(self, depth: int) -> int:
         """The most disk space that preparing will add to what is there. Refuses a budget that is too small."""
         if not (missing := self._missing(depth)):
             return 0
         size = len(missing) * self._shape[0] * self._shape[1] * self._dtype.itemsize
-        if depth and not self._in_memory():
-            frontiers = min(2, len(missing), depth) - bool(self._frontiers())
-            size += frontiers * self._features.nbytes
-        return size + bool(depth) * self._propagator.index_bytes()
+        return size + self.frontier_bytes(depth) + bool(depth) * self._propagator.index_bytes()
+
+    def frontier_bytes(self, depth: int) -> int:
+        """The part of `disk_bytes` that is freed at the end."""
+        if not (missing := self._missing(depth)) or not depth or self._in_memory():
+            return 0
+        steps = len(missing) if self._only is None else depth
+        return (min(2, steps, depth) - bool(self._frontiers())) * self._features.nbytes
+
+    def _keeps(self, hop: int) -> bool:
+        return self._only is None or hop in self._only
 
     def _entry(self, hop: int) -> str:
         return f"{self._family}.{hop}"
 
     def _missing(self, depth: int) -> list[int]:
         first = 1 if self._stored_whole else 0
-        return [hop for hop in range(first, depth + 1) if not self._cache.has(self._entry(hop))]
+        return [hop for hop in range(first, depth + 1) if self._keeps(hop) and not self._cache.has(self._entry(hop))]
 
     def _read(self, hop: int) -> np.ndarray:
         return self._features if self._stored_whole and not hop else self._cache.read(self._entry(hop))["rows"]
@@ -136,7 +150,7 @@ class FeatureHops:
             yield parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def _store(self, hop: int, pieces: Iterable[np.ndarray]) -> None:
-        if self._cache.has(self._entry(hop)):
+        if not self._keeps(hop) or self._cache.has(self._entry(hop)):
             return
         description = f"hop {hop} of {self._shape[0]:,} x {self._shape[1]} features, {self._dtype.name}"
         largest = np.finfo(self._dtype).max

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -15,6 +16,11 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_
 
 def say(message: str) -> None:
     console.print(message)
+
+
+@cache
+def say_once(message: str) -> None:
+    say(message)
 
 
 class Bar:

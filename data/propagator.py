@@ -10,7 +10,7 @@ from farhop.data.adjacency import Adjacency, adjacency_entry, build_adjacency
 from farhop.data.arrays import key_of, spans
 from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError, size_text
-from farhop.data.graph import Graph
+from farhop.data.graph import Edges, Graph
 from farhop.data.operators import Operator
 from farhop.data.progress import say
 from farhop.data.sparse_hop import SparseHop
@@ -32,7 +32,7 @@ class Propagator:
         planned_work: Columns times hops, over all the caller's uses. Reordering must be worth that much.
     """
 
-    def __init__(self, graph: Graph, operator: Operator, workspace: Workspace, planned_work: int = 0) -> None:
+    def __init__(self, graph: Edges, operator: Operator, workspace: Workspace, planned_work: int = 0) -> None:
         self.graph, self.operator, self.workspace = graph, operator, workspace
         self._planned_work = planned_work
 
@@ -43,7 +43,9 @@ class Propagator:
     @cached_property
     def adjacency(self) -> Adjacency:
         adjacency = build_adjacency(self.graph, self.operator.structure, self.workspace)
-        if isolated := adjacency.num_nodes - np.count_nonzero(adjacency.in_degrees()):
+        isolated = adjacency.num_nodes - np.count_nonzero(adjacency.in_degrees())
+        # A subset of the relations leaves out whole types on purpose.
+        if isolated and isinstance(self.graph, Graph):
             say(f"{isolated:,} of {adjacency.num_nodes:,} nodes have no incoming edge, so each hop gives them zeros.")
         return adjacency
 

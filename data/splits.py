@@ -1,4 +1,6 @@
-"""Drawing a split at random. Only labelled nodes are drawn."""
+"""Drawing a split at random or by date. Only labelled nodes are drawn."""
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -43,6 +45,27 @@ def per_class(dataset: Dataset, train: int, valid: int, test: int | None, seed: 
             )
         parts.append(np.split(random.permutation(members), np.cumsum([train, valid, test or len(members)]))[:3])
     return _join(parts)
+
+
+def fewer_labels(dataset: Dataset, train: np.ndarray, fraction: float, seed: int) -> np.ndarray:
+    """That share of each class's training nodes, and at least one. A smaller share is part of a larger one."""
+    shuffled = np.random.default_rng([seed, STREAM, 1]).permutation(np.sort(train))
+    classes = np.zeros(len(train)) if dataset.multilabel else dataset.labels[shuffled]
+    groups = (shuffled[classes == label] for label in np.unique(classes))
+    return np.concatenate([members[: max(1, round(fraction * len(members)))] for members in groups])
+
+
+def by_time(dataset: Dataset, train_from: float, valid_from: float, test_from: float) -> Split:
+    times, labelled = dataset.times("split=time"), dataset.is_labelled()
+    bounds = pairwise([train_from, valid_from, test_from, np.inf])
+    split = Split(*(np.flatnonzero(labelled & (times >= start) & (times < stop)) for start, stop in bounds))
+    for name, ids in split._asdict().items():
+        if not len(ids):
+            raise FarhopError(
+                f"These dates leave the {name} split empty. split.train_from, split.valid_from and split.test_from "
+                f"must rise, and the dataset runs from {np.nanmin(times):g} to {np.nanmax(times):g}."
+            )
+    return split
 
 
 def _classes(dataset: Dataset, setting: str) -> dict[int, np.ndarray]:

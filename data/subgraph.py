@@ -5,6 +5,7 @@ import numpy as np
 from farhop.data.arrays import fingerprint, key_of, row_spans
 from farhop.data.cache import Cache, EntryWriter
 from farhop.data.graph import Graph
+from farhop.data.schema import Schema
 
 
 def induced(graph: Graph, nodes: np.ndarray, cache: Cache) -> Graph:
@@ -13,14 +14,25 @@ def induced(graph: Graph, nodes: np.ndarray, cache: Cache) -> Graph:
     def build(entry: EntryWriter) -> None:
         position = np.full(graph.num_nodes, -1, np.int32)
         position[nodes] = np.arange(len(nodes))
+        stretches = list(graph.schema.edge_spans.values()) if graph.schema else [slice(None)]
+        counts = np.zeros(len(stretches), np.int64)
         with entry.stream("ends", (-1,), np.int32) as writer:
-            for rows in row_spans(graph.num_edges, 2):
-                ends = position[graph.edges[rows]]
-                writer.append(ends[(ends >= 0).all(axis=1)])
+            for index, edges in enumerate(graph.edges[stretch] for stretch in stretches):
+                for rows in row_spans(len(edges), 2):
+                    ends = position[edges[rows]]
+                    writer.append(kept := ends[(ends >= 0).all(axis=1)])
+                    counts[index] += len(kept)
+        entry.save("counts", counts)
 
     name = f"subgraph-{key_of(graph.key, fingerprint(nodes))}"
-    ends = cache.fetch(name, f"the edges among {len(nodes):,} visible nodes", build)["ends"]
-    return Graph(ends.reshape(-1, 2), len(nodes), graph.undirected)
+    arrays, schema = cache.fetch(name, f"the edges among {len(nodes):,} visible nodes", build), graph.schema
+    if schema:
+        sizes = np.bincount(schema.types_of(nodes), minlength=len(schema.nodes))
+        schema = Schema(
+            dict(zip(schema.nodes, sizes.tolist(), strict=True)),
+            dict(zip(schema.relations, arrays["counts"].tolist(), strict=True)),
+        )
+    return Graph(arrays["ends"].reshape(-1, 2), len(nodes), graph.undirected, schema)
 
 
 def rows_of(features: np.ndarray, nodes: np.ndarray, cache: Cache) -> np.ndarray:

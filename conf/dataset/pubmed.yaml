@@ -22,3 +22,5 @@ splits_sha256:
   - 958706e960939c716a5204671c08399864600ce82094755b2e61975137ccfae9
   - 764dd33802022d7ab2595f08f21b424e83007aceeb5f85c9403c74bf791f56f6
   - b9d4b4362fc02751c168f68f4120ab2fb516f4c84d447571653f1cd692946a66
+times_url: https://raw.githubusercontent.com/nelsonaloysio/pubmed-temporal/99a66775dff40eb2c5c7eaaf1d581f1682e0712b/pubmed/temporal/raw/node_time.npy
+times_sha256: 5abc4d60a25a936561cd1eca1e481b0cde354105b5f487bda591957c80fcaceb

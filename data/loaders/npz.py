@@ -1,5 +1,6 @@
 """Graphs that are one NumPy archive. Only the members in use are read, and never a pickled one."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,13 @@ def load_sparse(
             labels=labels,
             num_classes=int(labels.max()) + 1,
             **split,
+            read_texts=partial(_texts, path) if "attr_text" in arrays else None,
         )
+
+
+def _texts(path: Path) -> list[str]:
+    with reading(path), np.load(path) as arrays:
+        return arrays["attr_text"].astype(str).tolist()
 
 
 def _fetch(workspace: Workspace, name: str, url: str, sha256: str) -> Path:

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,9 +14,11 @@ from farhop.data.download import fetch_files
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph, check_node_ids
 from farhop.data.loaders.geom_gcn import GeomSplits
+from farhop.data.loaders.streams import reading
 from farhop.data.workspace import Workspace
 
 VALIDATION_NODES = 500
+PUBMED_YEARS = np.setdiff1d(np.arange(1964, 2011), [1972])
 T = TypeVar("T")
 
 
@@ -51,6 +54,8 @@ def load(
     sha256: dict[str, str],
     splits_url: str = "",
     splits_sha256: list[str] | None = None,
+    times_url: str = "",
+    times_sha256: str = "",
 ) -> Dataset:
     files = {f"ind.{name}.{part.replace('_', '.')}": digest for part, digest in sha256.items()}
     folder = fetch_files(name, url, files, workspace)
@@ -92,7 +97,17 @@ def load(
         valid=np.arange(num_train, num_train + VALIDATION_NODES),
         test=test,
         fixed_splits=GeomSplits(workspace, name, splits_url, splits_sha256 or [], labels),
+        read_times=partial(_pubmed_years, workspace, name, times_url, times_sha256) if times_url else None,
     )
+
+
+def _pubmed_years(workspace: Workspace, name: str, url: str, sha256: str) -> np.ndarray:
+    """The file of Passos et al. (2024) holds the rank of each paper's year."""
+    base_url, _, file = url.rpartition("/")
+    with reading(path := fetch_files(name, base_url, {file: sha256}, workspace) / file):
+        if not np.isin(ranks := np.load(path), np.arange(len(PUBMED_YEARS))).all():
+            raise ValueError(f"it must hold ranks from 0 to {len(PUBMED_YEARS) - 1}")
+        return PUBMED_YEARS[ranks.astype(np.int64)]
 
 
 def _read(path: Path, convert: Callable[[Any], T]) -> T:

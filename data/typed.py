@@ -1,0 +1,74 @@
+"""A dataset from a typed graph, and the settings for its types without features."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from farhop.data.dataset import Dataset
+from farhop.data.errors import FarhopError
+from farhop.data.graph import Graph
+
+if TYPE_CHECKING:
+    from farhop.data.workspace import Workspace
+
+
+class EmbeddingSettings(BaseModel):
+    """The edges of a batch share `negatives` false ends. `penalty` weighs the cubes of the batch's embeddings."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    width: int = Field(default=256, ge=2, le=10_000, multiple_of=2)
+    steps: PositiveInt = 2000
+    batch_size: int = Field(default=1000, ge=1, le=100_000)
+    negatives: int = Field(default=200, ge=1, le=10_000)
+    margin: PositiveFloat = 10.0
+    lr: PositiveFloat = 0.1
+    penalty: NonNegativeFloat = 2e-6
+    seed: NonNegativeInt = 0
+
+
+class Fill(BaseModel):
+    """Where a type without features gets them. A `folder` with a <type>.npy or <type>.pt for each replaces `method`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    method: Literal["neighbours", "complex", "transe"] = "neighbours"
+    folder: str | None = None
+    embedding: EmbeddingSettings = EmbeddingSettings()
+
+
+def typed_dataset(
+    graph: Graph,
+    features: Mapping[str, np.ndarray],
+    labels: np.ndarray,
+    workspace: "Workspace",
+    fill: Fill | None = None,
+    **rest: Any,
+) -> Dataset:
+    """A `Dataset` from the features of some types and the labels of the first. `rest` holds its other arguments."""
+    # Imported late, because farhop.data must load without torch.
+    from farhop.data.typed_features import joined, read_features
+
+    if graph.schema is None:
+        raise FarhopError("typed_dataset needs a graph from Graph.typed or Graph.from_heterograph.")
+    fill, counts, given = fill or Fill(), graph.schema.nodes, dict(features)
+    if fill.folder is not None:
+        given |= {name: read_features(Path(fill.folder).expanduser(), name) for name in counts if name not in given}
+    for name, matrix in given.items():
+        if matrix.ndim != 2 or len(matrix) != counts.get(name) or not matrix.size or matrix.dtype.kind not in "biuf":
+            raise FarhopError(
+                f"The graph has {counts.get(name, 0):,} nodes of type {name}, and their features are "
+                f"{matrix.dtype} of shape {matrix.shape}. Give one row of numbers for each."
+            )
+    missing = [name for name in counts if name not in given]
+    unlabelled = np.full((graph.num_nodes - graph.num_classified, *labels.shape[1:]), -1)
+    return Dataset(
+        graph=graph,
+        features=joined(graph, given, missing, fill, workspace),
+        labels=np.concatenate([labels, unlabelled]),
+        derived_types=missing,
+        **rest,
+    )
