@@ -6,6 +6,7 @@ defaults:
   - split: auto
   - model: gamlp
   - trick: none
+  - objective: gpt_gnn
   - optional tuned: ${dataset}/${model}
   - experiment: null
   - override hydra/job_logging: none
@@ -17,6 +18,7 @@ split:
   seed: null # one fixed split or random draw for every run; null follows the run's seed
   inductive: auto # hide the test nodes from training
   hide_valid: false # hide the validation nodes too
+  label_fraction: 1.0 # the share of each class's training labels that is kept
 metric: auto # or accuracy, balanced_accuracy, micro_f1, macro_f1, roc_auc
 
 seed: 0
@@ -29,6 +31,11 @@ checkpoint: null # the run's folder, for task=explain
 explain:
   node: null # whose influence is drawn; null takes a typical test node
   steps: null # of the walks; null takes the model's depth
+
+pretrained: null # the folder of a task=pretrain run, whose encoder training starts from
+finetune:
+  freeze: false # train the classifier alone
+  other_features: false # accept other feature values, whose columns mean the same
 
 output: outputs
 cache: ${oc.env:FARHOP_CACHE,null}
@@ -56,6 +63,20 @@ train:
   pool: held_out
   precision: float32
   compile: false
+
+pretrain:
+  epochs: 20
+  steps_per_epoch: auto # one pass over the targets, and at least 31
+  batch_size: 256 # targets in a step
+  lr: 0.001 # the peak
+  weight_decay: 0.01
+  max_dropout: 0.2 # caps the model's rates, which are meant for a few labels
+  max_gradient_norm: 0.5
+  valid_share: 0.1 # of the nodes, which are targets only in validation
+  target_types: null # of a typed graph; null for all
+  sampler: auto # whole up to 5,000 nodes, and budget beyond
+  sampler_depth: 6
+  sampler_width: 128
 
 wandb:
   mode: auto

@@ -16,7 +16,7 @@ from farhop.models.inputs import DEGREE
 dgl = import_dgl()
 from dgl.nn.pytorch import GATConv, GraphConv, SAGEConv  # noqa: E402  (DGL must first load through import_dgl)
 
-Features = Tensor | ops.SparseRows
+Features = Tensor | ops.SparseRows | ops.StackedRows
 Aggregator = Literal["mean", "gcn", "pool"]
 # An arc's score, its activation, its softmax and its dropout, with their gradients.
 FLOATS_PER_ATTENTION = 8
@@ -46,11 +46,11 @@ def symmetric_scales(graph: Any) -> tuple[Tensor, Tensor]:
     """Columns to multiply by before and after summing over the arcs, which together apply D^-1/2 A D^-1/2.
 
     A block holds a sample of each node's arcs. Scaling by the whole graph's degrees keeps the sum unbiased, where
-    DGL's layer would take the block's own.
+    DGL's layer would take the block's own. Pre-training sets the degrees too, so that added copies change none.
     """
     if "before_sum" not in graph.srcdata:
         received = graph.in_degrees().clamp_min(1).unsqueeze(1)
-        if graph.is_block:
+        if DEGREE in graph.srcdata:
             degrees = graph.srcdata[DEGREE].clamp_min(1).unsqueeze(1)
             before, after = degrees**-0.5, receivers(graph, degrees) ** 0.5 / received
         else:

@@ -4,11 +4,13 @@ from typing import Literal
 
 from torch import Tensor, nn
 
+from farhop.data import FarhopError, Schema
 from farhop.models import ops
 from farhop.models.blocks import HopEncoders, InitialResidualPerceptron, Perceptron, new_slope, xavier
 from farhop.models.hop_attention import HopScorer, ScoreActivation, weighted_sum
 from farhop.models.inputs import HopInputs
 from farhop.models.label_branches import LabelAttention, LabelBranch, label_inputs, side_by_side
+from farhop.models.nars import SubsetInit, SubsetMixer, Subsets, choose_subsets
 from farhop.models.ops.fused import RELU
 from farhop.models.probes import AttentionProbe
 from farhop.models.settings import DropRate, Hops, OneOrMore, Share, Size, TwoOrMore
@@ -37,6 +39,7 @@ class GAMLP(nn.Module):
         labels: The label branch. `attention` selects the paper's second version.
         label_hops, label_operator, label_folds: :math:`L`, its operator, and the folds of `cross_fitted`.
         label_layers, label_reference_layers: The depths of the label MLP and of its JK reference.
+        subsets, subset_seed, subset_init: On a typed graph, the relation subsets of :class:`SubsetMixer`.
 
     Shapes:
         hops (K + 1, B, F), followed by the limit for `smoothing`; labels (label hops, B, C); output (B, C)
@@ -46,6 +49,7 @@ class GAMLP(nn.Module):
         self,
         num_features: int,
         num_classes: int,
+        graph_schema: Schema | None = None,
         *,
         hops: Hops,
         operator: str,
@@ -67,10 +71,17 @@ class GAMLP(nn.Module):
         label_layers: OneOrMore,
         label_reference_layers: OneOrMore,
         label_dropout: DropRate,
+        subsets: Subsets = 8,
+        subset_seed: int = 0,
+        subset_init: SubsetInit = "mean",
     ) -> None:
         super().__init__()
+        chosen = choose_subsets(graph_schema, subsets, subset_seed)
         wanted_labels = label_inputs(labels, label_hops, label_operator, label_folds)
-        self.inputs = HopInputs(hops, operator, limit=attention == "smoothing", labels=wanted_labels)
+        self.inputs = HopInputs(hops, operator, limit=attention == "smoothing", labels=wanted_labels, subsets=chosen)
+        if chosen and attention == "smoothing":
+            raise FarhopError("model.attention=smoothing needs one limit for all hops. Add model.subsets=null.")
+        self.mixer = SubsetMixer(hops, len(chosen), num_features, subset_init, gain=1) if chosen else None
         self.attention, self.residual = attention, residual
         self.dropout, self.input_dropout = dropout, input_dropout
         self.attention_dropout, self.label_dropout = attention_dropout, label_dropout
@@ -106,6 +117,7 @@ class GAMLP(nn.Module):
         self.label_output = None if labels == "none" else mlp(label_width, num_classes, label_layers)
 
     def forward(self, hops: Tensor, labels: Tensor | None = None) -> Tensor:
+        hops = self.mixer(hops) if self.mixer else hops
         hops, limit = hops[: len(self.encoders)], hops[-1]
         hops = ops.dropout(hops, self.input_dropout, self.training)
         z = self._attend(hops, limit)  # (B, hidden)

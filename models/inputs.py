@@ -6,6 +6,9 @@ from typing import Any, Protocol, runtime_checkable
 # Node data that a view puts on a DGLGraph: which of several graphs a node is in, and in a block its true degree.
 GRAPH_ID = "graph_id"
 DEGREE = "degree"
+# For a model that asks: dgl.NTYPE and dgl.ETYPE, as dgl.to_homogeneous names them, and each node's date.
+NODE_TYPE = RELATION = "_TYPE"
+TIME = "time"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class HopInputs:
         exponent: Replaces the operator's r in T = D^(r-1) A D^(-r).
         weights: Fixed weights for hops 0..K. `hops` is then their weighted sum, of shape (1, B, F).
         limit: Append the limit of T^k X to `hops`.
+        subsets: On a typed graph, S lists of relations' names. `hops` then has shape (K + 1, S, B, F).
     """
 
     hops: int
@@ -39,6 +43,7 @@ class HopInputs:
     weights: tuple[float, ...] | None = None
     limit: bool = False
     labels: LabelInputs | None = None
+    subsets: tuple[tuple[str, ...], ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,15 @@ class GraphInputs:
     Args:
         self_loops: Give every node exactly one.
         sparse_features: The model also takes `SparseRows` as features, when they are mostly zeros.
+        typed: The graph has `ndata[dgl.NTYPE]` and `edata[dgl.ETYPE]`. A self-loop's type is 0, and relation r's is
+            2r + 1 forwards and 2r + 2 backwards. All edges of an untyped graph have type 1.
+        timed: The graph has `ndata["time"]`.
     """
 
     self_loops: bool = True
     sparse_features: bool = False
+    typed: bool = False
+    timed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

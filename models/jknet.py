@@ -80,6 +80,10 @@ class JKNet(LayeredModel):
         self.attention = LayerAttention(hidden, layers) if jump == "lstm" else None
         self.output_layer = nn.Linear(hidden * (layers + 1 if jump == "concat" else 1), num_classes)
 
+    @property
+    def classifier(self) -> nn.Linear:
+        return self.output_layer
+
     def embed(self, features: Features) -> Tensor:
         return affine(self.input_layer, drop(features, self.input_dropout, self.training))
 

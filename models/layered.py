@@ -25,6 +25,27 @@ class LayeredModel(nn.Module):
     inputs: LayeredInputs
     restarts = False
     jumps = False
+    _frozen = False
+    _remembered: tuple[Any, Any, Tensor] | None = None
+
+    @property
+    def classifier(self) -> nn.Linear | None:
+        """The last linear map, if all before it is an encoder that knows nothing of the classes."""
+        return None
+
+    def encoder_state(self) -> dict[str, Tensor]:
+        own = next(name for name, module in self.named_children() if module is self.classifier)
+        return {name: value for name, value in self.state_dict().items() if not name.startswith(f"{own}.")}
+
+    def freeze_encoder(self) -> None:
+        """Only the classifier learns from now on, and nothing is dropped out."""
+        assert self.classifier
+        self.requires_grad_(False).eval()
+        self.classifier.requires_grad_(True)
+        self._frozen = True
+
+    def train(self, mode: bool = True) -> "LayeredModel":
+        return super().train(mode and not self._frozen)
 
     def embed(self, features: Features) -> Features:
         raise NotImplementedError
@@ -48,4 +69,9 @@ class LayeredModel(nn.Module):
         return self.combine([layer if rows is None else layer.index_select(0, rows) for layer in layers])
 
     def forward(self, graph: Any, features: Features, rows: Tensor | None = None) -> Tensor:
-        return self.classify(self.represent(graph, features, rows))
+        if not self._frozen or isinstance(graph, list):
+            return self.classify(self.represent(graph, features, rows))
+        # A frozen encoder gives the same answer in every epoch.
+        if not self._remembered or self._remembered[0] is not graph or self._remembered[1] is not features:
+            self._remembered = graph, features, self.represent(graph, features)
+        return self.classify(self._remembered[2] if rows is None else self._remembered[2].index_select(0, rows))

@@ -69,6 +69,10 @@ class ConvolutionStack(LayeredModel):
         self.norms = nn.ModuleList(new_norm(hidden) for _ in range(self.hidden_layers) if new_norm)
         self.output_layer = nn.Linear(hidden, num_classes) if output_layer else None
 
+    @property
+    def classifier(self) -> nn.Linear | None:
+        return self.output_layer
+
     def embed(self, features: Features) -> Features:
         x = drop(features, self.input_dropout, self.training)
         return x if self.input_layer is None else drop(affine(self.input_layer, x), self.dropout, self.training)

@@ -98,6 +98,10 @@ class GCNII(LayeredModel):
         self.weights = nn.ParameterList(torch.empty(hidden, hidden).uniform_(-bound, bound) for _ in range(layers))
         self.output_layer = nn.Linear(hidden, num_classes)
 
+    @property
+    def classifier(self) -> nn.Linear:
+        return self.output_layer
+
     def parameter_groups(self) -> list[dict[str, Any]]:
         own_decay = {} if self.layer_weight_decay is None else {"weight_decay": self.layer_weight_decay}
         ends = [*self.input_layer.parameters(), *self.output_layer.parameters()]

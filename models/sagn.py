@@ -7,10 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from farhop.data import Schema
 from farhop.models import ops
 from farhop.models.blocks import HopEncoders, Perceptron
 from farhop.models.inputs import HopInputs
 from farhop.models.label_branches import label_inputs, side_by_side
+from farhop.models.nars import SubsetInit, SubsetMixer, Subsets, choose_subsets
 from farhop.models.ops.fused import RELU
 from farhop.models.probes import AttentionProbe
 from farhop.models.settings import DropRate, Hops, OneOrMore, Size, TwoOrMore
@@ -34,6 +36,7 @@ class SAGN(nn.Module):
         labels: The label branch.
         label_hops, label_operator, label_folds: :math:`L`, its operator, and the folds of `cross_fitted`.
         label_layers, label_dropout: The label MLP's depth, and the dropout inside it.
+        subsets, subset_seed, subset_init: On a typed graph, the relation subsets of :class:`SubsetMixer`.
 
     Shapes:
         hops (K + 1, B, F); labels (label hops, B, C); output (B, C)
@@ -43,6 +46,7 @@ class SAGN(nn.Module):
         self,
         num_features: int,
         num_classes: int,
+        graph_schema: Schema | None = None,
         *,
         hops: Hops,
         operator: str,
@@ -59,9 +63,15 @@ class SAGN(nn.Module):
         label_folds: TwoOrMore,
         label_layers: OneOrMore,
         label_dropout: DropRate,
+        subsets: Subsets = 8,
+        subset_seed: int = 0,
+        subset_init: SubsetInit = "mean",
     ) -> None:
         super().__init__()
-        self.inputs = HopInputs(hops, operator, labels=label_inputs(labels, label_hops, label_operator, label_folds))
+        chosen = choose_subsets(graph_schema, subsets, subset_seed)
+        wanted_labels = label_inputs(labels, label_hops, label_operator, label_folds)
+        self.inputs = HopInputs(hops, operator, labels=wanted_labels, subsets=chosen)
+        self.mixer = SubsetMixer(hops, len(chosen), num_features, subset_init, gain=math.sqrt(2)) if chosen else None
         self.dropout, self.input_dropout, self.attention_dropout = dropout, input_dropout, attention_dropout
 
         def mlp(in_width: int, out_width: int, depth: int, rate: float) -> Perceptron:
@@ -73,14 +83,16 @@ class SAGN(nn.Module):
             nn.init.normal_(self.u_and_v, std=math.sqrt(2 / hidden))
         self.probe = AttentionProbe("hop")
         self.shortcut = nn.Linear(num_features, hidden, bias=False)
-        nn.init.xavier_normal_(self.shortcut.weight, gain=math.sqrt(2))
+        # The authors' program for typed graphs differs from their others here.
+        xavier = nn.init.xavier_uniform_ if chosen else nn.init.xavier_normal_
+        xavier(self.shortcut.weight, gain=math.sqrt(2))
         self.norm = nn.BatchNorm1d(hidden) if batch_norm else None
         self.output = mlp(hidden, num_classes, layers, dropout)
         label_width = num_classes * (label_hops if labels == "cross_fitted" else 1)
         self.label_output = None if labels == "none" else mlp(label_width, num_classes, label_layers, label_dropout)
 
     def forward(self, hops: Tensor, labels: Tensor | None = None) -> Tensor:
-        hops = ops.dropout(hops, self.input_dropout, self.training)
+        hops = ops.dropout(self.mixer(hops) if self.mixer else hops, self.input_dropout, self.training)
         encoded = self.encoders(hops)
         with_u, with_v = encoded.dot(self.u_and_v)  # each (B, K + 1)
         weights = self.probe(F.leaky_relu(with_u + with_v[:, :1], 0.2).softmax(dim=1))

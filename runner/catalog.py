@@ -34,9 +34,10 @@ def description(path: Path) -> str:
 def setting_names() -> set[str]:
     """Every dotted key that some built-in config has."""
     names = {"experiment", *_keys(OmegaConf.to_container(OmegaConf.load(BUILT_IN / "config.yaml")), "")}
-    for group, prefix in [("dataset", "dataset."), ("split", "split."), ("model", ""), ("trick", "trick.")]:
+    for group in ("dataset", "split", "model", "trick", "objective"):
         for path in (BUILT_IN / group).glob("*.yaml"):
-            names.update(_keys(OmegaConf.to_container(OmegaConf.load(path)), prefix))
+            is_global = path.read_text(encoding="utf-8").startswith("# @package _global_")
+            names.update(_keys(OmegaConf.to_container(OmegaConf.load(path)), "" if is_global else f"{group}."))
     return {name for name in names if "_target_" not in name and not name.startswith("hydra")}
 
 

@@ -15,11 +15,17 @@ from farhop.data.errors import suggest
 from farhop.runner.checked import RULES, invalid_setting
 
 # Arguments that the runner passes to any target that has them.
-SUPPLIED = ("name", "workspace", "num_features", "num_classes")
+SUPPLIED = ("name", "workspace", "num_features", "num_classes", "graph_schema")
 
 
 class Component:
-    def __init__(self, section: Any, path: str) -> None:
+    """
+    Args:
+        supplied: Further arguments that the caller will pass.
+    """
+
+    def __init__(self, section: Any, path: str, supplied: tuple[str, ...] = ()) -> None:
+        self._supplied = (*SUPPLIED, *supplied)
         if not isinstance(section, dict) or "_target_" not in section:
             raise FarhopError(f"The config for {path} needs a _target_: the class or function to call.")
         self.path, self._target_name = path, str(section["_target_"])
@@ -35,6 +41,11 @@ class Component:
 
     def takes(self, argument: str) -> bool:
         return argument in self._parameters
+
+    def settings(self) -> dict[str, Any]:
+        """As written, with the defaults of those that are not."""
+        defaults = {key: each.default for key, each in self._parameters.items() if each.default is not each.empty}
+        return {key: value for key, value in (defaults | self._written).items() if key not in self._supplied}
 
     def __call__(self, **supplied: Any) -> Any:
         supplied = {key: value for key, value in {"name": self.name, **supplied}.items() if self.takes(key)}
@@ -76,10 +87,10 @@ class Component:
         takes_any = any(about.kind == variadic[1] for about in self._parameters.values())
         for key in arguments:
             if key not in named and not takes_any:
-                choices = suggest(key, named.keys() - set(SUPPLIED))
+                choices = suggest(key, named.keys() - set(self._supplied))
                 raise FarhopError(f"{self.name} has no setting {self.path}.{key}. {choices}")
         for key, about in named.items():
-            if about.default is about.empty and key not in (*arguments, *SUPPLIED):
+            if about.default is about.empty and key not in (*arguments, *self._supplied):
                 raise FarhopError(f"{self.name} needs {self.path}.{key}. Add it with +{self.path}.{key}=<value>.")
 
         function = self._target.__init__ if inspect.isclass(self._target) else self._target

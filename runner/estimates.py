@@ -33,7 +33,7 @@ class Estimate:
         trained = len(problem.train)
         if any(trick.needs_training for trick in stack.tricks):
             trained += len(problem.pool(settings.pool))
-        step = view.memory_bytes(min(trained, settings.nodes_per_batch or trained), BYTES_PER_UNIT * _units(model))
+        step = view.memory_bytes(min(trained, settings.nodes_per_batch or trained), BYTES_PER_UNIT * units_of(model))
         step += BYTES_PER_PARAMETER * sum(parameter.numel() for parameter in model.parameters())
         # Logits; with stages, the previous ones and the pseudo-labels; Correct & Smooth's two matrices.
         copies = 1 + (stack.stages > 1) + 2 * any(trick.needs_all_nodes for trick in stack.tricks)
@@ -57,11 +57,9 @@ class Estimate:
             )
 
 
-def _units(model: nn.Module) -> int:
+def units_of(model: nn.Module) -> int:
     """The summed output widths of the model's matrices. torch stores them as (out, in), and DGL as (in, out)."""
-    return sum(
-        matrix.shape[0 if isinstance(module, nn.Linear | nn.LSTM) else 1]
-        for module in model.modules()
-        for matrix in module.parameters(recurse=False)
-        if matrix.ndim == 2
-    )
+    axis = 0 if isinstance(model, nn.Linear | nn.LSTM) else 1
+    own = sum(matrix.shape[axis] for matrix in model.parameters(recurse=False) if matrix.ndim == 2)
+    parts = [units_of(part) for part in model.children()]
+    return own + (max(parts) if getattr(model, "alternatives", False) else sum(parts))

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from farhop.data import FarhopError, import_dgl
-from farhop.data.progress import say
+from farhop.data.progress import say_once
 
 RECORDED_PACKAGES = ("farhop", "torch", "dgl", "numpy", "numba", "ogb", "hydra-core")
 
@@ -32,14 +32,9 @@ def choose_device(wanted: str, needs_dgl: bool = False) -> str:
     if needs_dgl and not _dgl_has_cuda():
         if wanted != "auto":
             raise FarhopError("This model needs DGL's CUDA build to use a GPU. Install it, or set device=cpu.")
-        _say_once("DGL was built without CUDA, so message passing stays on the CPU.")
+        say_once("DGL was built without CUDA, so message passing stays on the CPU.")
         return "cpu"
     return device
-
-
-@cache
-def _say_once(message: str) -> None:
-    say(message)
 
 
 @cache

@@ -10,7 +10,9 @@ from yaml import YAMLError
 from farhop.data.errors import FarhopError, suggest
 from farhop.runner import catalog
 
-PATH_SETTING = re.compile(r"(output|cache|mirror|checkpoint|trick\.distill\.teacher)=(.+)")
+PATH_SETTING = re.compile(
+    r"(output|cache|mirror|checkpoint|pretrained|dataset\.fill\.folder|objective\.word_vectors|trick\.distill\.teacher)=(.+)"
+)
 
 
 def quote_if_needed(argument: str) -> str:
@@ -67,7 +69,7 @@ def _unknown_setting(key: str) -> str:
         name = rest.partition(".")[0]
         return f"{key} needs trick={name}. In a sweep where only some jobs have it, write ++{key}=..."
     if key in known and group == "split":
-        return f"The chosen split has no setting {key}. Add split=random or split=per_class."
+        return f"The chosen split has no setting {key}. Add split=random, per_class or time."
     if key in known:
         return f"The chosen {group} has no setting {key}. Add --cfg job to list the settings it has."
     if nearest := get_close_matches(key.lower(), [name for name in known if name.endswith(f".{key}")] or known, 1, 0.3):

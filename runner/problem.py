@@ -28,6 +28,7 @@ class Problem:
         targets: What logits mean in this task.
         graph_ids: Each node's graph, if there are several.
         visible: For an inductive task, the nodes that training sees, and then any larger set that validation sees.
+        times: Each node's date, if the model reads them.
     """
 
     graph: Graph
@@ -40,6 +41,7 @@ class Problem:
     targets: Targets = field(default_factory=SingleLabel)
     graph_ids: Tensor | None = None
     visible: tuple[Tensor, ...] = ()
+    times: np.ndarray | None = None
 
     @staticmethod
     def of(dataset: Dataset, workspace: Workspace, visible: tuple[np.ndarray, ...] = ()) -> "Problem":
@@ -72,7 +74,7 @@ class Problem:
         """The unlabelled nodes that tricks may train on."""
         pool = self.held_out
         if which == "all":
-            outside = torch.ones(self.graph.num_nodes, dtype=torch.bool)
+            outside = torch.ones(self.graph.num_classified, dtype=torch.bool)
             outside[self.train] = False
             pool = outside.nonzero().squeeze(1)
         return pool[torch.isin(pool, self.visible[0])] if self.visible else pool
@@ -88,6 +90,7 @@ class Problem:
             held_out=positions_among(nodes, self.held_out),
             graph_ids=None if self.graph_ids is None else self.graph_ids[nodes],
             visible=(),
+            times=None if self.times is None else self.times[nodes.numpy()],
         )
 
     def propagator(self, operator: str, exponent: float | None = None, planned_work: int = 0) -> Propagator:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from farhop.data.arrays import key_of
+from farhop.data.arrays import fingerprint, key_of, placeholder
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
 from farhop.data.scaling import scaled
@@ -17,11 +17,12 @@ from farhop.runner.estimates import Estimate
 from farhop.runner.evaluator import Evaluator
 from farhop.runner.hardware import choose_device
 from farhop.runner.loop import Log, Outcome, Trainer
+from farhop.runner.pretraining.saved_encoder import SavedEncoder, with_classifier
 from farhop.runner.problem import Problem
 from farhop.runner.settings import Settings
 from farhop.runner.teachers import Teacher, find_teacher
 from farhop.runner.tricks.stack import Stack
-from farhop.runner.views import View, check_inputs, new_view
+from farhop.runner.views import View, check_inputs, new_view, say_if_merged
 from farhop.runner.views.base import Demand
 
 
@@ -43,9 +44,11 @@ class Recipe:
         will_train: bool = True,
         stack: Stack | None = None,
     ) -> None:
-        self.config, self.settings = config, Settings.parse(config)
+        self.settings = Settings.parse(config)
+        self.encoder = SavedEncoder.of(self.settings)
+        self.config = with_classifier(config) if self.encoder else config
         self.source = Component(config["dataset"], "dataset")
-        self.model = Component(config["model"], "model")
+        self.model = Component(self.config["model"], "model")
         self.stack = stack or Stack(config.get("trick") or {})
         choose_device(self.settings.device)
 
@@ -55,7 +58,7 @@ class Recipe:
             raise FarhopError("dataset._target_ must return a farhop.data.Dataset.")
         self.protocol = self.settings.split.on(self.loaded)
         self.split_number = self.protocol.number(self.settings.seed, self.loaded)
-        self.dataset = self._split()
+        self.dataset = self.protocol.apply(self.loaded, self.split_number)
         if self.model.takes("num_features") and self.dataset.features is None:
             raise FarhopError(f"model={self.model.name} needs node features, but {self.dataset.why_no_features}.")
 
@@ -72,7 +75,10 @@ class Recipe:
         self.problem = Problem.of(
             self.dataset, self.settings.workspace(self.device), self.protocol.visible(self.dataset)
         )
+        self._read_graph()
         self._require_pool()
+        if self.encoder:
+            self.encoder.check(self.model, self._outline, self.dataset, self.problem.visible)
         self._prepared = False
         self.evaluator = Evaluator(self.dataset, self.settings.metric)
         self.all_nodes = (
@@ -106,6 +112,8 @@ class Recipe:
             torch.device(self.device).type,
             self.teacher and self.teacher.key,
             *protocol * (protocol != [None, "accuracy"]),
+            *[fingerprint(self.problem.times)] * (self.problem.times is not None),
+            *([self.encoder.key] if self.encoder else []),
         )[:12]
 
     @property
@@ -114,6 +122,8 @@ class Recipe:
 
     def new_model(self) -> nn.Module:
         model = self._construct().to(self.device)
+        if self.encoder:
+            self.encoder.load_into(model)
         if self.settings.train.compile:
             model.compile(dynamic=True)
         return model
@@ -136,10 +146,11 @@ class Recipe:
     def train(self, seed: int, log: Log, title: str) -> Outcome:
         return self.trainer(log, title).train(seed, self.teacher.scores(seed) if self.teacher else None)
 
-    def _split(self) -> Dataset:
-        if self.split_number is None:
-            return self.loaded
-        return self.loaded.with_split(self.protocol.draw(self.loaded, self.split_number))
+    def _read_graph(self) -> None:
+        inputs: Any = self._outline.inputs
+        if isinstance(inputs, GraphInputs) and inputs.timed:
+            self.problem = replace(self.problem, times=self.dataset.times(f"{self.model.name}'s relative time"))
+        say_if_merged(self.model.name, inputs, self.dataset.graph)
 
     def _require_pool(self) -> None:
         for name, trick in zip(self.stack.names, self.stack.tricks, strict=True):
@@ -161,14 +172,16 @@ class Recipe:
             "features": {**self.config["features"], "scaling": "none"},
             "split": {"kind": "public"},
             "metric": None,
+            "pretrained": None,
+            "finetune": {},
         }
+        outline = replace(outline, read_times=lambda: placeholder((outline.graph.num_nodes,), float))
         Recipe(self.config | plain, outline, will_train=self._will_train, stack=self.stack)._require_room(loading_disk)
 
     def _construct(self) -> nn.Module:
-        features = self.dataset.features
-        return self.model(
-            num_features=None if features is None else features.shape[1], num_classes=self.dataset.num_classes
-        )
+        features, classes = self.dataset.features, self.dataset.num_classes
+        width = None if features is None else features.shape[1]
+        return self.model(num_features=width, num_classes=classes, graph_schema=self.dataset.graph.schema)
 
     @cached_property
     def view(self) -> View:
@@ -179,7 +192,7 @@ class Recipe:
             problem = replace(problem, features=features)
         in_splits = torch.cat([problem.train, problem.held_out]).sort().values
         demand = Demand(
-            nodes=torch.arange(problem.graph.num_nodes) if self.all_nodes else in_splits,
+            nodes=torch.arange(problem.graph.num_classified) if self.all_nodes else in_splits,
             label_rounds=1 + settings.runs * (self.stack.stages - 1),
             perturbed=any(trick.perturbs for trick in self.stack.tricks),
             bfloat16=settings.train.precision == "bfloat16",

@@ -48,6 +48,14 @@ class RunFolder:
             raise FarhopError(f"{self._result} has format {result['format']}. Upgrade farhop to read it.")
         return result if finished else None
 
+    def result_of(self, task: str) -> dict[str, Any]:
+        """The result of a finished run of that task."""
+        if not self.path.is_dir() or (result := self.finished_result()) is None:
+            raise FarhopError(f"{self.path} holds no finished run. Give the folder that has its result.json.")
+        if (found := result.get("task", "train")) != task:
+            raise FarhopError(f"{self.path} holds a run of task={found}. Give the folder of a task={task} run.")
+        return result
+
     def write_result(self, result: dict[str, Any]) -> dict[str, Any]:
         result = {"format": FORMAT, **result}
         write_json(self._result, result)
@@ -99,6 +107,19 @@ class RunFolder:
                 "Restore both files, and the model's code if it is your own."
             ) from error
         return pseudo_labels
+
+    def write_encoder(self, state: dict[str, Tensor], seen: Tensor) -> None:
+        """`seen` holds the nodes that it learnt from."""
+        tensors = {f"encoder.{name}": value.detach().cpu().clone() for name, value in state.items()}
+        self._save("encoder.safetensors", tensors | {"seen_nodes": seen})
+
+    def read_encoder(self) -> tuple[dict[str, Tensor], Tensor]:
+        try:
+            tensors = load_file(path := self.path / "encoder.safetensors")
+            seen = tensors.pop("seen_nodes")
+        except (FileNotFoundError, SafetensorError, KeyError) as error:
+            raise _unreadable(path) from error
+        return {name.removeprefix("encoder."): value for name, value in tensors.items()}, seen
 
     def write_scores(self, scores: Scores) -> None:
         # Half precision halves what is, on a large graph, the folder's largest file.

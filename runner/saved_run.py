@@ -27,8 +27,7 @@ class SavedRun:
 
     def __init__(self, path: Path, command: dict[str, Any]) -> None:
         self.folder = RunFolder(path)
-        if not path.is_dir() or (result := self.folder.finished_result()) is None:
-            raise FarhopError(f"{path} holds no finished run. Give the folder that has its result.json.")
+        result = self.folder.result_of("train")
         self.result, config = result, self._config(command)
         recipe = Recipe(config, will_train=False)
         if recipe.dataset.key != result.get("data"):
@@ -58,6 +57,7 @@ class SavedRun:
         config |= {key: stored[key] for key in STORED_SETTINGS if key in stored}
         train = {**stored["train"], "compile": False, "precision": "float32"}
         dataset = _with_installed_addresses(stored["dataset"])
+        config |= {"pretrained": None, "finetune": {}}
         return config | {"dataset": dataset, "train": train, "trick": {}, "runs": 1, "device": "cpu"}
 
 

@@ -26,7 +26,7 @@ from farhop.runner.splitting import Auto, SplitSettings
 AUTO_MEMORY_SHARE = 0.8
 SAMPLED_BATCH_SIZE = 1024
 ALL_NEIGHBOURS = -1
-GROUPS = ("task", "dataset", "model", "trick")
+GROUPS = ("task", "dataset", "model", "trick", "objective")
 
 _Folder = Annotated[
     Path, BeforeValidator(lambda value: Path(str(value)).expanduser() if isinstance(value, str | int) else value)
@@ -85,6 +85,26 @@ class ExplainSettings(Section):
     steps: Annotated[int, Field(ge=0, le=1000)] | None = None
 
 
+class PretrainSettings(Section):
+    epochs: PositiveInt
+    steps_per_epoch: Annotated[PositiveInt | None, AutoIsNone]
+    batch_size: PositiveInt
+    lr: PositiveFloat
+    weight_decay: NonNegativeFloat
+    max_dropout: Annotated[float, Field(ge=0, le=1)]
+    max_gradient_norm: PositiveFloat | None
+    valid_share: Annotated[float, Field(gt=0, lt=1)]
+    target_types: Annotated[list[str], Field(min_length=1), OneOrList] | None
+    sampler: Literal["auto", "budget", "whole"]
+    sampler_depth: Annotated[int, Field(ge=1, le=1000)]
+    sampler_width: Annotated[int, Field(ge=1, lt=2**31)]
+
+
+class FinetuneSettings(Section):
+    freeze: bool = False
+    other_features: bool = False
+
+
 class Settings(Section):
     seed: Seed
     runs: Annotated[int, Field(ge=1, le=100_000)]
@@ -105,6 +125,9 @@ class Settings(Section):
     metric: Annotated[Metric | None, AutoIsNone] = None
     checkpoint: _OptionalFolder = None
     explain: ExplainSettings = ExplainSettings()
+    pretrain: PretrainSettings | None = None
+    pretrained: _OptionalFolder = None
+    finetune: FinetuneSettings = FinetuneSettings()
 
     @staticmethod
     def parse(config: dict[str, Any]) -> "Settings":

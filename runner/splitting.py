@@ -19,12 +19,18 @@ class _Protocol(Section):
     seed: Seed | None = None
     inductive: Annotated[bool | None, AutoIsNone] = None
     hide_valid: bool = False
+    label_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     def on(self, dataset: Dataset) -> "Protocol":
         """These settings with nothing left to `auto`. Refuses a split that the dataset lacks."""
         inductive = self.hide_valid or (dataset.inductive if self.inductive is None else self.inductive)
         if self.hide_valid and self.inductive is False:
-            raise FarhopError("split.hide_valid=true makes a task inductive. Remove it, or split.inductive=false.")
+            raise FarhopError("split.hide_valid=true makes a task inductive. Set it to false, or split.inductive=true.")
+        if inductive and dataset.derived_types:
+            raise FarhopError(
+                f"The features of {', '.join(dataset.derived_types)} were computed from the whole graph, so they would "
+                "reveal hidden nodes. Give your own with dataset.fill.folder, or set split.inductive=false."
+            )
         return self._resolved(dataset).model_copy(update={"inductive": inductive})
 
     def number(self, run_seed: int, dataset: Dataset) -> int | None:
@@ -33,7 +39,20 @@ class _Protocol(Section):
 
     def identity(self, dataset: Dataset) -> Any:
         """All that decides each seed's split, beyond the dataset's key."""
-        return self.model_dump()
+        return self.model_dump(exclude={"label_fraction"} if self.label_fraction == 1 else None)
+
+    def apply(self, dataset: Dataset, number: int | None) -> Dataset:
+        if number is None:
+            return dataset
+        dataset = dataset.with_split(self.draw(dataset, number))
+        if self.label_fraction == 1:
+            return dataset
+        train = splits.fewer_labels(dataset, dataset.train, self.label_fraction, number)
+        return dataset.with_split(Split(train, dataset.valid, dataset.test))
+
+    def pretraining_nodes(self, dataset: Dataset, run_seed: int) -> np.ndarray | None:
+        """What an encoder may learn from, or None for every node."""
+        return self.visible(self.apply(dataset, self.number(run_seed, dataset)))[0] if self.inductive else None
 
     def visible(self, dataset: Dataset) -> tuple[np.ndarray, ...]:
         """As `Problem.visible`. A graph that holds only hidden nodes is hidden whole, unlabelled nodes included."""
@@ -74,15 +93,15 @@ class Public(_Protocol):
         if not dataset.has_split:
             other = "fixed" if dataset.fixed_splits else "random"
             raise FarhopError(f"This dataset has no public split. Use split={other}.")
-        if self.seed is not None:
+        if self.seed is not None and self.label_fraction == 1:
             raise FarhopError("There is one public split, so split.seed chooses nothing. Add split=random or fixed.")
         return self
 
-    def number(self, run_seed: int, dataset: Dataset) -> None:
-        return None
+    def number(self, run_seed: int, dataset: Dataset) -> int | None:
+        return None if self.label_fraction == 1 else super().number(run_seed, dataset)
 
     def identity(self, dataset: Dataset) -> Any:
-        return super().identity(dataset) if self.inductive else None
+        return super().identity(dataset) if self.inductive or self.label_fraction < 1 else None
 
     def draw(self, dataset: Dataset, number: int | None) -> Split:
         return Split(dataset.train, dataset.valid, dataset.test)
@@ -133,5 +152,35 @@ class PerClass(_Protocol):
         return splits.per_class(dataset, self.train, self.valid, self.test, number)
 
 
-Protocol = Public | Fixed | Random | PerClass
+class Time(_Protocol):
+    """Pre-training has the nodes dated before `train_from`."""
+
+    kind: Literal["time"] = "time"
+    train_from: float
+    valid_from: float
+    test_from: float
+
+    def number(self, run_seed: int, dataset: Dataset) -> int | None:
+        return 0 if self.label_fraction == 1 else super().number(run_seed, dataset)
+
+    def identity(self, dataset: Dataset) -> Any:
+        return super().identity(dataset), fingerprint(dataset.times("split=time"))
+
+    def draw(self, dataset: Dataset, number: int) -> Split:
+        return splits.by_time(dataset, self.train_from, self.valid_from, self.test_from)
+
+    def visible(self, dataset: Dataset) -> tuple[np.ndarray, ...]:
+        limits = [self.valid_from] * self.hide_valid + [self.test_from] * bool(self.inductive)
+        return tuple(_dated_before(dataset, limit) for limit in limits)
+
+    def pretraining_nodes(self, dataset: Dataset, run_seed: int) -> np.ndarray:
+        return _dated_before(dataset, self.train_from)
+
+
+def _dated_before(dataset: Dataset, limit: float) -> np.ndarray:
+    """Undated nodes, such as authors, are always there."""
+    return np.flatnonzero(~(dataset.times("split=time") >= limit))
+
+
+Protocol = Public | Fixed | Random | PerClass | Time
 SplitSettings = Annotated[Auto | Protocol, Field(discriminator="kind")]

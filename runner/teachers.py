@@ -71,9 +71,7 @@ class SavedTeacher:
     """The logits that a finished run stored. Its config is never read, so nothing in it can be imported."""
 
     def __init__(self, folder: RunFolder, student: "Recipe") -> None:
-        if (result := folder.finished_result()) is None:
-            raise FarhopError(f"{folder.path} holds no finished run. Give the folder that has its result.json.")
-        if result.get("problem") != student.problem.key:
+        if folder.result_of("train").get("problem") != student.problem.key:
             raise FarhopError(
                 f"The run in {folder.path} had another graph or other training labels, or saw other nodes, so it "
                 "could leak held-out data. Train the teacher on this dataset and split; split.seed keeps one split."

@@ -23,6 +23,9 @@ model:
   label_layers: 2
   label_reference_layers: 2
   label_dropout: 0.0
+  subsets: 8 # on a typed graph: how many to draw, lists of relations, or null to ignore the types
+  subset_seed: 0
+  subset_init: mean # or published
 train:
   weight_decay: 2.0e-3
   patience: 50

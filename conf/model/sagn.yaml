@@ -18,6 +18,9 @@ model:
   label_folds: 10
   label_layers: 4
   label_dropout: 0.5
+  subsets: 8 # on a typed graph: how many to draw, lists of relations, or null to ignore the types
+  subset_seed: 0
+  subset_init: mean # or published
 train:
   weight_decay: 0.0
   patience: 50

@@ -52,6 +52,20 @@ class SparseRows:
         return _Product.apply(self, weight)
 
 
+@dataclass(frozen=True)
+class StackedRows:
+    """Constant sparse rows above dense ones, which can have a gradient."""
+
+    sparse: SparseRows
+    dense: Tensor
+
+    def dropout(self, rate: float, training: bool) -> "StackedRows":
+        return StackedRows(self.sparse.dropout(rate, training), dropout(self.dense, rate, training))
+
+    def __matmul__(self, weight: Tensor) -> Tensor:
+        return torch.cat([self.sparse @ weight, self.dense @ weight])
+
+
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: SparseRows, weight: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from farhop.runner.table import print_table
 
 
 def run(config: dict[str, Any]) -> None:
-    for group in ("dataset", "split", "model", "trick", "experiment", "task"):
+    for group in ("dataset", "split", "model", "trick", "objective", "experiment", "task"):
         options = catalog.options(group)
         print_table([f"{group}=", ""], [(name, catalog.description(path)) for name, path in options.items()])
         print()

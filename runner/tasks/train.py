@@ -1,16 +1,14 @@
 """Train one configuration over consecutive seeds."""
 
-import time
-from datetime import datetime, timezone
 from typing import Any
 
 from farhop.data.progress import say
-from farhop.runner.hardware import MemoryMeter, describe_machine, repeatable, versions
-from farhop.runner.mistakes import explain
+from farhop.runner.hardware import repeatable
+from farhop.runner.loop import Outcome
 from farhop.runner.recipe import Recipe
-from farhop.runner.run_folder import RunFolder
+from farhop.runner.recording import Recording, Result
 from farhop.runner.settings import Settings
-from farhop.runner.tracking import Tracker, choose_mode
+from farhop.runner.tracking import choose_mode
 
 
 def run(config: dict[str, Any]) -> list[dict[str, Any]]:
@@ -25,64 +23,24 @@ def run(config: dict[str, Any]) -> list[dict[str, Any]]:
     return results
 
 
-def _run_seed(recipe: Recipe, seed: int, wandb_mode: str) -> dict[str, Any]:
-    settings = recipe.settings
-    folder = RunFolder(settings.output / f"{recipe.name}_seed{seed}")
+def _run_seed(recipe: Recipe, seed: int, wandb_mode: str) -> Result:
     title = " ".join([recipe.source.name, "+".join([recipe.model.name, *recipe.stack.names]) + ",", f"seed {seed}"])
+    recording = Recording(recipe.config, recipe.settings, wandb_mode, title, _describe(recipe, seed))
+    folder, wants_predictions = recording.folder, recipe.settings.predictions
 
-    def is_done() -> bool:
-        has_all_files = folder.predictions.exists() or not settings.predictions
-        return folder.finished_result() is not None and has_all_files and not settings.rerun
-
-    if not is_done():
-        # Seeds with one split share it, so it is outside any run's time, and a refusal leaves no folder behind.
-        recipe.prepare_data()
-        with folder.lock():
-            if not is_done():
-                return _train(recipe, seed, folder, title, wandb_mode)
-    say(f"{title}: already finished, so skipped (rerun=true runs it again)")
-    return folder.finished_result() or {}
-
-
-def _train(recipe: Recipe, seed: int, folder: RunFolder, title: str, wandb_mode: str) -> dict[str, Any]:
-    config = {**recipe.config, "seed": seed, "runs": 1}
-    was_finished = folder.finished_result() is not None
-    if not was_finished:
-        folder.write_config(config)
-    result = {"status": "failed", **_describe(recipe, seed)}
-    tracker = Tracker(recipe.settings.wandb, wandb_mode, folder.path, recipe.name, config)
-    try:
-        with folder.metrics(keep_old=was_finished) as write_metrics, MemoryMeter(recipe.device) as memory:
-
-            def log(metrics: dict[str, Any]) -> None:
-                write_metrics(metrics)
-                tracker.log(metrics)
-
-            start = time.perf_counter()
-            outcome = recipe.train(seed, log, title)
-            seconds = time.perf_counter() - start
+    def save(outcome: Outcome) -> Result:
         folder.write_checkpoint(outcome.model, outcome.pseudo_labels)
         folder.write_scores(outcome.scores)
-        if recipe.settings.predictions:
+        if wants_predictions:
             folder.write_predictions(outcome.scores)
-        measured = {
-            "status": "finished",
-            "valid": outcome.valid,
-            "test": outcome.test,
-            "stages": outcome.stages,
-            "seconds": round(seconds, 3),
-            "peak_memory_bytes": memory.peak,
-            "peak_gpu_memory_bytes": memory.gpu_peak,
-        }
-        result = folder.write_result(result | measured)
-        return result
-    except BaseException as error:
-        result["error"] = explain(error) or repr(error)
-        if not was_finished:
-            folder.write_result(result)
-        raise
-    finally:
-        tracker.finish(result)
+        return {"valid": outcome.valid, "test": outcome.test, "stages": outcome.stages}
+
+    return recording.once(
+        lambda log: recipe.train(seed, log, title),
+        save,
+        prepare=recipe.prepare_data,
+        has_all_files=lambda: folder.predictions.exists() or not wants_predictions,
+    )
 
 
 def _describe(recipe: Recipe, seed: int) -> dict[str, Any]:
@@ -105,8 +63,6 @@ def _describe(recipe: Recipe, seed: int) -> dict[str, Any]:
         "multilabel": dataset.multilabel,
         "data": dataset.key,
         "problem": recipe.problem.key,
-        "started": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "pretrained": recipe.encoder and recipe.encoder.summary,
         "device": recipe.device,
-        "hardware": describe_machine(recipe.device),
-        "versions": versions(),
     }

@@ -1,6 +1,7 @@
 """Correct & Smooth."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 import torch
@@ -56,15 +57,18 @@ class CorrectAndSmooth(Trick):
             probabilities += self._correction(problem, one_hot - probabilities[problem.train], work)
         probabilities[problem.train] = one_hot
         propagator = problem.propagator(self._smooth_operator, planned_work=work)
-        smoothed = spread(propagator, targets.votes(probabilities), self._smooth_alpha, self._rounds, clip=(0, 1))
+        # A typed graph's other nodes have no prediction, and start from zero.
+        votes, nodes = targets.votes(probabilities), scores.nodes
+        smoothed = spread(propagator, votes, self._smooth_alpha, self._rounds, clip=(0, 1), nodes=nodes, wanted=nodes)
         return Scores(scores.nodes, targets.odds(smoothed).log_(), targets)
 
     def _correction(self, problem: Problem, train_errors: Tensor, work: int) -> Tensor:
         propagator, train = problem.propagator(self._correct_operator, planned_work=work), problem.train
+        wanted = torch.arange(problem.graph.num_classified)
+        spread_errors = partial(spread, propagator, train_errors, self._correct_alpha, self._rounds, nodes=train)
         if self._scale is not None:
-            errors = spread(propagator, train_errors, self._correct_alpha, self._rounds, fixed=train, nodes=train)
-            return errors.mul_(self._scale)
-        errors = spread(propagator, train_errors, self._correct_alpha, self._rounds, clip=(-1, 1), nodes=train)
+            return spread_errors(fixed=train, wanted=wanted).mul_(self._scale)
+        errors = spread_errors(clip=(-1, 1), wanted=wanted)
         scales = train_errors.abs().sum(dim=1).mean() / torch.linalg.vector_norm(errors, 1, dim=1, keepdim=True)
         # Also false for 0/0, where the error is zero anyway.
         return errors.mul_(torch.where(scales <= LARGEST_AUTO_SCALE, scales, 1.0))

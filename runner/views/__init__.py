@@ -5,6 +5,8 @@ from typing import Any
 from torch import nn
 
 from farhop.data.errors import FarhopError
+from farhop.data.graph import Graph
+from farhop.data.progress import say_once
 from farhop.models.inputs import GraphInputs, HopInputs, LayeredInputs, SpreadInputs
 from farhop.runner.problem import Problem
 from farhop.runner.views.base import Demand, Perturbation, View
@@ -13,8 +15,9 @@ from farhop.runner.views.hops import HopView
 from farhop.runner.views.inductive import InductiveView
 from farhop.runner.views.sampled import SampledView
 from farhop.runner.views.spread import SpreadView
+from farhop.runner.views.subsets import SubsetView
 
-__all__ = ["Perturbation", "View", "check_inputs", "new_view"]
+__all__ = ["Perturbation", "View", "check_inputs", "new_view", "say_if_merged"]
 
 _VIEWS: dict[type, type[View]] = {
     HopInputs: HopView,
@@ -42,7 +45,13 @@ def check_inputs(model: nn.Module, name: str, fanouts: list[int] | None) -> None
         )
 
 
+def say_if_merged(name: str, inputs: Any, graph: Graph) -> None:
+    if graph.schema and not (getattr(inputs, "typed", False) or getattr(inputs, "subsets", None)):
+        say_once(f"{name} ignores types, so it works on the merged graph of {', '.join(graph.schema.nodes)} nodes.")
+
+
 def new_view(model: nn.Module, problem: Problem, demand: Demand) -> View:
     inputs: Any = model.inputs
-    view = (SampledView if demand.fanouts else _VIEWS[type(inputs)])(inputs, problem, demand)
+    kind = SubsetView if isinstance(inputs, HopInputs) and inputs.subsets else _VIEWS[type(inputs)]
+    view = (SampledView if demand.fanouts else kind)(inputs, problem, demand)
     return InductiveView(view) if problem.visible else view

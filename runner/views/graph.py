@@ -14,6 +14,7 @@ from farhop.models.ops import SparseRows
 from farhop.runner.hardware import to_device
 from farhop.runner.problem import Problem
 from farhop.runner.views.base import Demand, Perturbation, View, summed_jacobian
+from farhop.runner.views.topology import Topology
 
 SPARSE_BELOW_DENSITY = 0.15
 # DGL keeps the edges by source and by target, with 64-bit ids.
@@ -25,17 +26,17 @@ class GraphView(View):
 
     def __init__(self, inputs: GraphInputs, problem: Problem, demand: Demand) -> None:
         super().__init__(inputs, problem, demand)
-        self._propagator = problem.propagator("gcn" if inputs.self_loops else "dad")
+        self._topology = Topology(inputs, problem.graph, problem.times, problem.workspace)
         self.batches_by = problem.graph_ids
         if isinstance(inputs, LayeredInputs) and inputs.local:
             self.memory_remedy = "sample neighbours with train.fanouts=10"
 
     def disk_bytes(self) -> int:
-        return self._propagator.index_bytes()
+        return self._topology.disk_bytes()
 
     def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
         graph, inputs = self.problem.graph, self.inputs
-        arcs = self._propagator.operator.structure.most_arcs(graph)
+        arcs = self._topology.most_arcs
         size = 3 * self._features().nbytes + graph.num_nodes * bytes_per_row + BYTES_PER_ARC * arcs
         if isinstance(inputs, LayeredInputs) and batch_rows:
             size += 4 * inputs.depth * (arcs * inputs.arc_floats + graph.num_nodes * inputs.node_floats)
@@ -43,7 +44,7 @@ class GraphView(View):
 
     def prepare(self) -> None:
         features, graph_ids = self._features(), self.problem.graph_ids
-        self._graph = self._to_dgl(self._propagator.adjacency, graph_ids)
+        self._graph = self._to_dgl(self._topology.adjacency, torch.arange(len(features)))
         may_be_sparse = self.inputs.sparse_features and graph_ids is None
         self._input: Any
         if may_be_sparse and np.count_nonzero(features) < SPARSE_BELOW_DENSITY * features.size:
@@ -53,18 +54,18 @@ class GraphView(View):
             self._input = as_tensor(features).to(self.device, copy=True)
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
-        adjacency, graph_ids = self._propagator.adjacency, self.problem.graph_ids
-        graph, features = self._graph, self._input
+        adjacency, graph_ids = self._topology.adjacency, self.problem.graph_ids
+        graph, features, members = self._graph, self._input, torch.arange(adjacency.num_nodes)
         if graph_ids is not None:
             members = _in_graphs_of(nodes, graph_ids)
-            adjacency, graph_ids, graph = adjacency.component(members.numpy()), graph_ids[members], None
+            adjacency, graph = adjacency.component(members.numpy()), None
             features, nodes = features[to_device(members, self.device)], torch.searchsorted(members, nodes)
         if perturbation and perturbation.kind == "drop_node":
             features = features * to_device(perturbation.row_scales(adjacency.num_nodes), self.device)
         elif perturbation:
             adjacency, graph = perturbation.thin(adjacency), None
         if graph is None:
-            graph = self._to_dgl(adjacency, graph_ids)
+            graph = self._to_dgl(adjacency, members)
         rows = to_device(nodes, self.device)
         if isinstance(self.inputs, LayeredInputs):
             return model(graph, features, rows)
@@ -73,8 +74,8 @@ class GraphView(View):
     def influence(self, model: Any, node: int) -> Tensor:
         graph_ids, nodes = self.problem.graph_ids, torch.tensor([node])
         members = torch.arange(self.problem.graph.num_nodes) if graph_ids is None else _in_graphs_of(nodes, graph_ids)
-        adjacency = self._propagator.adjacency.component(members.numpy())
-        graph = self._to_dgl(adjacency, None if graph_ids is None else graph_ids[members])
+        adjacency = self._topology.adjacency.component(members.numpy())
+        graph = self._to_dgl(adjacency, members)
         features, rows = as_tensor(self._features())[members].requires_grad_(), torch.searchsorted(members, nodes)
         if isinstance(self.inputs, LayeredInputs):
             outputs = model.represent(graph, features, rows)
@@ -82,11 +83,12 @@ class GraphView(View):
             outputs = model(graph, features.clone())[rows]
         return summed_jacobian(outputs, features, members, self.problem.graph.num_nodes)
 
-    def _to_dgl(self, adjacency: Adjacency, graph_ids: Tensor | None) -> Any:
+    def _to_dgl(self, adjacency: Adjacency, members: Tensor) -> Any:
         ends = (torch.from_numpy(ids.astype(np.int64)) for ids in (adjacency.sources, adjacency.targets()))
         graph = import_dgl().graph(tuple(ends), num_nodes=adjacency.num_nodes)
-        if graph_ids is not None:
-            graph.ndata[GRAPH_ID] = graph_ids
+        if self.problem.graph_ids is not None:
+            graph.ndata[GRAPH_ID] = self.problem.graph_ids[members]
+        self._topology.mark(graph, members.numpy(), adjacency.relations)
         return graph.to(self.device)
 
 

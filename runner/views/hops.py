@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from farhop.data.arrays import row_spans
 from farhop.data.feature_hops import FeatureHops
 from farhop.data.label_hops import LabelHops, Labels
+from farhop.data.propagator import Propagator
+from farhop.data.relation_subsets import SubsetHops
 from farhop.data.sparse_hop import SparseHop
 from farhop.data.tensors import as_tensor
 from farhop.data.walks import operator_rows
@@ -33,13 +35,13 @@ class HopView(View):
             features
         )
         self._rows = None if keep_whole else demand.nodes.numpy()
-        self._num_rows = len(features) if keep_whole else len(demand.nodes)
 
         feature_work = inputs.hops * features.shape[1]
         label_work = labels.hops * labels.folds * problem.num_classes * demand.label_rounds if labels else 0
         shared = labels is not None and labels.operator == inputs.operator and inputs.exponent is None
-        self._propagator = problem.propagator(inputs.operator, inputs.exponent, feature_work + shared * label_work)
-        self._feature_hops = FeatureHops(self._propagator, features, self._rows)
+        self._keeps_first_rows = keep_whole
+        self._plan_features(feature_work + shared * label_work)
+        self._num_rows = len(features if self._rows is None else self._rows)
         self._label_hops = None
         if labels:
             self._kept_label_hops = range(1 if labels.every_hop else labels.hops, labels.hops + 1)
@@ -50,11 +52,21 @@ class HopView(View):
         self.uses_labels = labels is not None
         self._labels: RowStore | None = None
 
+    def _plan_features(self, planned_work: int) -> None:
+        """`_walks` holds what propagates the features: one operator, or one for each subset of the relations."""
+        self._propagator = self.problem.propagator(self.inputs.operator, self.inputs.exponent, planned_work)
+        self._feature_hops: FeatureHops | SubsetHops = FeatureHops(self._propagator, self._features(), self._rows)
+        self._walks = [self._propagator]
+
+    def _shaped(self, hops: Tensor) -> Tensor:
+        """From one matrix for each hop and walk, to what the model takes."""
+        return hops
+
     def disk_bytes(self) -> int:
         size = self._feature_hops.disk_bytes(self.inputs.hops)
         if self._label_hops:
             size += self._label_hops.disk_bytes(self.problem.train_labels)
-            if self._label_propagator is not self._propagator:
+            if self._label_propagator is not self._walks[0]:
                 size += self._label_propagator.index_bytes()
         return size
 
@@ -64,6 +76,7 @@ class HopView(View):
         label_bytes = 4 * self.problem.num_classes * len(self._kept_label_hops) if self._label_hops else 0
         # A batch exists twice: as gathered, and after input dropout.
         batch_bytes = 2 * (row_bytes * (1 if inputs.weights else inputs.hops + 1) + label_bytes)
+        batch_bytes += row_bytes * (inputs.hops + 1) * len(inputs.subsets or ())
         size = batch_rows * (bytes_per_row + batch_bytes)
         size += self._num_rows * (label_bytes + (row_bytes if inputs.weights else 0))
         if self.demand.perturbed and inputs.hops:
@@ -93,7 +106,7 @@ class HopView(View):
         self._labels = RowStore(matrices, self.device)
 
     def _rows_per_prediction(self) -> int:
-        return CPU_ROWS_PER_PREDICTION if self.device == "cpu" else GPU_ROWS_PER_PREDICTION
+        return (CPU_ROWS_PER_PREDICTION if self.device == "cpu" else GPU_ROWS_PER_PREDICTION) // len(self._walks)
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         return model(*self._arguments(nodes, perturbation))
@@ -101,13 +114,11 @@ class HopView(View):
     def influence(self, model: nn.Module, node: int) -> Tensor:
         """Hop k is row `node` of T^k times the features. The label input and the limit count as constants."""
         hops, *labels = self._arguments(torch.tensor([node]))
-        jacobian = torch.cat(list(jacobian_rows(model(hops.requires_grad_(), *labels), hops)), dim=1)
-        walk, inputs = self._propagator, self.inputs
+        jacobian = torch.cat(list(jacobian_rows(model(hops.requires_grad_(), *labels), hops)), dim=-2).flatten(0, -3)
+        inputs = self.inputs
+        walks = [operator_rows(walk.adjacency, node, inputs.hops, walk.operator.exponent) for walk in self._walks]
         powers = scipy.sparse.vstack(
-            [
-                scipy.sparse.csr_array(row[None])
-                for row in operator_rows(walk.adjacency, node, inputs.hops, walk.operator.exponent)
-            ]
+            [scipy.sparse.csr_array(row[None]) for rows in zip(*walks, strict=True) for row in rows]
         )
         reached = np.unique(powers.indices)
         mixing = powers[:, reached].toarray().T  # (reached, K + 1)
@@ -119,7 +130,7 @@ class HopView(View):
         return torch.from_numpy(total)
 
     def _arguments(self, nodes: Tensor, perturbation: Perturbation | None = None) -> list[Tensor]:
-        rows = nodes if self._rows is None else torch.searchsorted(self.demand.nodes, nodes)
+        rows = nodes if self._keeps_first_rows else torch.searchsorted(self.demand.nodes, nodes)
         if perturbation and self.inputs.hops:
             hops = self._propagate_again(nodes, perturbation)
         else:
@@ -128,17 +139,26 @@ class HopView(View):
                 hops *= to_device(perturbation.row_scales(len(nodes)), self.device)
         if self.inputs.limit:
             hops = torch.cat([hops, self._limit.gather(rows)])
+        hops = self._shaped(hops)
         return [hops] if self._labels is None else [hops, self._labels.gather(rows)]
 
     def _propagate_again(self, nodes: Tensor, perturbation: Perturbation) -> Tensor:
         """The batch's hops on a perturbed graph. This costs K hops over all nodes, for every pass."""
-        propagator, features = self._propagator, self._features()
-        if perturbation.kind == "drop_edge":
+        scales = perturbation.row_scales(self.problem.graph.num_nodes) if perturbation.kind == "drop_node" else None
+        distinct = {walk: self._walk_again(walk, nodes, perturbation, scales) for walk in dict.fromkeys(self._walks)}
+        hops = [distinct[walk] for walk in self._walks]
+        return hops[0] if len(hops) == 1 else torch.stack(hops, dim=1).flatten(0, 1)
+
+    def _walk_again(
+        self, propagator: Propagator, nodes: Tensor, perturbation: Perturbation, row_scales: Tensor | None
+    ) -> Tensor:
+        features = self._features()
+        if row_scales is None:
             sparse = SparseHop(perturbation.thin(propagator.adjacency), propagator.operator.exponent, self.device)
             x = sparse.load(features)
         else:
             sparse = propagator.hop
-            x = sparse.load(features).mul_(sparse.load(perturbation.row_scales(len(features)).numpy()))
+            x = sparse.load(features).mul_(sparse.load(row_scales.numpy()))
         rows = to_device(as_tensor(sparse.rows_of(nodes.numpy())), self.device)
         if self.inputs.weights:
             return sparse.weighted_sum(x, self.inputs.weights, rows).unsqueeze(0)

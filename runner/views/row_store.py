@@ -22,8 +22,10 @@ class RowStore:
         self._matrices = [as_tensor(matrix) for matrix in matrices]
         self._copies = None
         if device != "cpu":
-            if sum(matrix.nbytes for matrix in matrices) < RESIDENT_SHARE * torch.cuda.mem_get_info(device)[0]:
-                self._matrices = [matrix.to(device) for matrix in self._matrices]
+            distinct = {id(matrix): matrix for matrix in matrices}
+            if sum(matrix.nbytes for matrix in distinct.values()) < RESIDENT_SHARE * torch.cuda.mem_get_info(device)[0]:
+                on_card = {key: as_tensor(matrix).to(device) for key, matrix in distinct.items()}
+                self._matrices = [on_card[id(matrix)] for matrix in matrices]
             else:
                 self._copies = torch.cuda.Stream(device)
 

@@ -18,6 +18,7 @@ from farhop.runner.hardware import to_device
 from farhop.runner.problem import Problem, Scores
 from farhop.runner.settings import ALL_NEIGHBOURS
 from farhop.runner.views.base import Demand, Perturbation, View, summed_jacobian
+from farhop.runner.views.topology import Topology
 
 # A piece of a prediction gathers at most this many floats.
 FLOATS_AT_ONCE = 2**24
@@ -34,16 +35,16 @@ class SampledView(View):
 
     def __init__(self, inputs: LayeredInputs, problem: Problem, demand: Demand) -> None:
         super().__init__(inputs, problem, demand)
-        self._propagator = problem.propagator("gcn" if inputs.self_loops else "dad")
+        self._topology = Topology(inputs, problem.graph, problem.times, problem.workspace)
         fanouts = demand.fanouts or [ALL_NEIGHBOURS]
         self._fanouts = fanouts * inputs.depth if len(fanouts) == 1 else fanouts
 
     def disk_bytes(self) -> int:
-        return self._propagator.index_bytes()
+        return self._topology.disk_bytes()
 
     def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
         graph, inputs = self.problem.graph, self.inputs
-        most_arcs = self._propagator.operator.structure.most_arcs(graph)
+        most_arcs = self._topology.most_arcs
         nodes, step = batch_rows, 0
         for fanout in reversed(self._fanouts):
             arcs = most_arcs if fanout == ALL_NEIGHBOURS and nodes else min(most_arcs, nodes * fanout)
@@ -57,7 +58,7 @@ class SampledView(View):
         return BYTES_PER_NODE * graph.num_nodes + max(step, prediction)
 
     def prepare(self) -> None:
-        dgl, adjacency = import_dgl(), self._propagator.adjacency
+        dgl, adjacency = import_dgl(), self._topology.adjacency
         # 32-bit ids let DGL use the mapped index as it is.
         self._id_type = torch.int32 if adjacency.num_arcs < 2**31 else torch.int64
         index = (as_tensor(ids).to(self._id_type) for ids in (adjacency.offsets, adjacency.sources, np.empty(0)))
@@ -97,7 +98,7 @@ class SampledView(View):
     def influence(self, model: Any, node: int) -> Tensor:
         """With every neighbour, as in a prediction."""
         inputs, size = self.inputs, 0
-        for row in operator_rows(self._propagator.adjacency, node, inputs.depth, laziness=0.5):
+        for row in operator_rows(self._topology.adjacency, node, inputs.depth, laziness=0.5):
             reached = torch.from_numpy(row > 0)
             size += int(self._degrees[reached].sum()) * (BYTES_PER_BLOCK_ARC + 4 * inputs.arc_floats)
             size += int(reached.sum()) * 4 * (4 * inputs.width + inputs.node_floats)
@@ -129,18 +130,19 @@ class SampledView(View):
         self, fanouts: list[int], seeds: Tensor, perturbation: Perturbation | None = None
     ) -> tuple[Tensor, list[Any]]:
         """The ids of the first block's sources, and the blocks on the device."""
-        dgl = import_dgl()
+        dgl, relations = import_dgl(), self._topology.adjacency.relations
         sources = seeds.to(self._id_type)
         blocks: list[Any] = []
         for fanout in reversed(fanouts):
             targets = sources
-            arcs = dgl.sampling.sample_neighbors(self._graph, targets, fanout).edges()
-            sources, senders, receivers = _renumbered(targets, *arcs)
+            drawn = dgl.sampling.sample_neighbors(self._graph, targets, fanout)
+            (sources, senders, receivers), arcs = _renumbered(targets, *drawn.edges()), drawn.edata[dgl.EID]
             if perturbation and perturbation.kind == "drop_edge":
                 kept = (torch.rand(len(senders)) >= perturbation.rate) | (senders == receivers)
-                senders, receivers = senders[kept], receivers[kept]
+                senders, receivers, arcs = senders[kept], receivers[kept], arcs[kept]
             block = dgl.create_block((senders, receivers), len(sources), len(targets))
             block.srcdata[DEGREE] = self._degrees[sources]
+            self._topology.mark(block, sources.numpy(), None if relations is None else relations[arcs.numpy()])
             blocks.insert(0, block.to(self.device))
         return sources, blocks
 

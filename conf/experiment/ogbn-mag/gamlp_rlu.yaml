@@ -1,0 +1,13 @@
+# @package _global_
+# NARS-GAMLP+RLU in four stages, as published
+defaults:
+  - /experiment/ogbn-mag/gamlp
+  - override /trick: rlu
+trick:
+  rlu:
+    stages: 4
+    threshold: 0.4
+    temperature: 1.0
+    weight: 10.0
+train:
+  stage_epochs: [250, 200]

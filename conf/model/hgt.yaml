@@ -1,0 +1,17 @@
+# @package _global_
+# HGT: attention with weights for each node type and relation
+model:
+  _target_: farhop.models.hgt.HGT
+  name: hgt
+  hidden: 64
+  heads: 4
+  layers: 2
+  relative_time: false # needs a dataset with dates
+  norm: true
+  last_norm: true
+  dropout: 0.5
+  input_dropout: 0.0
+train:
+  lr: 0.005
+  batch_size: null
+  patience: 50

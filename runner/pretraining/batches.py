@@ -1,0 +1,111 @@
+"""A step's subgraph, and the encoder's pass over it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from farhop.data.adjacency import build_adjacency
+from farhop.data.budget_sampler import BudgetSampler, whole_graph
+from farhop.data.imports import import_dgl
+from farhop.data.operators import operator_named
+from farhop.data.tensors import as_tensor
+from farhop.data.typed_adjacency import SELF_LOOP, typed_adjacency
+from farhop.models.inputs import DEGREE, LayeredInputs
+from farhop.models.layered import LayeredModel
+from farhop.models.ops import SparseRows, StackedRows
+from farhop.runner.hardware import to_device
+from farhop.runner.pretraining.corpus import Corpus
+from farhop.runner.settings import PretrainSettings
+from farhop.runner.views.graph import SPARSE_BELOW_DENSITY
+from farhop.runner.views.topology import Topology
+
+WHOLE_UP_TO_NODES = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Every edge is here as two arcs, and there are no self-loops. All but `nodes` are positions among the nodes.
+
+    Args:
+        features: One row for each node, on the device.
+        copies: Added nodes, numbered from `len(nodes)` on: the node whose type and date each has.
+    """
+
+    nodes: np.ndarray
+    senders: np.ndarray
+    receivers: np.ndarray
+    relations: np.ndarray
+    targets: np.ndarray
+    features: Tensor | SparseRows
+    copies: np.ndarray | None = None
+
+    def keep(self, arcs: np.ndarray) -> "Batch":
+        return replace(self, senders=self.senders[arcs], receivers=self.receivers[arcs], relations=self.relations[arcs])
+
+
+class Batches:
+    def __init__(self, corpus: Corpus, inputs: LayeredInputs, settings: PretrainSettings) -> None:
+        self._corpus, self._inputs, self._settings, self.device = corpus, inputs, settings, corpus.workspace.device
+        self._topology = Topology(inputs, corpus.graph, corpus.times, corpus.workspace)
+        nodes = corpus.graph.num_nodes
+        self.is_whole = settings.sampler == "whole" or (settings.sampler == "auto" and nodes <= WHOLE_UP_TO_NODES)
+        sampled = settings.batch_size + settings.sampler_depth * settings.sampler_width * corpus.num_types
+        self.most_nodes = nodes if self.is_whole else min(nodes, sampled)
+
+    def around(self, targets: np.ndarray, random: np.random.Generator) -> Batch:
+        if self.is_whole:
+            return replace(self._whole, targets=targets)
+        drawn = self._sampler.draw(targets, random)
+        return Batch(*drawn, np.arange(len(targets)), self._rows(drawn.nodes))
+
+    def encode(self, model: LayeredModel, batch: Batch, token: Tensor | None = None) -> Tensor:
+        """One row for each node and copy. The copies' input is `token`."""
+        features: Any = batch.features
+        if token is not None and batch.copies is not None:
+            rows = token.expand(len(batch.copies), -1).contiguous()
+            features = torch.cat([features, rows]) if isinstance(features, Tensor) else StackedRows(features, rows)
+        return model.represent(self.to_dgl(batch), features)
+
+    def to_dgl(self, batch: Batch) -> Any:
+        nodes = batch.nodes if batch.copies is None else np.concatenate([batch.nodes, batch.nodes[batch.copies]])
+        if self._corpus.graph.schema and not self._inputs.typed:
+            # The merged graph has one arc between two nodes, however many relations join them.
+            batch = batch.keep(np.unique(batch.receivers * len(nodes) + batch.senders, return_index=True)[1])
+        loops = np.arange(len(nodes) * self._inputs.self_loops)
+        ends = (torch.from_numpy(np.concatenate([ids, loops])) for ids in (batch.senders, batch.receivers))
+        graph = import_dgl().graph(tuple(ends), num_nodes=len(nodes))
+        graph.ndata[DEGREE] = graph.in_degrees()
+        self._topology.mark(graph, nodes, np.concatenate([batch.relations, np.full(len(loops), SELF_LOOP)]))
+        return graph.to(self.device)
+
+    @cached_property
+    def _adjacency(self) -> Any:
+        graph, workspace = self._corpus.graph, self._corpus.workspace
+        if graph.schema:
+            return typed_adjacency(graph, workspace)
+        return build_adjacency(graph, operator_named("dad").structure, workspace)
+
+    @cached_property
+    def _sampler(self) -> BudgetSampler:
+        settings = self._settings
+        return BudgetSampler(self._adjacency, self._corpus.graph.schema, settings.sampler_depth, settings.sampler_width)
+
+    @cached_property
+    def _whole(self) -> Batch:
+        graph = whole_graph(self._adjacency)
+        return Batch(*graph, graph.nodes, self._rows(graph.nodes))
+
+    def _rows(self, nodes: np.ndarray) -> Tensor | SparseRows:
+        rows = to_device(as_tensor(self._corpus.features[nodes]), self.device)
+        # Finding the non-zeros costs about as much as one dense product, so it pays only for rows that are kept.
+        if (
+            self.is_whole
+            and self._inputs.sparse_features
+            and rows.count_nonzero() < SPARSE_BELOW_DENSITY * rows.numel()
+        ):
+            return SparseRows.from_dense(rows)
+        return rows

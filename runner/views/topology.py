@@ -1,0 +1,69 @@
+"""The arcs that a message-passing model reads, and the types and dates that it finds on its DGL graph."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from farhop.data.adjacency import Adjacency
+from farhop.data.graph import Graph
+from farhop.data.operators import operator_named
+from farhop.data.propagator import Propagator
+from farhop.data.typed_adjacency import typed_adjacency, typed_entry
+from farhop.data.workspace import Workspace
+from farhop.models.inputs import NODE_TYPE, RELATION, TIME, GraphInputs
+
+
+class Topology:
+    def __init__(self, inputs: GraphInputs, graph: Graph, times: np.ndarray | None, workspace: Workspace) -> None:
+        self._inputs, self._graph, self._given_times, self._workspace = inputs, graph, times, workspace
+        self._merged = Propagator(graph, operator_named("gcn" if inputs.self_loops else "dad"), workspace)
+        self._by_relation = inputs.typed and graph.schema is not None
+        self.most_arcs = self._merged.operator.structure.most_arcs(graph)
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        if not self._by_relation:
+            return self._merged.adjacency
+        typed = typed_adjacency(self._graph, self._workspace)
+        return typed if self._inputs.self_loops else typed.keep(typed.sources != typed.targets())
+
+    def disk_bytes(self) -> int:
+        if not self._by_relation:
+            return self._merged.index_bytes()
+        return (
+            0 if self._workspace.cache.has(typed_entry(self._graph)) else 8 * (self.most_arcs + self._graph.num_nodes)
+        )
+
+    def mark(self, graph: Any, nodes: np.ndarray, relations: np.ndarray | None) -> None:
+        """`nodes` are the ids of the graph's sources. Without `relations`, an arc is a self-loop or of one kind."""
+        schema = self._graph.schema
+        if self._inputs.typed:
+            graph.srcdata[NODE_TYPE] = _long(schema.types_of(nodes) if schema else np.zeros(len(nodes)))
+            graph.edata[RELATION] = torch.ne(*graph.edges()).long() if relations is None else _long(relations)
+        if self._inputs.timed:
+            graph.srcdata[TIME] = torch.from_numpy(self._times[nodes])
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        """An undated node takes the mean date of its dated neighbours. One that no date reaches stays NaN."""
+        assert self._given_times is not None
+        times, arcs = self._given_times.copy(), self.adjacency
+        undated = np.flatnonzero(np.isnan(times))
+        while len(undated):
+            rows = arcs.select(undated)
+            links = scipy.sparse.csr_array(
+                (np.ones(rows.num_arcs), rows.sources, rows.offsets), (len(undated), len(times))
+            )
+            sums, counts = links @ np.nan_to_num(times), links @ np.isfinite(times)
+            if not (reached := counts > 0).any():
+                break
+            times[undated[reached]], undated = sums[reached] / counts[reached], undated[~reached]
+        return times
+
+
+def _long(values: np.ndarray) -> Tensor:
+    return torch.from_numpy(values.astype(np.int64))
