@@ -38,8 +38,9 @@ def compose(*overrides):
         return OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
 
 
-def build_model(*overrides, features=12, classes=5):
-    return Component(compose(*overrides)["model"], "model")(num_features=features, num_classes=classes)
+def build_model(*overrides, features=12, classes=5, schema=None):
+    model = Component(compose(*overrides)["model"], "model")
+    return model(num_features=features, num_classes=classes, graph_schema=schema)
 
 
 def messy_graph(nodes=60, edges=150, seed=0):
@@ -129,6 +130,8 @@ def write_csv(path, rows, fmt="%d"):
 
 def write_ogb(mirror, name, dataset, labels=None):
     """Write a dataset in the layout that OGB uses for `name`."""
+    if name == "ogbn-mag":
+        return write_mag(mirror, dataset)
     folder = mirror / name.replace("-", "_")
     raw, graph = folder / "raw", dataset.graph
     labels = dataset.labels if labels is None else labels
@@ -152,6 +155,59 @@ def write_ogb(mirror, name, dataset, labels=None):
         write_csv(raw / "node-feat.csv.gz", dataset.features, "%.9g")
         write_csv(raw / "node-label.csv.gz", labels, "%g")
     return folder
+
+
+def mag_relations(papers):
+    """Generated around a dataset's nodes, in each type's own ids. Authors and fields keep mostly to one class."""
+    random, count = np.random.default_rng(0), papers.graph.num_nodes
+
+    def links(others):
+        paper = random.integers(count, size=2 * count)
+        return np.c_[paper, (papers.labels[paper] + 4 * random.integers(others // 4, size=len(paper))) % others]
+
+    return {"paper": count, "author": 80, "field_of_study": 12, "institution": 5}, {
+        ("author", "affiliated_with", "institution"): np.c_[0:70, random.integers(5, size=70)],
+        ("author", "writes", "paper"): links(80)[:, ::-1],
+        ("paper", "cites", "paper"): papers.graph.edges,
+        ("paper", "has_topic", "field_of_study"): links(12),
+    }
+
+
+def typed_dataset(nodes=300):
+    """Generated, with ogbn-mag's types. Every node has features of its own, and only papers a year."""
+    papers = small_dataset(nodes)
+    graph = Graph.typed(*mag_relations(papers))
+    others = graph.num_nodes - nodes
+    return replace(
+        papers,
+        graph=graph,
+        features=np.concatenate([papers.features, random_matrix(others, 8)]),
+        labels=np.r_[papers.labels, np.full(others, -1)],
+        read_times=lambda: np.r_[years(nodes), np.full(others, np.nan)],
+    )
+
+
+def years(nodes):
+    return 1998 + np.random.default_rng(1).integers(12, size=nodes)
+
+
+def write_mag(mirror, papers):
+    raw, split = mirror / "ogbn_mag/raw", mirror / "ogbn_mag/split/time"
+    nodes, relations = mag_relations(papers)
+    names = sorted(nodes)
+    for relation, edges in relations.items():
+        write_csv(raw / "relations" / "___".join(relation) / "edge.csv.gz", edges)
+        write_csv(raw / "relations" / "___".join(relation) / "num-edge-list.csv.gz", [len(edges)])
+    write_csv(raw / "triplet-type-list.csv.gz", list(relations), "%s")
+    write_csv(raw / "num-node-dict.csv.gz", [names, [nodes[name] for name in names]], "%s")
+    for path in (raw / "nodetype-has-label.csv.gz", split / "nodetype-has-split.csv.gz"):
+        write_csv(path, [names, [str(name == "paper") for name in names]], "%s")
+    write_csv(raw / "node-feat/paper/node-feat.csv.gz", papers.features, "%.9g")
+    write_csv(raw / "node-feat/paper/node_year.csv.gz", years(nodes["paper"]))
+    write_csv(raw / "node-label/paper/node-label.csv.gz", papers.labels)
+    for part in ("train", "valid", "test"):
+        write_csv(split / "paper" / f"{part}.csv.gz", getattr(papers, part))
+    return raw.parent
 
 
 def assert_close(actual, expected, tolerance=1e-5):

@@ -118,7 +118,8 @@ def test_every_experiment_runs_on_a_generated_graph_in_its_layout(experiment, fa
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     write_ogb(tmp_path / "mirror", name, small_dataset())
     narrow = ["model.hidden=32", "train.lr=0.03"] if "hidden" in config["model"] else []
-    result = farhop(f"experiment={experiment}", "mirror=mirror", "train.epochs=4", *narrow).result
+    brief = ["dataset.fill.embedding.steps=2"] if "fill" in config["dataset"] else []
+    result = farhop(f"experiment={experiment}", "mirror=mirror", "train.epochs=4", *narrow, *brief).result
     assert (result["dataset"], result["tricks"]) == (name, list(config["trick"]))
     assert len(result["stages"]) == max([1, *(trick.get("stages", 1) for trick in config["trick"].values())])
     assert {stage["epochs"] for stage in result["stages"]} == {4 if narrow else 0}
@@ -137,5 +138,5 @@ def test_tuned_settings_are_applied_and_the_command_line_wins(name):
 
 def test_every_choice_is_listed_with_a_description(farhop):
     lines = {line.split()[0]: line.split()[1:] for line in farhop("task=list").out.splitlines() if line.strip()}
-    for name in [*MODELS, *TRICKS, *EXPERIMENTS, *catalog.options("dataset")]:
+    for name in [*MODELS, *TRICKS, *EXPERIMENTS, *catalog.options("objective"), *catalog.options("dataset")]:
         assert len(lines[name]) > 2

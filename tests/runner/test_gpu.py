@@ -65,6 +65,12 @@ def test_sampled_blocks(model, farhop):
     assert farhop(*QUICK, f"model={model}", "model.layers=3", "train.fanouts=5", "device=auto").result["test"] > 0.7
 
 
+@pytest.mark.parametrize("objective", ["gpt_gnn", "gae", "graphsage", "dgi"])
+def test_pretraining(objective, farhop):
+    encoder = farhop(*EASY, "task=pretrain", "model=hgt", f"objective={objective}", "pretrain.epochs=1", "device=auto")
+    assert farhop(*QUICK, "model=hgt", f"pretrained={encoder.folder}", "device=auto").result["test"] > 0.7
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_learns_with_the_automatic_device(model, farhop):
     tricks = "correct_smooth" if model == "label_propagation" else "[rlu,distill,mcr,correct_smooth]"
