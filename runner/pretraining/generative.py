@@ -75,7 +75,6 @@ class Generative(Objective):
         self._weight, self._mask_rate, self._hide_edges = attribute_weight, mask_rate, hide_edges
         self._separation, self._ordered, self._negatives, self._queue = separation, order == "paper", negatives, queue
         self._queues: dict[int, Queue] = defaultdict(Queue)
-        self.needs_local = attribute_weight > 0 or self._ordered
 
         self.token = nn.Parameter(
             torch.tensor(corpus.features[np.sort(corpus.train[:ROWS_FOR_THE_TOKEN])].mean(axis=0))

@@ -17,11 +17,9 @@ class Objective(nn.Module):
     """Holds the decoders, which are thrown away afterwards. A constructor may take `corpus` and the encoder's `width`.
 
     Attributes:
-        needs_local: It adds nodes that must influence no other, so the encoder may read only along arcs.
         identity: What decides the result beyond the settings, the graph and the features.
     """
 
-    needs_local = False
     identity: object = None
 
     def forward(self, encode: Encode, batch: Batch, random: np.random.Generator, done: float) -> dict[str, Tensor]:

@@ -59,17 +59,11 @@ class Plan:
         self.corpus = Corpus.of(dataset, seen, times, settings.features.scaling, self._pretrain, workspace)
         self.batches = Batches(self.corpus, inputs, self._pretrain)
         self._require_memory()
-        objective = self._new_objective()
-        if objective.needs_local and not inputs.local:
-            raise FarhopError(
-                f"{self.model.name} attends to all nodes, so nothing can be hidden from it. Choose another model, or "
-                "objective=dgi."
-            )
         key = key_of(
             self.encoder,
             [fingerprint(each) for each in (seen, times)],
             self.model.identity(),
-            [self.objective.identity(), objective.identity],
+            [self.objective.identity(), self._new_objective().identity],
             self._pretrain.model_dump(),
             torch.device(self.device).type,
         )

@@ -34,6 +34,8 @@ def with_classifier(config: dict[str, Any]) -> dict[str, Any]:
 def require_encoder(model: Any, name: str) -> "LayeredModel":
     if not isinstance(getattr(model, "inputs", None), LayeredInputs) or model.classifier is None:
         raise FarhopError(f"{name} has no message-passing encoder. Choose model=hgt, gcn, sage, gat or jknet.")
+    if not model.inputs.local:
+        raise FarhopError(f"{name} attends to all nodes, so no mask hides anything from it. Choose model=gat_eda.")
     return model
 
 

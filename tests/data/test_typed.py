@@ -99,10 +99,11 @@ def test_acm(workspace, mirror):
         assert hashlib.sha256(next((mirror / "acm").glob(f"{stem}.*")).read_bytes()).hexdigest() == digest
 
 
-def test_pubmed_has_years_and_dblp_titles(workspace, mirror):
+def test_pubmed_and_arxiv_have_years_and_dblp_titles(workspace, mirror):
     workspace = replace(workspace, mirror=mirror)
     times = load(workspace, "dataset=pubmed").times("")
     assert [np.count_nonzero(times == year) for year in (1964, 1972, 1973, 2004, 2010)] == [2, 0, 3, 1200, 2]
+    assert np.count_nonzero(load(workspace, "dataset=ogbn-arxiv").times("") == 2018) == 29_799
     assert load(workspace, "dataset=dblp").texts("")[2] == "Word sense disambiguation in queries."
 
 

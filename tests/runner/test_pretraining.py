@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -255,3 +256,10 @@ def test_a_run_is_logged_printed_and_skipped_when_repeated(farhop, tmp_path):
 )
 def test_mistakes(overrides, message, farhop):
     assert message in farhop(*EASY, *BRIEF, *overrides.split()).error
+
+
+def test_an_encoder_of_format_1_still_loads():
+    folder = Path(__file__).with_name("encoder_format1")
+    settings = "model=hgt", "model.hidden=4", "model.heads=2", "model.layers=1", "finetune.other_features=true"
+    model = prepared(None, *EASY, *settings, f"pretrained='{folder}'").new_model()
+    assert same(model.encoder_state(), stored(folder, "encoder.safetensors", "encoder."))

@@ -1,0 +1,13 @@
+# @package _global_
+# 5 labels a class, for task=pretrain and for training with or without its encoder
+defaults:
+  - override /dataset: acm
+  - override /split: per_class
+  - override /model: hgt
+split:
+  train: 5
+pretrain:
+  lr: 0.005
+train:
+  epochs: 100
+  patience: 30

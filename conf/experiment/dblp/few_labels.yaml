@@ -1,0 +1,19 @@
+# @package _global_
+# 5 labels a class, for task=pretrain and for training with or without its encoder
+defaults:
+  - override /dataset: dblp
+  - override /split: per_class
+  - override /model: gcn
+split:
+  train: 5
+model:
+  hidden: 128
+  activation: elu
+  output_layer: true
+features:
+  scaling: none
+pretrain:
+  lr: 0.005
+train:
+  epochs: 100
+  patience: 30
