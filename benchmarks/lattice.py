@@ -45,9 +45,19 @@ def measure(points: int, spread: float) -> dict[str, float]:
     return figures
 
 
+def growth(spread: float) -> float:
+    """The two sizes take turns too, so that a slow minute does not pass for growth."""
+    inputs = {size: smooth_signal(size, spread) for size in SIZES[-2:]}
+    passes = {
+        str(size): partial(both_passes, partial(lattice_means, *each, "mixture"), each) for size, each in inputs.items()
+    }
+    smaller, larger = interleave(passes, rounds=9).values()
+    return larger / smaller
+
+
 if __name__ == "__main__":
     measured = {spread: {points: measure(points, spread) for points in SIZES} for spread in SPREADS}
-    growths = {spread: each[100_000]["lattice"] / each[10_000]["lattice"] for spread, each in measured.items()}
+    growths = {spread: growth(spread) for spread in SPREADS}
     report(
         min(each[100_000]["ratio"] for each in measured.values()),
         growth=max(growths.values()),

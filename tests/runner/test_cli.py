@@ -21,7 +21,7 @@ def test_quick_answers_import_nothing_heavy(argument, start_farhop):
     ("arguments", "message"),
     [
         ("dataset=Cora", "There is no dataset named Cora. Did you mean cora?"),
-        ("model=zzz", "There is no model named zzz. Choose from: gamlp,"),
+        ("model=zzz", "There is no model named zzz. Choose from: appnp, gamlp,"),
         ("trick=[rlu,src]", "There is no trick named src. Did you mean scr?"),
         ("experiment=ogbn-products/gamlp_rul", "Did you mean ogbn-products/gamlp_rlu?"),
         ("experiment=ogbn-product/gamlp", "Did you mean ogbn-products/gamlp?"),
@@ -37,7 +37,7 @@ def test_quick_answers_import_nothing_heavy(argument, start_farhop):
         ("model=gcn,sage", "Add -m"),
         ("model=[gcn,sage]", "A run has one dataset and one model"),
         ("trick=null", "No trick is trick=none"),
-        ("dataset=3", "take a name that task=list shows"),
+        ("dataset=3", "takes a name that task=list shows"),
         ("cora", "Write key=value"),
         ("model.hidden=-1", "model.hidden=-1 is not valid: it should be greater than or equal to 1"),
         ("model.hidden=big", "model.hidden=big is not valid"),
@@ -74,7 +74,7 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(arguments, message, farhop, 
 
 def test_a_nan_loss_is_explained_and_recorded(farhop):
     run = farhop(*TINY, "train.lr=1e30")
-    assert re.search(r"The loss in epoch \d is (NaN|infinite) .* Lower train.lr", run.error)
+    assert re.search(r"(The loss in epoch \d|A prediction) is (NaN|infinite) .* Lower train.lr", run.error)
     assert [(result["status"], "test" in result) for result in run.results] == [("failed", False)]
 
 
