@@ -16,7 +16,7 @@ test: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p farhop.data -p farhop.models -p farhop.runner
+	$(BIN)/mypy -p farhop.data -p farhop.models -p farhop.runner -p hydra_plugins.farhop
 	$(BIN)/mypy benchmarks
 
 bench: install
@@ -25,7 +25,7 @@ bench: install
 
 # A strict editable install links each file, so it is repeated whenever the list of files changes.
 install: .venv/dependencies
-	@find conf data models runner -name '*.py' -o -name '*.yaml' | sort > .venv/files.new
+	@find conf data models runner -name '*.py' -o -name '*.yaml' -o -name 'page.*' | sort > .venv/files.new
 	@cmp -s .venv/files.new .venv/files || { $(INSTALL) --no-deps -e . && cp .venv/files.new .venv/files; }
 
 .venv/dependencies: pyproject.toml constraints.txt

@@ -11,6 +11,7 @@ defaults:
   - experiment: null
   - override hydra/job_logging: none
   - override hydra/help: farhop
+  - override hydra/sweeper: grid
 
 trick: {}
 
@@ -24,6 +25,7 @@ metric: auto # or accuracy, balanced_accuracy, micro_f1, macro_f1, roc_auc
 seed: 0
 runs: 1
 rerun: false
+save_every: auto # seconds between saves of an unfinished run
 fail_fast: false
 predictions: false
 
@@ -37,12 +39,16 @@ finetune:
   freeze: false # train the classifier alone
   other_features: false # accept other feature values, whose columns mean the same
 
+report:
+  baseline: null # such as 'model=gcn trick=none'; null takes the row with the fewest tricks
+
 output: outputs
 cache: ${oc.env:FARHOP_CACHE,null}
 mirror: ${oc.env:FARHOP_MIRROR,null}
 max_download_gb: 5
 memory_gb: auto
 device: auto
+threads: auto
 deterministic: false
 
 features:

@@ -10,16 +10,18 @@ from omegaconf import OmegaConf
 BUILT_IN = Path(__file__).parents[1] / "conf"
 
 
-def user_folders() -> list[Path]:
-    sources = HydraConfig.get().runtime.config_sources if HydraConfig.initialized() else []
+def user_folders(hydra: Any = None) -> list[Path]:
+    """A sweep's launching process is in no job, and passes its config's `hydra` section."""
+    hydra = hydra or (HydraConfig.get() if HydraConfig.initialized() else None)
+    sources = hydra.runtime.config_sources if hydra else []
     return [Path(source.path) for source in sources if source.provider == "command-line"]
 
 
-def options(group: str) -> dict[str, Path]:
+def options(group: str, folders: list[Path] | None = None) -> dict[str, Path]:
     """As in Hydra's search path, a built-in name wins over a user's."""
     found = {
         path.relative_to(folder / group).with_suffix("").as_posix(): path
-        for folder in [*user_folders(), BUILT_IN]
+        for folder in [*(folders or user_folders()), BUILT_IN]
         for path in (folder / group).rglob("*.yaml")
     }
     return dict(sorted(found.items()))

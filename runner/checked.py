@@ -1,7 +1,8 @@
 """The pieces that typed settings are made of, and the message for a value that does not fit."""
 
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
+from omegaconf import DictConfig, OmegaConf
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from farhop.data.errors import FarhopError
@@ -17,6 +18,18 @@ class Section(BaseModel):
     """Only a setting that older configs lack has a default: the behaviour that they had."""
 
     model_config = ConfigDict(**RULES, extra="forbid", frozen=True)
+
+
+S = TypeVar("S", bound=Section)
+
+
+def plugin_settings(kind: type[S], hydra: DictConfig, group: str) -> S:
+    """Of the `launcher` or the `sweeper`."""
+    section: Any = OmegaConf.to_container(hydra[group], resolve=True)
+    try:
+        return kind(**{key: value for key, value in section.items() if key != "_target_"})
+    except ValidationError as error:
+        raise invalid_setting(error, f"hydra.{group}") from error
 
 
 def invalid_setting(error: ValidationError, path: str) -> FarhopError:

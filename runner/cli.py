@@ -2,8 +2,6 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +10,11 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from farhop.data.progress import say
-from farhop.runner import catalog, sweep
-from farhop.runner.mistakes import explain, quote_if_needed
-from farhop.runner.table import print_results
+from farhop.data.errors import FarhopError
+from farhop.runner import catalog, jobs
+from farhop.runner.mistakes import quote_if_needed, short_errors
+from farhop.runner.slots import under_torchrun
+from farhop.runner.stopping import ENDING, handled, leave
 
 # Hydra would take a leading ~ in `output` for a folder's name.
 OmegaConf.register_new_resolver("folder", lambda path: str(Path(str(path)).expanduser()), replace=True)
@@ -27,41 +26,33 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"
     # torch then asks Linux for huge pages. Without them, each large tensor costs thousands of page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    with _short_errors():
+    with short_errors(), handled(ENDING, leave):
+        if under_torchrun() and {"-m", "--multirun"} & set(sys.argv[1:]):
+            raise FarhopError("torchrun spreads one configuration. Leave out -m, or spread the grid with a launcher.")
         _job()
-
-
-@contextmanager
-def _short_errors() -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        say("Interrupted. Finished runs are kept; repeat the command to go on.")
-        sys.exit(130)
-    except BrokenPipeError:
-        # A reader such as `head` has left. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
-    except Exception as error:
-        if (message := explain(error)) is None:
-            raise
-        say(f"Error: {message}")
-        sys.exit(1)
 
 
 @hydra.main(config_path="pkg://farhop.conf", config_name="config", version_base="1.3")
 def _job(config: DictConfig) -> float | None:
     if HydraConfig.get().mode == RunMode.MULTIRUN:
-        return sweep.run_job(lambda: _run_task(config), fail_fast=config.fail_fast is True)
+        return jobs.run_job(lambda: _run_task(config), str(config.output), fail_fast=config.fail_fast is True)
     # Also here, because Hydra adds a line of its own to any error that leaves a job.
-    with _short_errors():
+    with short_errors():
         if results := _run_task(config):
-            print_results([([], results)])
+            _print(results, Path(str(config.output)))
     return None
+
+
+def _print(results: list[dict[str, Any]], output: Path) -> None:
+    from farhop.runner.report import analysis, rows, runs, terminal
+
+    terminal.print_report(analysis.analyse(rows.rows_of([runs.Run.of(result, output) for result in results]), []))
 
 
 def _run_task(config: DictConfig) -> list[dict[str, Any]]:
     # Last on the path, so that a user's models.py or data/ hides nothing.
     sys.path += [folder for folder in map(str, catalog.user_folders()) if folder not in sys.path]
     resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    if under_torchrun() and resolved["task"]["_target_"] != "farhop.runner.tasks.train.run":
+        raise FarhopError("torchrun spreads only task=train. Run this task with plain farhop.")
     return hydra.utils.get_method(resolved["task"]["_target_"])(resolved) or []

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+# The version of every file in a run's folder.
+RUN_FORMAT = 1
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

@@ -18,6 +18,7 @@ from torch import Tensor
 
 from farhop.data import FarhopError, import_dgl
 from farhop.data.progress import say_once
+from farhop.runner.slots import own_card
 
 RECORDED_PACKAGES = ("farhop", "torch", "dgl", "numpy", "numba", "ogb", "hydra-core")
 
@@ -26,7 +27,7 @@ def choose_device(wanted: str, needs_dgl: bool = False) -> str:
     if wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available()):
         return "cpu"
     cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    device = "cuda:0" if wanted in ("auto", "cuda") else wanted
+    device = cards[own_card(len(cards))] if cards and wanted in ("auto", "cuda") else wanted
     if device not in cards:
         raise FarhopError(f"device={wanted} is not available. Choose from: {', '.join(['auto', 'cpu', *cards])}.")
     if needs_dgl and not _dgl_has_cuda():
@@ -76,6 +77,19 @@ def repeatable(enabled: bool) -> Iterator[None]:
         torch.use_deterministic_algorithms(before)
         for name in added:
             del os.environ[name]
+
+
+@contextmanager
+def threaded(threads: int | None) -> Iterator[None]:
+    """None keeps torch's count, which follows the OMP_NUM_THREADS that launchers set."""
+    before = torch.get_num_threads()
+    if threads:
+        torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        if threads:
+            torch.set_num_threads(before)
 
 
 class MemoryMeter:

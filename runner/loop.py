@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,11 +14,16 @@ from farhop.data.label_hops import Labels
 from farhop.data.progress import progress, say
 from farhop.models.inputs import HasParameterGroups
 from farhop.runner.evaluator import Evaluator
+from farhop.runner.first_stage import FirstStage
 from farhop.runner.hardware import seed_everything, to_device
 from farhop.runner.problem import Scores
+from farhop.runner.resuming import Progress
 from farhop.runner.selection import Selection
 from farhop.runner.settings import TrainSettings
+from farhop.runner.snapshots import History, Snapshots
 from farhop.runner.stage import SUPERVISED, Group, Stage, Step, mixed_batches
+from farhop.runner.state_files import State
+from farhop.runner.team import Team
 from farhop.runner.tricks.base import Trick, stage_count
 from farhop.runner.views import View
 
@@ -45,20 +51,25 @@ class Trainer:
     evaluator: Evaluator
     log: Log
     title: str
+    progress: Progress = field(default_factory=Progress)
+    first_stage: FirstStage | None = None
+    team: Team = field(default_factory=Team.current)
 
     def train(self, seed: int, teacher: Scores | None = None) -> Outcome:
-        num_stages = stage_count(self.tricks)
-        summaries: list[dict[str, Any]] = []
-        scores: Scores | None = None
-        for index in range(num_stages):
+        num_stages, saved = stage_count(self.tricks), self.progress.load()
+        self._history, scores = History.of(saved, self.view.problem.targets)
+        for metrics in self._history.metrics:
+            self.log(metrics)
+        summaries = self._history.summaries
+        for index in range(len(summaries), num_stages):
             seed_everything(seed, index)
             stage = self.begin_stage(index, scores, teacher)
             title = f"{self.title}, stage {index + 1} of {num_stages}" if num_stages > 1 else self.title
-            summary = self._train_stage(stage, title)
+            summary, saved = self._train_or_share(stage, title, saved), None
             model, pseudo_labels = stage.validated, stage.pseudo_labels if self.view.uses_labels else None
             # Their matrices are as large as the ones that come next.
             stage.previous = stage.pseudo_labels = scores = None
-            scores = self.view.predict(model, self.view.demand.nodes)
+            scores = self.team.predict(self.view, model, self.view.demand.nodes)
             _require_finite(scores.logits.sum(), "A prediction", title)
             valid, test = self.evaluator.valid(scores), self.evaluator.test(scores)
             summaries.append({**summary, "valid": valid, "test": test})
@@ -96,34 +107,62 @@ class Trainer:
         for trick in self.tricks:
             trick.begin_stage(stage)
         self.view.use_pseudo_labels(stage.pseudo_labels)
+        self._loss_of = self.team.averaging(model, partial(_step_loss, self.tricks))
         return stage
 
-    def _train_stage(self, stage: Stage, title: str) -> dict[str, int]:
+    def _train_or_share(self, stage: Stage, title: str, saved: State | None) -> dict[str, int]:
         """Leaves `stage.validated` at its best-validation checkpoint."""
-        settings = self.settings
         pseudo_labelled = 0 if stage.pseudo_labels is None else len(stage.pseudo_labels.nodes)
+        summary, history = {"epochs": 0, "best_epoch": 0, "pseudo_labels": pseudo_labelled}, self._history
         if not any(parameter.requires_grad for parameter in stage.model.parameters()):
-            return {"epochs": 0, "best_epoch": 0, "pseudo_labels": pseudo_labelled}
+            return summary
+        if stage.index or self.first_stage is None:
+            return summary | self._train_stage(stage, title, saved)
+        clock, before = self.progress.clock, self.progress.clock.read()
+
+        def train() -> State:
+            clock.set(before)  # Waiting for another job is no training.
+            summary.update(self._train_stage(stage, title, saved))
+            return {"summary": summary, "metrics": history.metrics, "seconds": clock.read()}
+
+        if shared := self.first_stage.fetch(stage.validated, train, title):
+            clock.set(shared["seconds"])
+            for metrics in shared["metrics"][len(history.metrics) :]:
+                self._record(metrics)
+        return shared["summary"] if shared else summary
+
+    def _train_stage(self, stage: Stage, title: str, saved: State | None) -> dict[str, int]:
+        settings, team = self.settings, self.team
         optimizer, best = self.new_optimizer(stage.model), Selection(settings, self.evaluator)
+        snapshots, epoch = Snapshots(self._history, stage, self.tricks, optimizer, best), 0
+        if saved:
+            epoch = snapshots.restore(saved)
+            self.progress.restore_generators(saved)
+            say(f"{title}: going on after epoch {epoch}")
 
         with progress(title, stage.epochs) as bar:
-            for epoch in range(1, stage.epochs + 1):
+            bar.advance(epoch)
+            while epoch < stage.epochs and not best.out_of_patience:
+                epoch += 1
                 loss = self.train_epoch(stage, epoch - 1, optimizer)
                 _require_finite(loss, f"The loss in epoch {epoch}", title)
                 metrics = {"stage": stage.index, "epoch": epoch, "loss": float(loss)}
                 if epoch % settings.validate_every == 0 or epoch == stage.epochs:
-                    scores = self.view.predict(stage.validated, self.evaluator.valid_nodes)
+                    scores = team.predict(self.view, stage.validated, self.evaluator.valid_nodes)
                     _require_finite(scores.logits.sum(), "A prediction", title)
                     metrics |= best.consider(epoch, stage.validated, scores)
-                self.log(metrics)
+                self._record(metrics)
                 bar.advance(
                     note=f"loss {metrics['loss']:.3f}" + (f", best valid {best.valid:.2%}" if best.epoch else "")
                 )
-                if best.out_of_patience:
-                    break
+                self.progress.offer(partial(snapshots.take, epoch) if snapshots.are_possible else None)
 
         stage.validated.load_state_dict(best.state)
-        return {"epochs": epoch, "best_epoch": best.epoch, "pseudo_labels": pseudo_labelled}
+        return {"epochs": epoch, "best_epoch": best.epoch}
+
+    def _record(self, metrics: dict[str, Any]) -> None:
+        self._history.metrics.append(metrics)
+        self.log(metrics)
 
     def new_optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
         parameters = model.parameter_groups() if isinstance(model, HasParameterGroups) else model.parameters()
@@ -133,30 +172,38 @@ class Trainer:
         """The mean loss, still on the device: reading it at every step would make the host wait."""
         for trick in self.tricks:
             trick.begin_epoch(stage, epoch)
-        losses = []
-        for positions in mixed_batches(stage.groups, stage.batch_size, self.view.batches_by):
-            step = Step(stage, epoch, {name: stage.groups[name].nodes[piece] for name, piece in positions.items()})
-            main_pass = {name: nodes for name, nodes in step.nodes.items() if stage.groups[name].in_main_pass}
-            sizes = [len(nodes) for nodes in main_pass.values()]
+        team, losses = self.team, []
+        # GPUs may disagree on which nodes are confident, and would then make different numbers of steps.
+        stage.groups = team.leaders(lambda: stage.groups)
+        for number, batch in enumerate(mixed_batches(stage.groups, stage.batch_size, self.view.batches_by)):
+            positions = {name: team.share(piece) for name, piece in batch.items()}
             # Batch normalisation is undefined for one node.
-            if sum(sizes) < 2:
+            if sum(len(piece) for name, piece in positions.items() if stage.groups[name].in_main_pass) < 2:
                 continue
-            logits = self.view.logits(stage.model, torch.cat(list(main_pass.values())), stage.perturbation)
-            step.logits = dict(zip(main_pass, logits.split(sizes), strict=True))
+            step = Step(stage, epoch, {name: stage.groups[name].nodes[piece] for name, piece in positions.items()})
             step.classes = to_device(stage.classes[positions[SUPERVISED]], self.view.device)
-
-            terms = [term for trick in self.tricks if (term := trick.loss(step)) is not None]
-            supervised = stage.problem.targets.loss(step.logits[SUPERVISED], step.classes)
-            loss = sum(terms, step.supervised_weight * supervised)
-            loss.backward()
-            optimizer.step()
-            optimizer.zero_grad()
-            for trick in self.tricks:
-                trick.after_step(step)
+            with team.own_noise(epoch, number, self.view.device):
+                loss = self._loss_of(step)
+                loss.backward()
+                optimizer.step()
+                optimizer.zero_grad()
+                for trick in self.tricks:
+                    trick.after_step(step)
             losses.append(loss.detach())
         if not losses:
             raise FarhopError("No batch has two nodes to train on. Label more nodes, or raise train.batch_size.")
-        return torch.stack(losses).mean()
+        team.adopt_buffers(stage.model, stage.validated)
+        return team.mean(torch.stack(losses).mean())
+
+
+def _step_loss(tricks: Sequence[Trick], step: Step) -> Tensor:
+    stage = step.stage
+    main_pass = {name: nodes for name, nodes in step.nodes.items() if stage.groups[name].in_main_pass}
+    logits = stage.view.logits(stage.model, torch.cat(list(main_pass.values())), stage.perturbation)
+    step.logits = dict(zip(main_pass, logits.split([len(nodes) for nodes in main_pass.values()]), strict=True))
+    terms = [term for trick in tricks if (term := trick.loss(step)) is not None]
+    supervised = stage.problem.targets.loss(step.logits[SUPERVISED], step.classes)
+    return sum(terms, step.supervised_weight * supervised)
 
 
 def _require_finite(value: Tensor, what: str, title: str) -> None:

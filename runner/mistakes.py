@@ -1,6 +1,10 @@
 """Rewording a user's mistake as a line or two that name the cause and the remedy."""
 
+import os
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -8,11 +12,18 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from farhop.data.errors import FarhopError, suggest
+from farhop.data.progress import say
 from farhop.runner import catalog
+from farhop.runner.stopping import Terminated
 
 PATH_SETTING = re.compile(
     r"(output|cache|mirror|checkpoint|pretrained|dataset\.fill\.folder|objective\.word_vectors|trick\.distill\.teacher)=(.+)"
 )
+LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
+
+
+def missing_extra(what: str, extra: str) -> str:
+    return f"{what} needs an extra. In farhop's folder, run: pip install '.[{extra}]'"
 
 
 def quote_if_needed(argument: str) -> str:
@@ -20,10 +31,31 @@ def quote_if_needed(argument: str) -> str:
 
     A value with a comma is left alone, since it may be a sweep; so is one with quotes or an interpolation.
     """
+    # These words are never a sweep, and may hold a list.
+    if words := re.fullmatch(r"""report\.baseline=(?!null$)([^'"]*[^'"\\])""", argument):
+        return f"report.baseline='{words[1]}'"
     match = PATH_SETTING.fullmatch(argument)
     if match is None or match[2] == "null" or re.search(r"""[,'"]|\$\{|\\$""", match[2]):
         return argument
     return f"{match[1]}='{match[2]}'"
+
+
+@contextmanager
+def short_errors() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as signal:
+        say("Interrupted. Repeat the command to go on from here.")
+        sys.exit(143 if isinstance(signal, Terminated) else 130)
+    except BrokenPipeError:
+        # A reader such as `head` has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        say(f"Error: {message}")
+        sys.exit(1)
 
 
 def explain(error: BaseException) -> str | None:
@@ -50,7 +82,11 @@ def explain_config_error(error: Exception) -> str:
             """in it needs quotes inside the shell's quotes: "output='my, runs'"."""
         )
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
-        group, _, name = error.missing_cfg_file.partition("/")
+        if extra := LAUNCHER_EXTRAS.get(error.missing_cfg_file.removeprefix("hydra/launcher/")):
+            return missing_extra("This launcher", extra)
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        if not group.startswith("hydra/"):
+            group, _, name = error.missing_cfg_file.partition("/")
         if choices := [*catalog.options(group), *(error.options or [] if group != "experiment" else [])]:
             return f"There is no {group} named {name}. {suggest(name, choices)}"
     if match := re.match(r"Could not override '([^']+)'", text):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,12 +16,15 @@ from farhop.models.inputs import GraphInputs
 from farhop.runner.components import Component
 from farhop.runner.estimates import Estimate
 from farhop.runner.evaluator import Evaluator
+from farhop.runner.first_stage import FirstStage
 from farhop.runner.hardware import choose_device
 from farhop.runner.loop import Log, Outcome, Trainer
 from farhop.runner.pretraining.saved_encoder import SavedEncoder, with_classifier
 from farhop.runner.problem import Problem
-from farhop.runner.settings import Settings
+from farhop.runner.resuming import Progress
+from farhop.runner.settings import Settings, TrainSettings
 from farhop.runner.teachers import Teacher, find_teacher
+from farhop.runner.team import Team
 from farhop.runner.tricks.stack import Stack
 from farhop.runner.views import View, check_inputs, new_view, say_if_merged
 from farhop.runner.views.base import Demand
@@ -101,19 +105,39 @@ class Recipe:
     @cached_property
     def key(self) -> str:
         """A hash of all that affects the result, apart from the seed."""
+        return self._key_of(self.stack.identity(), self.settings.train)
+
+    @property
+    def setup(self) -> str:
+        """Names the data and how it is split. Only runs with the same setup can be compared."""
+        protocol = self.protocol.identity(self.loaded)
+        return self.loaded.key if protocol is None else key_of(self.loaded.key, protocol)
+
+    def first_stage(self, seed: int, folder: Path) -> FirstStage | None:
+        if Team.current().size > 1:
+            return None
+        train, tricks = self.settings.train, self.stack.first_stage_identity()
+        alone = {"epochs": train.epochs_of(0), "stage_epochs": [], "pool": train.pool if tricks else "held_out"}
+        # Another thread count rounds differently, and a run must not depend on which others were there first.
+        key = key_of(self._key_of(tricks, train.model_copy(update=alone)), seed, torch.get_num_threads())[:12]
+        prefix = f"{self.source.name}_{self.model.name}_"
+        return FirstStage(key, folder, prefix, self.problem.workspace.cache, self.settings.rerun)
+
+    def _key_of(self, tricks: Any, train: TrainSettings) -> str:
         # Only where they differ from the public split and accuracy, so that older runs keep their names.
-        protocol = [self.protocol.identity(self.loaded), self.evaluator.metric]
+        protocol, processes = [self.protocol.identity(self.loaded), self.evaluator.metric], Team.current().size
         return key_of(
             self.loaded.key,
             self.model.identity(),
-            self.stack.identity(),
-            self.settings.train.model_dump(exclude_defaults=True),
+            tricks,
+            train.model_dump(exclude_defaults=True),
             self.settings.features.model_dump(),
             torch.device(self.device).type,
             self.teacher and self.teacher.key,
             *protocol * (protocol != [None, "accuracy"]),
             *[fingerprint(self.problem.times)] * (self.problem.times is not None),
             *([self.encoder.key] if self.encoder else []),
+            *[{"processes": processes}] * (processes > 1),
         )[:12]
 
     @property
@@ -143,8 +167,11 @@ class Recipe:
         tricks = self.stack.new_tricks()
         return Trainer(self.view, self.new_model, tricks, self.settings.train, self.evaluator, log, title)
 
-    def train(self, seed: int, log: Log, title: str) -> Outcome:
-        return self.trainer(log, title).train(seed, self.teacher.scores(seed) if self.teacher else None)
+    def train(
+        self, seed: int, log: Log, title: str, progress: Progress | None = None, first_stage: FirstStage | None = None
+    ) -> Outcome:
+        trainer = replace(self.trainer(log, title), progress=progress or Progress(), first_stage=first_stage)
+        return trainer.train(seed, self.teacher.scores(seed, trainer.progress) if self.teacher else None)
 
     def _read_graph(self) -> None:
         inputs: Any = self._outline.inputs

@@ -1,7 +1,7 @@
 """One run and its folder: skipped if it has finished, and otherwise timed, logged and written down."""
 
-import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, TypeVar
@@ -10,8 +10,11 @@ from farhop.data.progress import say
 from farhop.runner.hardware import MemoryMeter, describe_machine, versions
 from farhop.runner.loop import Log
 from farhop.runner.mistakes import explain
+from farhop.runner.resuming import Progress
 from farhop.runner.run_folder import RunFolder
 from farhop.runner.settings import Settings
+from farhop.runner.stopping import HeldSignals, Pruned
+from farhop.runner.team import Team
 from farhop.runner.tracking import Tracker
 
 Result = dict[str, Any]
@@ -37,7 +40,7 @@ class Recording:
 
     def once(
         self,
-        work: Callable[[Log], T],
+        work: Callable[[Log, Progress], T],
         save: Callable[[T], Result],
         prepare: Callable[[], None] = lambda: None,
         has_all_files: Callable[[], bool] = lambda: True,
@@ -47,16 +50,24 @@ class Recording:
         def is_done() -> bool:
             return self.folder.finished_result() is not None and has_all_files() and not self.settings.rerun
 
-        if not is_done():
+        team, settings = Team.current(), self.settings
+        if not team.leaders(is_done):
             # Seeds share it, so it is outside any run's time, and a refusal leaves no folder behind.
             prepare()
-            with self.folder.lock():
-                if not is_done():
-                    return self._record(work, save)
+            with self.folder.lock() if team.leads else nullcontext(), HeldSignals() as signals:
+                progress = Progress(
+                    self.folder.path, settings.save_every, settings.rerun, signals, self.about["device"]
+                )
+                if not team.leaders(is_done):
+                    if team.leads:
+                        return self._record(work, save, progress)
+                    work(lambda _: None, progress)
+        if not team.leads:
+            return {}
         say(f"{self.title}: already finished, so skipped (rerun=true runs it again)")
         return self.folder.finished_result() or {}
 
-    def _record(self, work: Callable[[Log], T], save: Callable[[T], Result]) -> Result:
+    def _record(self, work: Callable[[Log, Progress], T], save: Callable[[T], Result], progress: Progress) -> Result:
         folder, about = self.folder, self.about
         config = {**self.config, "seed": about["seed"], "runs": 1}
         was_finished = folder.finished_result() is not None
@@ -74,14 +85,20 @@ class Recording:
                     write_metrics(metrics)
                     tracker.log(metrics)
 
-                start = time.perf_counter()
-                outcome = work(log)
-                seconds = round(time.perf_counter() - start, 3)
+                progress.clock.set(0)
+                outcome = work(log, progress)
+                seconds = round(progress.clock.read(), 3)
             cost = {"seconds": seconds, "peak_memory_bytes": memory.peak, "peak_gpu_memory_bytes": memory.gpu_peak}
             result = folder.write_result(result | {"status": "finished"} | save(outcome) | cost)
+            progress.discard()
             return result
         except BaseException as error:
             result["error"] = explain(error) or repr(error)
+            if isinstance(error, Pruned):
+                result["stopped"] = "pruned"
+                progress.discard()
+            elif not isinstance(error, Exception):
+                result |= {"stopped": "interrupted", "error": "Interrupted. Repeat the command to go on."}
             if not was_finished:
                 folder.write_result(result)
             raise

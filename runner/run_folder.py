@@ -12,17 +12,16 @@ import yaml
 from filelock import FileLock
 from omegaconf import OmegaConf
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from farhop.data.arrays import row_spans
 from farhop.data.errors import FarhopError
 from farhop.data.label_hops import Labels
-from farhop.runner.files import replacing, write_json
+from farhop.runner.files import RUN_FORMAT, replacing, write_json
 from farhop.runner.problem import Scores
+from farhop.runner.state_files import save_tensors
 from farhop.runner.targets import Targets
-
-FORMAT = 1
 
 
 class RunFolder:
@@ -41,7 +40,7 @@ class RunFolder:
             return None
         try:
             result = json.loads(self._result.read_text(encoding="utf-8"))
-            is_newer, finished = result["format"] > FORMAT, result["status"] == "finished"
+            is_newer, finished = result["format"] > RUN_FORMAT, result["status"] == "finished"
         except (ValueError, KeyError, TypeError) as error:
             raise FarhopError(f"{self._result} is damaged ({error!r}). Move it away to run again.") from error
         if is_newer:
@@ -57,13 +56,13 @@ class RunFolder:
         return result
 
     def write_result(self, result: dict[str, Any]) -> dict[str, Any]:
-        result = {"format": FORMAT, **result}
+        result = {"format": RUN_FORMAT, **result}
         write_json(self._result, result)
         return result
 
     def write_config(self, config: dict[str, Any]) -> None:
         with replacing(self.path / "config.yaml") as partial:
-            partial.write_text(f"# farhop run, format {FORMAT}\n{OmegaConf.to_yaml(config)}", encoding="utf-8")
+            partial.write_text(f"# farhop run, format {RUN_FORMAT}\n{OmegaConf.to_yaml(config)}", encoding="utf-8")
 
     def read_config(self) -> dict[str, Any]:
         """As plain data: nothing in it is resolved or imported."""
@@ -88,7 +87,7 @@ class RunFolder:
         tensors = {f"model.{name}": value.detach().cpu().clone() for name, value in model.state_dict().items()}
         if pseudo_labels is not None:
             tensors |= {"pseudo_labels.nodes": pseudo_labels.nodes, "pseudo_labels.rows": pseudo_labels.rows}
-        self._save("checkpoint.safetensors", tensors)
+        save_tensors(self.path / "checkpoint.safetensors", tensors)
 
     def read_checkpoint(self, model: nn.Module) -> Labels | None:
         """Fills in all of the model's weights, and returns the pseudo-labels that were in its label input."""
@@ -111,7 +110,7 @@ class RunFolder:
     def write_encoder(self, state: dict[str, Tensor], seen: Tensor) -> None:
         """`seen` holds the nodes that it learnt from."""
         tensors = {f"encoder.{name}": value.detach().cpu().clone() for name, value in state.items()}
-        self._save("encoder.safetensors", tensors | {"seen_nodes": seen})
+        save_tensors(self.path / "encoder.safetensors", tensors | {"seen_nodes": seen})
 
     def read_encoder(self) -> tuple[dict[str, Tensor], Tensor]:
         try:
@@ -128,7 +127,7 @@ class RunFolder:
             halves[rows] = scores.targets.log_probabilities(scores.logits[rows]).clamp_min(
                 torch.finfo(torch.float16).min
             )
-        self._save("scores.safetensors", {"nodes": scores.nodes, "log_probabilities": halves})
+        save_tensors(self.path / "scores.safetensors", {"nodes": scores.nodes, "log_probabilities": halves})
 
     def read_scores(self, targets: Targets) -> Scores:
         path = self.path / "scores.safetensors"
@@ -149,14 +148,6 @@ class RunFolder:
                 confidences = targets.confidence(targets.probabilities(logits)).tolist()
                 lines = zip(scores.nodes[rows].tolist(), predictions, confidences, strict=True)
                 file.writelines(f"{node},{prediction},{confidence:.6f}\n" for node, prediction, confidence in lines)
-
-    def _save(self, name: str, tensors: dict[str, Tensor]) -> None:
-        with replacing(self.path / name) as partial:
-            contiguous = {key: tensor.contiguous() for key, tensor in tensors.items()}
-            try:
-                save_file(contiguous, partial, metadata={"farhop_format": str(FORMAT)})
-            except SafetensorError as error:
-                raise FarhopError(f"Cannot write {self.path / name} ({error}). Check the free space.") from error
 
 
 def _unreadable(path: Path) -> FarhopError:

@@ -1,6 +1,7 @@
 """Which checkpoint a stage keeps, and when it stops."""
 
 import math
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -41,3 +42,9 @@ class Selection:
             self._last_gain = epoch
         self.out_of_patience = epoch - self._last_gain >= (settings.patience or math.inf)
         return figures
+
+    def snapshot(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_settings", "_evaluator")}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        vars(self).update({name: snapshot[name] for name in self.snapshot()})

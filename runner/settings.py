@@ -26,7 +26,8 @@ from farhop.runner.splitting import Auto, SplitSettings
 AUTO_MEMORY_SHARE = 0.8
 SAMPLED_BATCH_SIZE = 1024
 ALL_NEIGHBOURS = -1
-GROUPS = ("task", "dataset", "model", "trick", "objective")
+# Checked by their own code.
+GROUPS = ("task", "dataset", "model", "trick", "objective", "report")
 
 _Folder = Annotated[
     Path, BeforeValidator(lambda value: Path(str(value)).expanduser() if isinstance(value, str | int) else value)
@@ -128,6 +129,8 @@ class Settings(Section):
     pretrain: PretrainSettings | None = None
     pretrained: _OptionalFolder = None
     finetune: FinetuneSettings = FinetuneSettings()
+    save_every: Annotated[NonNegativeFloat | None, AutoIsNone] = None
+    threads: Annotated[Annotated[int, Field(ge=1, le=4096)] | None, AutoIsNone] = None
 
     @staticmethod
     def parse(config: dict[str, Any]) -> "Settings":

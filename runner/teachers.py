@@ -14,6 +14,7 @@ from farhop.data.errors import FarhopError, suggest
 from farhop.runner import catalog
 from farhop.runner.mistakes import explain_config_error
 from farhop.runner.problem import Scores
+from farhop.runner.resuming import Progress
 from farhop.runner.run_folder import RunFolder
 from farhop.runner.tricks.base import TeacherRequest
 
@@ -27,7 +28,7 @@ INHERITED = {"dataset", "split", "metric", "seed", "cache", "mirror", "memory_gb
 class Teacher(Protocol):
     key: str
 
-    def scores(self, seed: int) -> Scores: ...
+    def scores(self, seed: int, progress: Progress) -> Scores: ...
 
 
 def find_teacher(request: TeacherRequest, student: "Recipe") -> Teacher:
@@ -63,8 +64,9 @@ class ModelTeacher:
         self._recipe = type(student)(config, student.loaded, all_nodes=student.settings.train.pool == "all")
         self.key = self._recipe.key
 
-    def scores(self, seed: int) -> Scores:
-        return self._recipe.train(seed, lambda _: None, f"teacher {self._recipe.model.name}, seed {seed}").scores
+    def scores(self, seed: int, progress: Progress) -> Scores:
+        title = f"teacher {self._recipe.model.name}, seed {seed}"
+        return self._recipe.train(seed, lambda _: None, title, progress.of_teacher()).scores
 
 
 class SavedTeacher:
@@ -83,5 +85,5 @@ class SavedTeacher:
             )
         self.key = key_of(fingerprint(self._scores.nodes.numpy()), fingerprint(self._scores.logits.numpy()))
 
-    def scores(self, seed: int) -> Scores:
+    def scores(self, seed: int, progress: Progress) -> Scores:
         return self._scores

@@ -70,6 +70,14 @@ class Tracker:
             with self._guard("log"):
                 self._run.log({name: wandb.Image(str(path)), f"{name}_numbers": wandb.Table(dataframe=numbers)})
 
+    def log_table(self, name: str, records: list[dict[str, Any]]) -> None:
+        if self._logging:
+            import wandb
+
+            with self._guard("log"):
+                rows = [list(record.values()) for record in records]
+                self._run.log({name: wandb.Table(columns=list(records[0]), data=rows)})
+
     def finish(self, result: dict[str, Any]) -> None:
         if self._run is None:
             return

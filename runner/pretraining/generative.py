@@ -113,6 +113,15 @@ class Generative(Objective):
             shown = masking.with_attribute_copies(shown)
         return shown, masked, number
 
+    def get_extra_state(self) -> list[tuple[int, Tensor]]:
+        """torch adds this to the state_dict."""
+        return [(relation, queue.entries) for relation, queue in self._queues.items() if len(queue.entries)]
+
+    def set_extra_state(self, state: list[tuple[int, Tensor]]) -> None:
+        self._queues.clear()
+        for relation, entries in state:
+            self._queues[relation].push(entries.to(self.token.device), len(entries))
+
     def summarise(self, means: dict[str, float]) -> dict[str, float]:
         names = {"perplexity": "attribute_loss", "unigram_perplexity": "unigram_loss"}
         return {name: math.exp(means[loss]) for name, loss in names.items() if "unigram_loss" in means}

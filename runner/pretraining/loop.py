@@ -1,7 +1,7 @@
 """The pre-training loop: epochs, steps, validation, selection."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -13,13 +13,15 @@ import torch
 from torch import Tensor, nn
 
 from farhop.data.errors import FarhopError
-from farhop.data.progress import progress
+from farhop.data.progress import progress, say
 from farhop.models.layered import LayeredModel
 from farhop.runner.loop import Log
 from farhop.runner.pretraining.batches import Batches
 from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.objective import Objective
+from farhop.runner.resuming import Progress, optimizer_state, restore_optimizer
 from farhop.runner.settings import PretrainSettings
+from farhop.runner.state_files import State
 
 FEWEST_STEPS, MOST_VALID_BATCHES = 31, 16
 # The released one-cycle schedule: the learning rate over its peak, at these shares of the steps.
@@ -36,7 +38,7 @@ class Pretrainer:
     log: Log
     title: str
 
-    def train(self, seed: int) -> dict[str, Any]:
+    def train(self, seed: int, saves: Progress) -> dict[str, Any]:
         """Leaves the model at the epoch with the lowest validation loss, and returns that epoch's figures."""
         settings, random = self.settings, np.random.default_rng(seed)
         steps = settings.steps_per_epoch or max(FEWEST_STEPS, len(self.corpus.train) // settings.batch_size)
@@ -44,7 +46,26 @@ class Pretrainer:
         optimizer = torch.optim.AdamW(
             both.parameters(), settings.lr, eps=1e-6, weight_decay=settings.weight_decay, fused=True
         )
-        targets, best, state = self._training_targets(random), {"valid_loss": math.inf}, {}
+        waiting: deque[np.ndarray] = deque()
+        targets, best = self._training_targets(random, waiting), {"valid_loss": math.inf}
+        state: State = {}
+        lines: list[dict[str, float]] = []
+
+        def snapshot() -> State:
+            drawn = {"random": random.bit_generator.state, "waiting": torch.from_numpy(np.array(waiting))}
+            kept = {"best": best, "best_weights": state, "metrics": lines}
+            return {"weights": both.state_dict(), "optimizer": optimizer_state(optimizer), **drawn, **kept}
+
+        if saved := saves.load():
+            both.load_state_dict(saved["weights"])
+            restore_optimizer(optimizer, saved["optimizer"])
+            random.bit_generator.state = saved["random"]
+            waiting.extend(saved["waiting"].numpy())
+            best, state, lines = saved["best"], saved["best_weights"], saved["metrics"]
+            saves.restore_generators(saved)
+            for line in lines:
+                self.log(line)
+            say(f"{self.title}: going on after epoch {len(lines)}")
 
         def learn(epoch: int, advance: Any) -> Iterator[dict[str, Tensor]]:
             for step, nodes in enumerate(islice(targets, steps), start=(epoch - 1) * steps):
@@ -59,22 +80,28 @@ class Pretrainer:
                 advance(note=f"best validation loss {best['valid_loss']:.3f}" * (epoch > 1))
 
         with progress(self.title, settings.epochs * steps) as bar:
-            for epoch in range(1, settings.epochs + 1):
+            bar.advance(len(lines) * steps)
+            for epoch in range(len(lines) + 1, settings.epochs + 1):
                 both.train()
                 metrics = self._means(learn(epoch, bar.advance), "training")
                 both.eval()
                 valid = {f"valid_{name}": value for name, value in self._validate().items()}
-                self.log({"epoch": epoch, **metrics, **valid})
+                lines.append({"epoch": epoch, **metrics, **valid})
+                self.log(lines[-1])
                 if valid["valid_loss"] < best["valid_loss"]:
                     best = {"best_epoch": epoch, **valid}
                     state = {name: value.clone() for name, value in self.model.state_dict().items()}
+                saves.offer(snapshot)
         self.model.load_state_dict(state)
         return {"epochs": settings.epochs, "steps": settings.epochs * steps, **best}
 
-    def _training_targets(self, random: np.random.Generator) -> Iterator[np.ndarray]:
+    def _training_targets(self, random: np.random.Generator, waiting: deque[np.ndarray]) -> Iterator[np.ndarray]:
         size = min(self.settings.batch_size, len(self.corpus.train))
         while True:
-            yield from random.permutation(self.corpus.train)[: len(self.corpus.train) // size * size].reshape(-1, size)
+            if not waiting:
+                order = random.permutation(self.corpus.train)
+                waiting.extend(order[: len(order) // size * size].reshape(-1, size))
+            yield waiting.popleft()
 
     @torch.no_grad()
     def _validate(self) -> dict[str, float]:

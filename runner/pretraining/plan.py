@@ -18,6 +18,7 @@ from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.loop import Pretrainer
 from farhop.runner.pretraining.objective import Objective
 from farhop.runner.pretraining.saved_encoder import describe_encoder, require_encoder, with_classifier
+from farhop.runner.resuming import Progress
 from farhop.runner.settings import Settings
 from farhop.runner.views import say_if_merged
 
@@ -69,11 +70,14 @@ class Plan:
         )
         self.name = "_".join([self.source.name, self.model.name, self.objective.name, key[:12]])
 
-    def train(self, seed: int, log: Log, title: str) -> tuple[LayeredModel, dict[str, Any]]:
+    def train(
+        self, seed: int, log: Log, title: str, progress: Progress | None = None
+    ) -> tuple[LayeredModel, dict[str, Any]]:
         seed_everything(seed, 0)
         model: Any = self._construct().to(self.device)
         objective = self._new_objective().to(self.device)
-        return model, Pretrainer(model, objective, self.corpus, self.batches, self._pretrain, log, title).train(seed)
+        trainer = Pretrainer(model, objective, self.corpus, self.batches, self._pretrain, log, title)
+        return model, trainer.train(seed, progress or Progress())
 
     def _construct(self) -> nn.Module:
         assert self.dataset.features is not None

@@ -6,7 +6,7 @@ import torch
 
 from farhop.data.progress import say
 from farhop.models.layered import LayeredModel
-from farhop.runner.hardware import repeatable
+from farhop.runner.hardware import repeatable, threaded
 from farhop.runner.pretraining.plan import Plan
 from farhop.runner.recording import Recording, Result
 from farhop.runner.settings import Settings
@@ -16,7 +16,7 @@ from farhop.runner.tracking import choose_mode
 def run(config: dict[str, Any]) -> None:
     settings = Settings.parse(config)
     wandb_mode, dataset = choose_mode(settings.wandb), None
-    with repeatable(settings.deterministic):
+    with repeatable(settings.deterministic), threaded(settings.threads):
         for seed in range(settings.seed, settings.seed + settings.runs):
             plan = Plan({**config, "seed": seed}, dataset)
             dataset = plan.dataset
@@ -44,7 +44,7 @@ def _run_seed(plan: Plan, seed: int, wandb_mode: str) -> None:
         recording.folder.write_encoder(outcome[0].encoder_state(), torch.from_numpy(plan.corpus.seen))
         return outcome[1]
 
-    result = recording.once(lambda log: plan.train(seed, log, title), save)
+    result = recording.once(lambda log, progress: plan.train(seed, log, title, progress), save)
     figures = (f"{name.replace('_', ' ')} {value:.4g}" for name, value in result.items() if name.startswith("valid_"))
     say(f"{title}{' (generated)' * plan.dataset.generated}: epoch {result['best_epoch']}, {', '.join(figures)}")
     say("To start from this encoder, train with the same settings and pretrained=<this folder>:")

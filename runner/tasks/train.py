@@ -3,30 +3,43 @@
 from typing import Any
 
 from farhop.data.progress import say
-from farhop.runner.hardware import repeatable
-from farhop.runner.loop import Outcome
+from farhop.runner.hardware import choose_device, repeatable, threaded
+from farhop.runner.loop import Log, Outcome
+from farhop.runner.provenance import command_words, flat_settings
 from farhop.runner.recipe import Recipe
 from farhop.runner.recording import Recording, Result
+from farhop.runner.resuming import Progress
+from farhop.runner.search.watchers import Watcher, watching
 from farhop.runner.settings import Settings
+from farhop.runner.team import Team, joined
 from farhop.runner.tracking import choose_mode
 
 
 def run(config: dict[str, Any]) -> list[dict[str, Any]]:
     settings = Settings.parse(config)
-    wandb_mode = choose_mode(settings.wandb)
-    with repeatable(settings.deterministic):
+    with repeatable(settings.deterministic), threaded(settings.threads), joined(choose_device(settings.device)) as team:
+        wandb_mode = choose_mode(settings.wandb) if team.leads else "disabled"
         recipe, results = Recipe(config), []
-        for seed in range(settings.seed, settings.seed + settings.runs):
-            recipe = recipe.for_seed(seed)
-            results.append(_run_seed(recipe, seed, wandb_mode))
-    say(f"Results are in {settings.output / recipe.name}_seed{settings.seed if settings.runs == 1 else '*'}")
-    return results
+        with watching(recipe, wandb_mode) as watcher:
+            for seed in range(settings.seed, settings.seed + settings.runs):
+                recipe = recipe.for_seed(seed)
+                results.append(_run_seed(recipe, seed, "disabled" if watcher.logs else wandb_mode, watcher))
+                watcher.after_seed(results)
+        say(f"Results are in {settings.output / recipe.name}_seed{settings.seed if settings.runs == 1 else '*'}")
+    return results if team.leads else []
 
 
-def _run_seed(recipe: Recipe, seed: int, wandb_mode: str) -> Result:
+def _run_seed(recipe: Recipe, seed: int, wandb_mode: str, watcher: Watcher) -> Result:
     title = " ".join([recipe.source.name, "+".join([recipe.model.name, *recipe.stack.names]) + ",", f"seed {seed}"])
     recording = Recording(recipe.config, recipe.settings, wandb_mode, title, _describe(recipe, seed))
     folder, wants_predictions = recording.folder, recipe.settings.predictions
+
+    def work(log: Log, progress: Progress) -> Outcome:
+        def log_and_watch(metrics: dict[str, Any]) -> None:
+            log(metrics)
+            watcher.after_epoch(seed, metrics)
+
+        return recipe.train(seed, log_and_watch, title, progress, recipe.first_stage(seed, folder.path))
 
     def save(outcome: Outcome) -> Result:
         folder.write_checkpoint(outcome.model, outcome.pseudo_labels)
@@ -36,7 +49,7 @@ def _run_seed(recipe: Recipe, seed: int, wandb_mode: str) -> Result:
         return {"valid": outcome.valid, "test": outcome.test, "stages": outcome.stages}
 
     return recording.once(
-        lambda log: recipe.train(seed, log, title),
+        work,
         save,
         prepare=recipe.prepare_data,
         has_all_files=lambda: folder.predictions.exists() or not wants_predictions,
@@ -63,6 +76,10 @@ def _describe(recipe: Recipe, seed: int) -> dict[str, Any]:
         "multilabel": dataset.multilabel,
         "data": dataset.key,
         "problem": recipe.problem.key,
+        "setup": recipe.setup,
         "pretrained": recipe.encoder and recipe.encoder.summary,
         "device": recipe.device,
+        "processes": Team.current().size,
+        "command": command_words(),
+        "settings": flat_settings(recipe.config),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from torch import Tensor
 
@@ -30,6 +31,9 @@ class Trick:
         needs_all_nodes: `postprocess` wants logits for every node, and not only for the splits and the pool.
         perturbs: The trick passes a Perturbation to the view.
         teacher: Logits to have ready in `Stage.teacher`.
+        resumable: `begin_stage` depends on the stage alone, and `state` holds whatever the epochs change.
+            Otherwise an interrupted run starts again from its first epoch.
+        changes_first_stage: False if the first stage is the same without the trick, so that runs can share it.
     """
 
     order = 50
@@ -40,6 +44,8 @@ class Trick:
     needs_all_nodes = False
     perturbs = False
     teacher: TeacherRequest | None = None
+    resumable = False
+    changes_first_stage = True
 
     def check(self, stack: Sequence["Trick"]) -> None:
         """Raise FarhopError if this trick makes no sense in the stack. Called before any work."""
@@ -56,6 +62,13 @@ class Trick:
 
     def after_step(self, step: Step) -> None:
         """Called after the optimiser's step."""
+
+    def state(self, stage: Stage) -> dict[str, Any]:
+        """What the epochs so far have changed in the trick or the stage: tensors, numbers, lists and dicts."""
+        return {}
+
+    def restore(self, stage: Stage, state: dict[str, Any]) -> None:
+        """Called after `begin_stage` when a run goes on. The state's tensors are on the CPU."""
 
     def postprocess(self, problem: Problem, scores: Scores) -> Scores:
         """Called once, on the last stage's logits."""

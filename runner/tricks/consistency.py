@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -46,6 +46,7 @@ class Consistency(Trick):
 
     order = 30
     role = "add a consistency term"
+    resumable = True
 
     def __init__(
         self,
@@ -77,6 +78,7 @@ class Consistency(Trick):
         self._follow_rlu = follow_rlu
         self._group = RELIABLE if nodes == "reliable" else CONFIDENT
         self.needs_pool = nodes != "all"
+        self.changes_first_stage = nodes in ("confident", "all") or evaluation_decay > 0
 
     def check(self, stack: Sequence[Trick]) -> None:
         if self._decay and self._target == "views":
@@ -90,6 +92,7 @@ class Consistency(Trick):
 
     def begin_stage(self, stage: Stage) -> None:
         self._teacher: nn.Module | None = None
+        self._has_started = False
         if self._evaluation_decay and (self._nodes in ("confident", "all") or stage.index == 0):
             stage.validated = copy.deepcopy(stage.model).requires_grad_(False)
         if self._nodes == "confident":
@@ -107,16 +110,37 @@ class Consistency(Trick):
         if self._first_epoch is None or epoch < self._first_epoch:
             return
         if epoch == self._first_epoch:
-            stage.batch_size = self._batch_size or stage.batch_size
-            stage.perturbation = self._perturbation if self._main_pass else None
-            if self._target == "teacher":
-                # As published, the teacher's first target comes from random weights.
-                self._teacher = stage.new_model().requires_grad_(False)
+            self._start(stage)
         if self._nodes == "confident" and (epoch == self._first_epoch or (epoch - 1) % self._refresh == 0):
             first, final = self._thresholds
             threshold = first - (first - final) * epoch / stage.epochs
             nodes = confident_nodes(stage.view.predict(stage.model, stage.pool), stage.pool, threshold)
             stage.groups[CONFIDENT] = Group(nodes, self._main_pass)
+
+    def _start(self, stage: Stage) -> None:
+        self._has_started = True
+        stage.batch_size = self._batch_size or stage.batch_size
+        stage.perturbation = self._perturbation if self._main_pass else None
+        if self._target == "teacher":
+            # As published, the teacher's first target comes from random weights.
+            self._teacher = stage.new_model().requires_grad_(False)
+
+    def state(self, stage: Stage) -> dict[str, Any]:
+        if not self._has_started:
+            return {}
+        return {
+            "teacher": None if self._teacher is None else self._teacher.state_dict(),
+            "confident": stage.groups[CONFIDENT].nodes if self._nodes == "confident" else None,
+        }
+
+    def restore(self, stage: Stage, state: dict[str, Any]) -> None:
+        if not state:
+            return
+        self._start(stage)
+        if self._teacher is not None:
+            self._teacher.load_state_dict(state["teacher"])
+        if state["confident"] is not None:
+            stage.groups[CONFIDENT] = Group(state["confident"], self._main_pass)
 
     def loss(self, step: Step) -> Tensor | None:
         groups = [name for name in [SUPERVISED] * (self._nodes == "all") + [self._group] if name in step.nodes]

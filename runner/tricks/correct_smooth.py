@@ -31,6 +31,8 @@ class CorrectAndSmooth(Trick):
     order = 90
     needs_training = False
     needs_all_nodes = True
+    resumable = True
+    changes_first_stage = False
 
     def __init__(
         self,

@@ -33,11 +33,12 @@ class Distill(Trick):
 
     order = 20
     role = "bring a teacher"
+    resumable = True
 
     def __init__(self, teacher: str, teacher_overrides: list[str], weight: Share, temperature: PositiveFloat) -> None:
         self._weight, self._temperature, self._overrides = weight, temperature, teacher_overrides
         if teacher == "previous":
-            self.stages = 2
+            self.stages, self.changes_first_stage = 2, False
         else:
             self.teacher = TeacherRequest(teacher, teacher_overrides)
 

@@ -61,6 +61,8 @@ class RLU(Trick):
     order = 10
     role = ROLE
     needs_pool = True
+    resumable = True
+    changes_first_stage = False
 
     def __init__(
         self, stages: OneOrMore, threshold: PerStage, temperature: PositiveFloat, weight: NonNegativeFloat
@@ -103,6 +105,8 @@ class SLE(Trick):
     order = 10
     role = ROLE
     needs_pool = True
+    resumable = True
+    changes_first_stage = False
 
     def __init__(self, stages: OneOrMore, threshold: PerStage) -> None:
         self.stages, self._thresholds = stages, threshold

@@ -43,3 +43,7 @@ class Stack:
 
     def identity(self) -> Any:
         return [component.identity() for component in self._components]
+
+    def first_stage_identity(self) -> list[Any]:
+        pairs = zip(self.tricks, self._components, strict=True)
+        return [component.identity() for trick, component in pairs if trick.changes_first_stage]

@@ -1,0 +1,11 @@
+- when: {split: public, train_nodes: 196615}
+  scores:
+    - {model: label_propagation, test: 74.34, source: the OGB leaderboard}
+    - {model: sign, test: 80.52, source: the OGB leaderboard}
+    - {model: gamlp, model.labels: published, test: 83.54, source: the OGB leaderboard}
+    - {model: gamlp, trick: rlu, test: 84.59, source: the OGB leaderboard}
+    - {model: gamlp, trick: scr, test: 84.07, source: the OGB leaderboard}
+    - {model: gamlp, trick: mcr, test: 84.62, source: the OGB leaderboard}
+    - {model: gamlp, trick: [rlu, scr], test: 85.05, source: the OGB leaderboard}
+    - {model: sagn, model.labels: none, test: 81.28, source: the SAGN authors}
+    - {model: sagn, trick: sle, test: 84.68, source: the OGB leaderboard}

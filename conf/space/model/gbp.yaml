@@ -1,0 +1,6 @@
+train.lr: tag(log, interval(0.001, 0.05))
+train.weight_decay: tag(log, interval(1e-6, 0.02))
+model.hidden: choice(32, 64, 128, 256)
+model.alpha: interval(0.05, 0.5)
+model.exponent: choice(0.3, 0.4, 0.5)
+model.dropout: range(0.0, 0.85, 0.1)

@@ -1,0 +1,67 @@
+"""Installed as hydra_plugins.farhop, the only place where Hydra accepts launchers and sweepers.
+
+Hydra imports this in every program that uses it, so the work is imported late.
+"""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Any
+
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobReturn
+from hydra.plugins.launcher import Launcher
+from hydra.plugins.sweeper import Sweeper
+from hydra.types import HydraContext, TaskFunction
+from omegaconf import DictConfig
+
+
+class RayLauncher(Launcher):
+    def __init__(self, **settings: Any) -> None:
+        """They are read from the config, and checked, on first use."""
+
+    def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
+        _require("ray", "hydra/launcher=ray")
+        from farhop.runner.ray_cluster import Cluster
+
+        self._cluster = Cluster(hydra_context, task_function, config)
+
+    def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
+        return self._cluster.run(job_overrides, initial_job_idx)
+
+
+class _WithLauncher(Sweeper):
+    config: DictConfig
+    hydra_context: HydraContext
+    launcher: Launcher
+
+    def __init__(self, **settings: Any) -> None:
+        """They are read from the config, and checked, on first use."""
+
+    def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
+        self.config, self.hydra_context = config, hydra_context
+        self.launcher = Plugins.instance().instantiate_launcher(
+            hydra_context=hydra_context, task_function=task_function, config=config
+        )
+
+
+class GridSweeper(_WithLauncher):
+    def sweep(self, arguments: list[str]) -> None:
+        from farhop.runner.grid import run_grid
+
+        run_grid(self.config, self.hydra_context, self.launcher, arguments)
+
+
+class OptunaSweeper(_WithLauncher):
+    def sweep(self, arguments: list[str]) -> None:
+        _require("optuna", "hydra/sweeper=optuna")
+        from farhop.runner.search.study import Search
+
+        Search(self.config, self.hydra_context, self.launcher, arguments).run()
+
+
+def _require(extra: str, choice: str) -> None:
+    from farhop.data.errors import FarhopError
+    from farhop.runner.mistakes import missing_extra
+
+    if find_spec(extra) is None:
+        raise FarhopError(missing_extra(choice, extra))

@@ -1,0 +1,116 @@
+"""Rows sorted into sections, ranked by validation and compared on test."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from farhop.runner.report.comparisons import correct
+from farhop.runner.report.matching import attach_published, conditions_of, matches
+from farhop.runner.report.rows import Row, value_text
+from farhop.runner.report.runs import Failure
+
+# Settings that make another section, and not another row.
+OF_THE_SETUP = ("dataset.", "split.", "metric")
+
+T = TypeVar("T")
+
+
+@dataclass
+class Section:
+    """The rows that share their data, splits and metric, best first.
+
+    Args:
+        differences: What tells it from other sections on the same dataset.
+    """
+
+    rows: list[Row]
+    baseline: Row
+    differences: str = ""
+
+    @property
+    def dataset(self) -> str:
+        return self.baseline.first.dataset + " (generated)" * self.baseline.first.generated
+
+    @property
+    def title(self) -> str:
+        return f"{self.dataset} {self.differences}".rstrip() + f", {self.baseline.first.metric}"
+
+
+@dataclass
+class Report:
+    sections: list[Section]
+    failures: list[Failure]
+    notes: list[str]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for section in self.sections for row in section.rows]
+
+    @property
+    def tests(self) -> int:
+        return sum(row.comparison is not None and row.comparison.p is not None for row in self.rows)
+
+
+def analyse(rows: list[Row], failures: list[Failure], baseline: str | None = None) -> Report:
+    """No score takes part in choosing the baseline, since that would bias the tests."""
+    wanted, report = conditions_of((baseline or "").split()), Report([], failures, [])
+    unmatched = []
+    for group in _grouped(rows, lambda row: (row.first.dataset, row.first.setup or row.first.data, row.first.metric)):
+        candidates = [row for row in group if matches(row, wanted)]
+        chosen = min(candidates or group, key=lambda row: len(row.first.tricks))
+        report.sections.append(Section(sorted(group, key=lambda row: -row.mean("valid")), chosen))
+        unmatched += [] if candidates else report.sections[-1:]
+        _tell_rows_apart(group)
+        for row in group:
+            row.comparison = None if row is chosen else row.against(chosen)
+    for group_of_sections in _grouped(
+        report.sections, lambda section: (section.dataset, section.baseline.first.metric)
+    ):
+        _tell_sections_apart(group_of_sections)
+    correct([row.comparison for row in rows if row.comparison])
+    attach_published(rows)
+    report.notes = [
+        f"No row of {section.title} matches report.baseline={baseline}, so {section.baseline.label} is its baseline."
+        for section in unmatched
+    ]
+    return report
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def _varying(rows: list[Row]) -> set[str]:
+    """A setting that some rows lack, such as a trick's, varies only if it does among the others."""
+    first: dict[str, object] = {}
+    return {key for row in rows for key, value in row.settings.items() if first.setdefault(key, value) != value}
+
+
+def _tell_rows_apart(rows: list[Row]) -> None:
+    """Models have their own defaults, so between models only what was typed counts as a difference."""
+    anywhere = _varying(rows)
+    for same_model in _grouped(rows, lambda row: row.first.model):
+        varying = _varying(same_model) | (anywhere & {"device", "processes"})
+        for row in same_model:
+            keys = varying | (anywhere & row.typed.keys())
+            row.shown = [key for key in row.settings if key in keys and not key.startswith(OF_THE_SETUP)]
+    labels = Counter(row.label for row in rows)
+    for row in rows:
+        # Such as before and after an edit to a model's code.
+        row.shown += ["configuration"] * (labels[row.label] > 1)
+
+
+def _tell_sections_apart(sections: list[Section]) -> None:
+    rows = [section.baseline for section in sections]
+    keys = ["split"] * (len({row.facts["split"] for row in rows}) > 1)
+    keys += sorted(key for key in _varying(rows) - {"split.kind", "metric"} if key.startswith(OF_THE_SETUP))
+    for section, row in zip(sections, rows, strict=True):
+        section.differences = " ".join(f"{key}={value_text(row.facts[key])}" for key in keys if key in row.facts)
+    titles = Counter(section.differences for section in sections)
+    for section, row in zip(sections, rows, strict=True):
+        if titles[section.differences] > 1:
+            section.differences = f"{section.differences} data={(row.first.setup or row.first.data)[:8]}".lstrip()

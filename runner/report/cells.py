@@ -1,0 +1,140 @@
+"""A report's figures and sentences as plain text, which each format escapes in its own way."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from farhop.runner.report.analysis import Report, Section
+from farhop.runner.report.rows import Row, are_consecutive
+
+WORDS = ("model", "tricks", "settings", "seeds", "verdict")
+SCORES = ("model", "tricks", "settings", "seeds", "valid %", "test %", "params", "s/run", "published %")
+COMPARISON = ("pairs", "test gain", "95% interval", "p", "verdict")
+
+
+def cells_of(row: Row) -> dict[str, str]:
+    seeds, comparison = list(row.runs), row.comparison
+    cells = {
+        "model": row.first.model,
+        "tricks": row.tricks,
+        "settings": row.differences,
+        "seeds": f"{seeds[0]}-{seeds[-1]}" if seeds[1:] and are_consecutive(seeds) else ",".join(map(str, seeds)),
+        "valid %": score_text(row.values("valid")),
+        "test %": score_text(row.values("test")),
+        "params": f"{row.first.parameters:,}",
+        "s/run": f"{row.mean('seconds'):.1f}",
+        "published %": f"{100 * row.published[0]:.4g}" if row.published else "",
+    } | dict.fromkeys(COMPARISON, "")
+    if comparison is None:
+        return cells | {"verdict": "baseline"}
+    return cells | {
+        "pairs": str(comparison.pairs),
+        "test gain": "" if comparison.difference is None else gain_text(comparison.difference),
+        "95% interval": " to ".join(map(gain_text, comparison.interval or ())),
+        "p": "" if comparison.adjusted is None else p_text(comparison.adjusted),
+        "verdict": comparison.verdict,
+    }
+
+
+def table_of(section: Section) -> tuple[list[str], list[dict[str, str]]]:
+    """The headers that some row fills, and each row's cells."""
+    rows = [cells_of(row) for row in section.rows]
+    headers = [*SCORES, *(COMPARISON if rows[1:] else ())]
+    return [header for header in headers if any(row[header] for row in rows)], rows
+
+
+def numbers_of(row: Row) -> dict[str, Any]:
+    """For programs: scores as fractions, and None where there is no figure."""
+    comparison = row.comparison
+    low, high = (comparison and comparison.interval) or (None, None)
+    return {
+        "model": row.first.model,
+        "tricks": row.tricks,
+        "settings": row.differences,
+        "runs": len(row.runs),
+        "seeds": " ".join(map(str, row.runs)),
+        "valid": row.mean("valid"),
+        "valid_deviation": deviation(row.values("valid")),
+        "test": row.mean("test"),
+        "test_deviation": deviation(row.values("test")),
+        "parameters": row.first.parameters,
+        "seconds": row.mean("seconds"),
+        "published": row.published and round(row.published[0], 6),
+        "published_source": row.published and row.published[1],
+        "pairs": comparison and comparison.pairs,
+        "test_gain": comparison and comparison.difference,
+        "interval_low": low,
+        "interval_high": high,
+        "p": comparison and comparison.p,
+        "p_corrected": comparison and comparison.adjusted,
+        "verdict": comparison.verdict if comparison else "baseline",
+        "configuration": row.first.configuration,
+        "command": row.command,
+    }
+
+
+def records_of(report: Report) -> list[dict[str, Any]]:
+    """One for each row, and then one for each failure. All have the same keys."""
+    records = [
+        {"dataset": section.dataset, "setup": section.differences, "metric": row.first.metric, "rank": rank}
+        | numbers_of(row)
+        | {"error": None}
+        for section in report.sections
+        for rank, row in enumerate(section.rows, start=1)
+    ]
+    empty = dict.fromkeys(records[0] if records else ())
+    failed = [empty | {"verdict": "failed", "configuration": name, "error": cause} for name, cause in report.failures]
+    return records + failed
+
+
+def answer_of(section: Section) -> str:
+    best, baseline = section.rows[0], section.baseline
+    if len(section.rows) == 1:
+        return "There is no other configuration to compare with."
+    if (comparison := best.comparison) is None:
+        return f"Best on validation: {best.label}, the baseline."
+    gain = "" if comparison.difference is None else f"{gain_text(comparison.difference)} points, "
+    return f"Best on validation: {best.label}. On test against {baseline.label}: {gain}{comparison.verdict}."
+
+
+def method_of(report: Report) -> str:
+    method = "Scores are mean ± unbiased deviation over seeds, ranked by validation."
+    if not any(row.comparison for row in report.rows):
+        return method
+    method += " Gains are in points, on the seeds and splits shared with the baseline."
+    if not report.tests:
+        return f"{method} A test needs at least 3 of them."
+    return f"{method} p is from a paired t-test, with Holm's correction for {counted(report.tests, 'comparison')}."
+
+
+def sources_of(section: Section) -> str:
+    sources = dict.fromkeys(row.published[1] for row in section.rows if row.published)
+    return f"Published scores, with their authors' settings: {'; '.join(sources)}." if sources else ""
+
+
+def deviation(scores: Sequence[float]) -> float | None:
+    return float(np.std(scores, ddof=1)) if len(scores) > 1 else None
+
+
+def score_text(scores: Sequence[float]) -> str:
+    spread = deviation(scores)
+    return f"{100 * np.mean(scores):.2f}" + ("" if spread is None else f" ± {100 * spread:.2f}")
+
+
+def gain_text(gain: float) -> str:
+    return f"{round(100 * gain, 2) or 0:+.2f}"
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def one_line(text: str) -> str:
+    """Control characters would end a table's row, or steer a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)

@@ -1,0 +1,46 @@
+"""The report that closes a multirun."""
+
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from farhop.runner.jobs import Job, read_jobs
+from farhop.runner.report.analysis import analyse
+from farhop.runner.report.publish import ReportSettings, publish
+from farhop.runner.report.rows import rows_of
+from farhop.runner.report.runs import Failure, Run
+from farhop.runner.report.terminal import print_failures, print_report
+from farhop.runner.search.winner import announce_winner
+
+
+def close_sweep(config: DictConfig) -> bool:
+    """Whether it succeeded. A search expects some of its trials to fail."""
+    sweep = Path(config.hydra.sweep.dir)
+    jobs = read_jobs(sweep)
+    runs = [Run.of(result, Path(job["output"]).expanduser()) for job in jobs for result in job["results"]]
+    report = analyse(rows_of(runs), _failures(jobs), baseline_of(config))
+    print_report(report)
+    if runs:
+        publish(report, Path(str(config.output)).expanduser(), _section(config, "wandb"))
+    print_failures(report, f"{len(report.failures)} of {len(jobs)} jobs failed:")
+    return announce_winner(sweep) or not report.failures
+
+
+def baseline_of(config: DictConfig) -> str | None:
+    return ReportSettings.parse(_section(config, "report")).baseline
+
+
+def _failures(jobs: list[Job]) -> list[Failure]:
+    shared = set.intersection(*(set(job["overrides"]) for job in jobs)) if len(jobs) > 1 else set()
+    return [
+        Failure(
+            " ".join([f"#{job['number']}", *(word for word in job["overrides"] if word not in shared)]), job["error"]
+        )
+        for job in jobs
+        if job["error"]
+    ]
+
+
+def _section(config: DictConfig, name: str) -> Any:
+    return OmegaConf.to_container(config[name], resolve=True) if name in config else {}

@@ -1,0 +1,82 @@
+"""The report as Markdown, CSV and LaTeX. Names and causes are escaped, so that they stay text."""
+
+import csv
+import re
+from io import StringIO
+from typing import Any
+
+from farhop.runner.report.analysis import Report
+from farhop.runner.report.cells import WORDS, answer_of, method_of, one_line, records_of, sources_of, table_of
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    # At the start of a row, LaTeX would read these as arguments of the line break before.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+def as_markdown(report: Report) -> str:
+    def row_text(cells: list[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    blocks = ["# Results", method_of(report), *map(_markdown, report.notes)]
+    for section in report.sections:
+        headers, rows = table_of(section)
+        table = [headers, ["---" if header in WORDS else "---:" for header in headers]]
+        table += [[_markdown(row[header]) for header in headers] for row in rows]
+        blocks += [f"## {_markdown(section.title)}", _markdown(answer_of(section)), "\n".join(map(row_text, table))]
+        blocks.append(_markdown(sources_of(section)))
+    if report.failures:
+        table = [["run", "cause"], ["---", "---"], *([*map(_markdown, failure)] for failure in report.failures)]
+        blocks += ["## Failed runs", "\n".join(map(row_text, table))]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def as_csv(report: Report) -> str:
+    records, text = records_of(report), StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(records[0])
+    writer.writerows(map(_spreadsheet, record.values()) for record in records)
+    return text.getvalue()
+
+
+def as_latex(report: Report) -> str:
+    def table(caption: str, columns: str, rows: list[list[str]]) -> list[str]:
+        header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in rows)
+        tabular = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
+        start = [r"\begin{table*}", r"\centering\footnotesize", rf"\caption{{{_latex(caption)}}}"]
+        return [*start, *tabular, r"\end{tabular}", r"\end{table*}", ""]
+
+    lines = [r"% Needs \usepackage{booktabs}", ""]
+    for section in report.sections:
+        headers, rows = table_of(section)
+        columns = "".join("l" if header in WORDS else "r" for header in headers)
+        caption = f"{section.title}. {method_of(report)} {sources_of(section)}".rstrip()
+        lines += table(caption, columns, [headers, *([row[header] for header in headers] for row in rows)])
+    if report.failures:
+        lines += table("Failed runs.", r"lp{0.5\linewidth}", [["run", "cause"], *map(list, report.failures)])
+    return "\n".join(lines)
+
+
+def _markdown(text: str) -> str:
+    # An underscore between two letters or digits is never emphasis.
+    return re.sub(r"[\\`*\[\]<>|&$~#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)", r"\\\g<0>", one_line(text))
+
+
+def _latex(text: str) -> str:
+    return one_line(text).translate(str.maketrans(LATEX))
+
+
+def _spreadsheet(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return "'" * one_line(value).lstrip().startswith(FORMULA_STARTS) + one_line(value)

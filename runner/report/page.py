@@ -1,0 +1,34 @@
+"""The report as one HTML page that loads nothing else."""
+
+from pathlib import Path
+
+import jinja2
+
+from farhop.runner.report import cells, charts
+from farhop.runner.report.analysis import Report
+
+# The number that a column sorts by. The others sort as text.
+SORTED_BY = {
+    "seeds": "runs",
+    "valid %": "valid",
+    "test %": "test",
+    "params": "parameters",
+    "s/run": "seconds",
+    "published %": "published",
+    "pairs": "pairs",
+    "test gain": "test_gain",
+    "95% interval": "interval_low",
+    "p": "p_corrected",
+}
+
+
+def as_html(report: Report) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["gain"] = cells.gain_text
+    return templates.get_template("page.html").render(report=report, cells=cells, charts=charts, sorted_by=SORTED_BY)

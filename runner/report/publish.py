@@ -1,0 +1,55 @@
+"""Writing a report in every format."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from filelock import FileLock
+from pydantic import AfterValidator, ValidationError
+
+from farhop.data.errors import FarhopError
+from farhop.data.progress import say
+from farhop.runner.checked import Section, invalid_setting
+from farhop.runner.files import replacing
+from farhop.runner.report.analysis import Report
+from farhop.runner.report.cells import records_of
+from farhop.runner.report.documents import as_csv, as_latex, as_markdown
+from farhop.runner.report.matching import conditions_of
+from farhop.runner.report.page import as_html
+from farhop.runner.settings import WandbSettings
+from farhop.runner.tracking import Tracker, choose_mode
+
+FORMATS = {"html": as_html, "md": as_markdown, "csv": as_csv, "tex": as_latex}
+
+
+def _readable(words: str) -> str:
+    conditions_of(words.split())
+    return words
+
+
+class ReportSettings(Section):
+    baseline: Annotated[str, AfterValidator(_readable)] | None = None
+
+    @staticmethod
+    def parse(section: Any) -> "ReportSettings":
+        try:
+            return ReportSettings.model_validate(section)
+        except ValidationError as error:
+            raise invalid_setting(error, "report") from error
+
+
+def publish(report: Report, output: Path, wandb: dict[str, Any]) -> None:
+    # Two grids may end at once.
+    with FileLock(output / ".report.lock"):
+        for ending, render in FORMATS.items():
+            with replacing(output / f"report.{ending}") as partial:
+                partial.write_text(render(report), encoding="utf-8")
+    say(f"The report is {output / 'report.html'}, beside report.md, report.csv and report.tex")
+    try:
+        settings = WandbSettings(**wandb)
+        mode = choose_mode(settings)
+    except (ValidationError, FarhopError) as error:
+        say(f"W&B gets no table: {invalid_setting(error, 'wandb') if isinstance(error, ValidationError) else error}")
+        return
+    tracker = Tracker(settings, mode, output, "reports", {}, job="report", name="report")
+    tracker.log_table("results", records_of(report))
+    tracker.finish({"status": "finished"})

@@ -1,0 +1,109 @@
+"""A row is one configuration with all its seeds."""
+
+import json
+import shlex
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+from farhop.runner.provenance import key_of_override
+from farhop.runner.report.comparisons import Comparison, compare
+from farhop.runner.report.runs import Run
+
+
+@dataclass(eq=False)
+class Row:
+    """
+    Args:
+        runs: By ascending seed.
+        shown: The keys of the settings that tell it from the other rows.
+        published: A test score as a fraction, and its source.
+    """
+
+    runs: dict[int, Run]
+    shown: list[str] = field(default_factory=list)
+    comparison: Comparison | None = None
+    published: tuple[float, str] | None = None
+
+    @cached_property
+    def first(self) -> Run:
+        return next(iter(self.runs.values()))
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        run = self.first
+        return run.all_settings() | {"device": run.device.partition(":")[0], "processes": run.processes}
+
+    @cached_property
+    def typed(self) -> dict[str, str]:
+        return {key_of_override(word): word.partition("=")[2] for word in self.first.command or ()}
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        """What `key=value` can say about it."""
+        run = self.first
+        return self.settings | {
+            "dataset": run.dataset,
+            "model": run.model,
+            "trick": sorted(run.tricks),
+            "split": run.protocol.get("split"),
+            "metric": run.metric,
+            "experiment": self.typed.get("experiment"),
+            "configuration": run.configuration,
+            "train_nodes": run.split.get("train"),
+        }
+
+    def values(self, name: str) -> list[float]:
+        return [getattr(run, name) for run in self.runs.values()]
+
+    def mean(self, name: str) -> float:
+        return fmean(self.values(name))
+
+    def against(self, other: "Row") -> Comparison:
+        """Within one setup, a seed decides the split too."""
+        differences = [run.test - other.runs[seed].test for seed, run in self.runs.items() if seed in other.runs]
+        return compare(differences, self.first.split.get("test"))
+
+    @property
+    def tricks(self) -> str:
+        return "+".join(self.first.tricks) or "none"
+
+    @property
+    def differences(self) -> str:
+        return " ".join(f"{key}={value_text(self.facts[key])}" for key in self.shown)
+
+    @property
+    def label(self) -> str:
+        return f"{'+'.join([self.first.model, *self.first.tricks])} {self.differences}".rstrip()
+
+    @property
+    def command(self) -> str:
+        """For a POSIX shell. A run that recorded no command is repeated from its own config."""
+        seeds, words = list(self.runs), self.first.command
+        if words is None:
+            words = [f"--config-path={self.first.folder.resolve()}"]
+        program = ["farhop"]
+        if self.first.processes > 1:
+            program = ["torchrun", "--standalone", f"--nproc-per-node={self.first.processes}", "-m", "farhop.runner"]
+        if are_consecutive(seeds):
+            return shlex.join([*program, *words, f"seed={seeds[0]}", f"runs={len(seeds)}"])
+        if self.first.processes > 1:
+            return "; ".join(shlex.join([*program, *words, f"seed={seed}", "runs=1"]) for seed in seeds)
+        return shlex.join([*program, "-m", *words, f"seed={','.join(map(str, seeds))}", "runs=1"])
+
+
+def rows_of(runs: list[Run]) -> list[Row]:
+    """In the order of their first runs. Of two copies of one run, the later counts."""
+    by_configuration: dict[str, dict[int, Run]] = {}
+    for run in runs:
+        by_configuration.setdefault(run.configuration, {})[run.seed] = run
+    return [Row(dict(sorted(seeds.items()))) for seeds in by_configuration.values()]
+
+
+def are_consecutive(seeds: list[int]) -> bool:
+    return seeds[-1] - seeds[0] == len(seeds) - 1
+
+
+def value_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)

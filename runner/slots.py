@@ -1,0 +1,60 @@
+"""Jobs that run side by side each hold a numbered slot, which picks their GPU and shows that they are at work."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+_held: ContextVar[tuple["Slots", int] | None] = ContextVar("slot", default=None)
+
+
+@dataclass(frozen=True)
+class Slots:
+    """They are files in the sweep's folder, which is all that its processes have in common."""
+
+    folder: Path
+
+    @contextmanager
+    def take(self) -> Iterator[int]:
+        """The lowest number that is free on this machine."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            for number in count():
+                try:
+                    stack.enter_context(FileLock(self.folder / f"{socket.gethostname()}-{number}.lock", timeout=0))
+                except Timeout:
+                    continue
+                stack.callback(_held.reset, _held.set((self, number)))
+                yield number
+                return
+
+    def stop_all(self) -> None:
+        """Asks the jobs to save and leave, and waits until they have."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "stop").touch()
+        # A job in this very process has saved already, and holds its slot until this returns.
+        if _held.get() is None:
+            for path in self.folder.glob("*.lock"):
+                with FileLock(path):
+                    pass
+
+
+def asked_to_stop() -> bool:
+    return (held := _held.get()) is not None and (held[0].folder / "stop").exists()
+
+
+def under_torchrun() -> bool:
+    """The test of torch.distributed.is_torchelastic_launched, without importing torch."""
+    return "TORCHELASTIC_RUN_ID" in os.environ
+
+
+def own_card(cards: int) -> int:
+    if under_torchrun():
+        return int(os.environ["LOCAL_RANK"]) % cards
+    return held[1] % cards if (held := _held.get()) else 0

@@ -1,0 +1,31 @@
+"""Report on the runs in the output folder."""
+
+from typing import Any
+
+from farhop.data.errors import FarhopError
+from farhop.runner.provenance import DECIDING, key_of_override, typed_overrides
+from farhop.runner.report.analysis import analyse
+from farhop.runner.report.cells import counted
+from farhop.runner.report.matching import conditions_of, matches
+from farhop.runner.report.publish import ReportSettings, publish
+from farhop.runner.report.rows import rows_of
+from farhop.runner.report.runs import read_runs
+from farhop.runner.report.terminal import print_failures, print_report
+from farhop.runner.settings import Settings
+
+
+def run(config: dict[str, Any]) -> None:
+    output, baseline = Settings.parse(config).output, ReportSettings.parse(config.get("report", {})).baseline
+    runs, failures = read_runs(output)
+    if not runs and not failures:
+        raise FarhopError(f"{output} holds no training run. Set output=<the folder that your runs are in>.")
+    # What would choose a configuration for training chooses rows here.
+    words = [word for word in typed_overrides() if key_of_override(word).split(".")[0] in (*DECIDING, "experiment")]
+    wanted = conditions_of(words)
+    rows = [row for row in rows_of(runs) if matches(row, wanted)]
+    if words and not rows:
+        raise FarhopError(f"No finished run in {output} has {' '.join(words)}. Leave that out to see all runs.")
+    report = analyse(rows, failures, baseline)
+    print_report(report)
+    publish(report, output, config["wandb"])
+    print_failures(report, f"{counted(len(failures), 'run')} failed:")
