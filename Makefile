@@ -5,13 +5,16 @@ MIRROR := $(or $(FARHOP_MIRROR),$(abspath $(wildcard ../shared/datasets)))
 WITH_MIRROR := $(if $(MIRROR),FARHOP_MIRROR="$(MIRROR)")
 BENCHMARKS := $(wildcard benchmarks/*.py)
 
-.PHONY: run test lint bench install
+.PHONY: run test test-full lint bench install
 
 run: install
 	$(BIN)/farhop dataset=digits model=gamlp trick=rlu trick.rlu.stages=2 runs=2
 
 test: install
-	$(WITH_MIRROR) $(BIN)/pytest -n 2
+	$(WITH_MIRROR) $(BIN)/pytest -n 2 --dist loadgroup
+
+test-full: install
+	$(WITH_MIRROR) $(BIN)/pytest -m full
 
 lint: install
 	$(BIN)/ruff check .

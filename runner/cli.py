@@ -1,7 +1,10 @@
 """The `farhop` command. Everything slow is imported inside a job, so help and mistakes answer at once."""
 
+import gc
 import os
 import sys
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -55,4 +58,15 @@ def _run_task(config: DictConfig) -> list[dict[str, Any]]:
     resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     if under_torchrun() and resolved["task"]["_target_"] != "farhop.runner.tasks.train.run":
         raise FarhopError("torchrun spreads only task=train. Run this task with plain farhop.")
-    return hydra.utils.get_method(resolved["task"]["_target_"])(resolved) or []
+    return _import_task(resolved["task"]["_target_"])(resolved) or []
+
+
+@cache
+def _import_task(target: str) -> Callable[[dict[str, Any]], Any]:
+    """torch brings a million lasting objects. Searching them for cycles, now and at exit, would take a second."""
+    gc.disable()
+    try:
+        return hydra.utils.get_method(target)
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +15,7 @@ from omegaconf import DictConfig, open_dict
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from farhop.data.errors import FarhopError
-from farhop.data.progress import say
+from farhop.data.progress import console, say
 from farhop.runner.checked import AutoIsNone, Section, plugin_settings
 from farhop.runner.sweep import stop_jobs_on_signals
 
@@ -55,13 +56,19 @@ class Cluster:
                 outcomes.append(JobReturn(status=JobStatus.COMPLETED, _return_value=ray.get(task)))
             except ray.exceptions.RayError as error:
                 outcomes.append(JobReturn(status=JobStatus.FAILED, _return_value=getattr(error, "cause", error)))
+        # Workers' last lines arrive a moment late, and would land below the report.
+        time.sleep(0.5)
         return outcomes
 
     def _connect(self) -> Any:
         if self._settings.address is None:
             # Read when Ray is imported. Despite its name, it keeps Ray's servers on loopback on every system.
             os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+            # At Ray's usual priority, jobs all but stand still beside any other busy program.
+            os.environ.setdefault("RAY_worker_niceness", "0")
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        if not console.is_terminal:
+            os.environ.setdefault("RAY_COLOR_PREFIX", "0")
         import ray
 
         if ray.is_initialized():

@@ -65,7 +65,7 @@ class Recording:
         if not team.leads:
             return {}
         say(f"{self.title}: already finished, so skipped (rerun=true runs it again)")
-        return self.folder.finished_result() or {}
+        return (self.folder.finished_result() or {}) | {"skipped": True}
 
     def _record(self, work: Callable[[Log, Progress], T], save: Callable[[T], Result], progress: Progress) -> Result:
         folder, about = self.folder, self.about

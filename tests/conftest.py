@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ import pytest
 MIRROR = os.environ.get("FARHOP_MIRROR") and Path(os.environ["FARHOP_MIRROR"]).resolve()
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
@@ -120,11 +123,16 @@ def farhop(tmp_path, capsys, monkeypatch):
 
 @pytest.fixture
 def start_farhop(tmp_path):
-    """Starts the command in a process of its own, with standard input closed."""
+    """Starts the command in a process group of its own, with standard input closed."""
+    jobs = []
 
     def start(*arguments, python=(), **options):
         command = [sys.executable, *python, "-m", "farhop.runner", *_arguments(arguments, "output")]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, cwd=tmp_path, text=True, **{**streams, **options})
+        jobs.append(subprocess.Popen(command, cwd=tmp_path, text=True, start_new_session=True, **streams | options))
+        return jobs[-1]
 
-    return start
+    yield start
+    for job in jobs:
+        if job.poll() is None:
+            os.killpg(job.pid, signal.SIGKILL)

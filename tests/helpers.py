@@ -1,8 +1,12 @@
 """Small graphs, files and configs that several test modules share."""
 
+import copy
 import gzip
 import json
+import os
+import time
 from dataclasses import replace
+from functools import cache
 
 import hydra
 import numpy as np
@@ -10,6 +14,7 @@ import torch
 from omegaconf import OmegaConf
 
 from farhop.data import Dataset, Graph
+from farhop.data.arrays import fingerprint
 from farhop.data.loaders.synthetic import Communities
 from farhop.data.operators import operator_named
 from farhop.runner import catalog
@@ -34,6 +39,12 @@ EASY = (
 
 
 def compose(*overrides):
+    return copy.deepcopy(_composed(overrides, os.environ.get("FARHOP_CACHE"), os.environ.get("FARHOP_MIRROR")))
+
+
+@cache
+def _composed(overrides, *variables):
+    """Hydra takes longer to compose a config than most tests take to use it."""
     with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
         return OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
 
@@ -208,6 +219,31 @@ def write_mag(mirror, papers):
     for part in ("train", "valid", "test"):
         write_csv(split / "paper" / f"{part}.csv.gz", getattr(papers, part))
     return raw.parent
+
+
+def metrics_of(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def outcomes(output):
+    """All that two ways of making the same runs must agree on, by folder."""
+    kept = ("status", "valid", "test", "stages", "valid_loss", "best_epoch")
+    return {
+        path.parent.name: [
+            {key: value for key, value in json.loads(path.read_text()).items() if key in kept},
+            metrics_of(path.parent),
+            {file.name: fingerprint(np.fromfile(file, np.uint8)) for file in path.parent.glob("[cse]*.safetensors")},
+        ]
+        for path in output.glob("*/result.json")
+    }
+
+
+def wait_for(condition, job):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert job.poll() is None, job.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def assert_close(actual, expected, tolerance=1e-5):

@@ -5,6 +5,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from farhop.data.progress import say
 from farhop.runner.jobs import Job, read_jobs
 from farhop.runner.report.analysis import analyse
 from farhop.runner.report.publish import ReportSettings, publish
@@ -20,6 +21,8 @@ def close_sweep(config: DictConfig) -> bool:
     jobs = read_jobs(sweep)
     runs = [Run.of(result, Path(job["output"]).expanduser()) for job in jobs for result in job["results"]]
     report = analyse(rows_of(runs), _failures(jobs), baseline_of(config))
+    if skipped := sum(result.get("skipped", False) for job in jobs for result in job["results"]):
+        say(f"{skipped} of {len(runs)} runs had finished before, and were skipped (rerun=true runs them again)")
     print_report(report)
     if runs:
         publish(report, Path(str(config.output)).expanduser(), _section(config, "wandb"))

@@ -99,7 +99,8 @@ def test_a_failing_job_stops_no_other_and_sets_the_exit_status(farhop):
     assert "2 of 6 jobs failed" in run.err
     assert "#2 model.hidden=-1 seed=0: model.hidden=-1 is not valid" in run.err
     # Seeds from separate jobs share a row. Configurations never do.
-    assert re.findall(r"mlp +none +(\S+) +(\S+)", run.out) == [("model.hidden=16", "0-1"), ("model.hidden=32", "0-1")]
+    rows = re.findall(r"mlp +none +(\S+) +(\S+)", run.out)
+    assert sorted(rows) == [("model.hidden=16", "0-1"), ("model.hidden=32", "0-1")]
 
 
 def test_a_reader_that_leaves_early_causes_no_message(start_farhop):

@@ -1,0 +1,45 @@
+"""What each process of test_torchrun.py runs: farhop's command several times, noting what it trained on."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import torch
+import torch.distributed as dist
+
+from farhop.runner import loop
+from farhop.runner.cli import main
+
+RANK, COMMANDS = int(os.environ["RANK"]), json.loads(sys.argv[1])
+step_loss, train_epoch, notes = loop._step_loss, loop.Trainer.train_epoch, []
+
+
+def noted_step(tricks, step):
+    notes[-1] |= {"nodes": step.nodes["supervised"].tolist(), "noise": torch.initial_seed()}
+    return step_loss(tricks, step)
+
+
+def noted_epoch(trainer, stage, epoch, optimizer):
+    loss = train_epoch(trainer, stage, epoch, optimizer)
+    notes[-1]["weights"].append(sum(float(value.double().sum()) for value in stage.model.state_dict().values()))
+    if RANK == 1 and len(notes[-1]["weights"]) == command.get("stop"):
+        signal.raise_signal(signal.SIGTERM)
+    return loss
+
+
+loop._step_loss, loop.Trainer.train_epoch = noted_step, noted_epoch
+# torchrun's store serves one process group, so the first command's is kept for the others.
+join, leave = dist.init_process_group, dist.destroy_process_group
+dist.init_process_group = lambda backend: dist.is_initialized() or join(backend)
+dist.destroy_process_group = dist.barrier
+for command in COMMANDS:
+    notes.append({"code": 0, "weights": [], "nodes": [], "noise": None})
+    sys.argv = ["farhop", *command["arguments"]]
+    try:
+        main()
+    except SystemExit as stop:
+        notes[-1]["code"] = stop.code
+leave()
+Path(f"rank{RANK}.json").write_text(json.dumps(notes))
