@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from farhop.runner.report.analysis import Report, Section
+from farhop.runner.report.comparisons import LEVEL
 from farhop.runner.report.rows import Row, are_consecutive
 
 WORDS = ("model", "tricks", "settings", "seeds", "verdict")
@@ -128,7 +129,8 @@ def gain_text(gain: float) -> str:
 
 
 def p_text(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
+    """Rounding never carries it up to the level that its verdict says it is below."""
+    return "<0.001" if p < 0.001 else f"{min(p, LEVEL - 0.001) if p < LEVEL else p:.3f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,7 +8,7 @@ from omegaconf import DictConfig, OmegaConf
 from farhop.data.progress import say
 from farhop.runner.jobs import Job, read_jobs
 from farhop.runner.report.analysis import analyse
-from farhop.runner.report.publish import ReportSettings, publish
+from farhop.runner.report.publish import ReportSettings, log_table, write_files
 from farhop.runner.report.rows import rows_of
 from farhop.runner.report.runs import Failure, Run
 from farhop.runner.report.terminal import print_failures, print_report
@@ -17,7 +17,7 @@ from farhop.runner.search.winner import announce_winner
 
 def close_sweep(config: DictConfig) -> bool:
     """Whether it succeeded. A search expects some of its trials to fail."""
-    sweep = Path(config.hydra.sweep.dir)
+    sweep, output = Path(config.hydra.sweep.dir), Path(str(config.output)).expanduser()
     jobs = read_jobs(sweep)
     runs = [Run.of(result, Path(job["output"]).expanduser()) for job in jobs for result in job["results"]]
     report = analyse(rows_of(runs), _failures(jobs), baseline_of(config))
@@ -25,7 +25,9 @@ def close_sweep(config: DictConfig) -> bool:
         say(f"{skipped} of {len(runs)} runs had finished before, and were skipped (rerun=true runs them again)")
     print_report(report)
     if runs:
-        publish(report, Path(str(config.output)).expanduser(), _section(config, "wandb"))
+        write_files(report, output)
+    if len(runs) > skipped:
+        log_table(report, output, _section(config, "wandb"))
     print_failures(report, f"{len(report.failures)} of {len(jobs)} jobs failed:")
     return announce_winner(sweep) or not report.failures
 

@@ -37,13 +37,16 @@ class ReportSettings(Section):
             raise invalid_setting(error, "report") from error
 
 
-def publish(report: Report, output: Path, wandb: dict[str, Any]) -> None:
+def write_files(report: Report, output: Path) -> None:
     # Two grids may end at once.
     with FileLock(output / ".report.lock"):
         for ending, render in FORMATS.items():
             with replacing(output / f"report.{ending}") as partial:
                 partial.write_text(render(report), encoding="utf-8")
     say(f"The report is {output / 'report.html'}, beside report.md, report.csv and report.tex")
+
+
+def log_table(report: Report, output: Path, wandb: dict[str, Any]) -> None:
     try:
         settings = WandbSettings(**wandb)
         mode = choose_mode(settings)

@@ -7,7 +7,7 @@ from farhop.runner.provenance import DECIDING, key_of_override, typed_overrides
 from farhop.runner.report.analysis import analyse
 from farhop.runner.report.cells import counted
 from farhop.runner.report.matching import conditions_of, matches
-from farhop.runner.report.publish import ReportSettings, publish
+from farhop.runner.report.publish import ReportSettings, log_table, write_files
 from farhop.runner.report.rows import rows_of
 from farhop.runner.report.runs import read_runs
 from farhop.runner.report.terminal import print_failures, print_report
@@ -27,5 +27,6 @@ def run(config: dict[str, Any]) -> None:
         raise FarhopError(f"No finished run in {output} has {' '.join(words)}. Leave that out to see all runs.")
     report = analyse(rows, failures, baseline)
     print_report(report)
-    publish(report, output, config["wandb"])
+    write_files(report, output)
+    log_table(report, output, config["wandb"])
     print_failures(report, f"{counted(len(failures), 'run')} failed:")

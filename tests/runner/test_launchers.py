@@ -132,8 +132,9 @@ def test_a_pre_empted_job_is_requeued_and_goes_on(launcher, signals, save_every,
 
 
 def test_a_worker_that_dies_fails_its_job_and_the_grid_still_reports(start_farhop, tmp_path):
-    (tmp_path / "dying.py").write_text("import os\ndef run(config):\n    if config['seed']: os._exit(1)")
-    launcher = *LAUNCHERS["joblib"], "task._target_=dying.run", f"--config-dir={tmp_path}"
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "dying.py").write_text("import os\ndef run(config): os._exit(1)")
+    launcher = *LAUNCHERS["joblib"], "task._target_=dying.run", "--config-dir=mine"
     job = start_farhop("-m", *launcher, "seed=1,2")
     error = job.communicate()[1]
     assert (job.returncode, "Traceback" in error, "2 of 2 jobs failed" in error) == (1, False, True)
