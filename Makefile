@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet -c constraints.txt --config-settings editable_mode=strict
 MIRROR := $(or $(FARHOP_MIRROR),$(abspath $(wildcard ../shared/datasets)))
 WITH_MIRROR := $(if $(MIRROR),FARHOP_MIRROR="$(MIRROR)")
+FILES := find conf data models runner -name '*.py' -o -name '*.yaml' -o -name 'page.html' -o -name '*.css' -o -name '*.js' | sort
 BENCHMARKS := $(wildcard benchmarks/*.py)
 
 .PHONY: run test test-full lint bench install
@@ -28,10 +29,11 @@ bench: install
 
 # A strict editable install links each file, so it is repeated whenever the list of files changes.
 install: .venv/dependencies
-	@find conf data models runner -name '*.py' -o -name '*.yaml' -o -name 'page.*' | sort > .venv/files.new
+	@$(FILES) > .venv/files.new
 	@cmp -s .venv/files.new .venv/files || { $(INSTALL) --no-deps -e . && cp .venv/files.new .venv/files; }
 
 .venv/dependencies: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) -e '.[dev]'
+	@$(FILES) > .venv/files
 	@touch $@

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from hydra._internal.core_plugins.basic_launcher import BasicLauncher
@@ -16,7 +15,7 @@ from farhop.runner import jobs
 
 
 def run_grid(config: DictConfig, context: HydraContext, launcher: Launcher, arguments: list[str]) -> None:
-    settings, sweep = config.hydra.sweeper, Path(config.hydra.sweep.dir)
+    settings, sweep = config.hydra.sweeper, jobs.sweep_folder(config)
     typed = [*(f"{key}={values}" for key, values in (settings.params or {}).items()), *arguments]
     overrides = OverridesParser.create(context.config_loader).parse_overrides(typed)
     batches = BasicSweeper.split_arguments(overrides, settings.max_batch_size)

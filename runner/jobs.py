@@ -9,7 +9,9 @@ from statistics import fmean
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.plugins.launcher import Launcher
+from omegaconf import DictConfig
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
@@ -27,7 +29,7 @@ def run_job(task: Callable[[], list[dict[str, Any]]], output: str, fail_fast: bo
     """Returns the mean validation score, which is what Hydra hands to a sweeper."""
     hydra = HydraConfig.get()
     sweep, folder = Path(hydra.sweep.dir), Path(hydra.runtime.output_dir)
-    job = new_job(hydra.job.num, hydra.overrides.task) | {"output": output}
+    job = new_job(hydra.job.num, hydra.overrides.task) | {"output": str(Path(output).expanduser().absolute())}
     with Slots(sweep / "slots").take():
         if asked_to_stop():
             raise KeyboardInterrupt
@@ -44,6 +46,13 @@ def run_job(task: Callable[[], list[dict[str, Any]]], output: str, fail_fast: bo
                 say(f"Error: {job['error']}")
         write_job(folder, job)
     return score_of(job)
+
+
+def sweep_folder(config: DictConfig) -> Path:
+    """Passed on to the jobs. Their own `output` may differ, and would lead them to another."""
+    folder = Path(config.hydra.sweep.dir).absolute()
+    config.hydra.overrides.hydra.append(f"hydra.sweep.dir={QuotedString(str(folder), Quote.single).with_quotes()}")
+    return folder
 
 
 def launch(launcher: Launcher, batch: Sequence[Sequence[str]], first: int, sweep: Path) -> list[Job]:

@@ -34,6 +34,9 @@ class Slots:
                 yield number
                 return
 
+    def allow_work(self) -> None:
+        (self.folder / "stop").unlink(missing_ok=True)
+
     def stop_all(self) -> None:
         """Asks the jobs to save and leave, and waits until they have."""
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from farhop.runner.mistakes import short_errors
+from farhop.runner.search.winner import ANNOUNCEMENT
 from farhop.runner.slots import Slots
 from farhop.runner.stopping import ENDING, leave
 
@@ -21,6 +22,7 @@ class Summary(Callback):
 
         with short_errors():
             baseline_of(config)
+            _clear(Path(config.hydra.sweep.dir))
             stop_jobs_on_signals(config)
 
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
@@ -29,6 +31,13 @@ class Summary(Callback):
         with short_errors():
             if not close_sweep(config):
                 sys.exit(1)
+
+
+def _clear(sweep: Path) -> None:
+    """A fixed hydra.sweep.dir still holds the last sweep's records."""
+    Slots(sweep / "slots").allow_work()
+    for path in [*sweep.rglob("job.json"), *sweep.glob(ANNOUNCEMENT)]:
+        path.replace(path.with_name(f"earlier_{path.name}"))
 
 
 def stop_jobs_on_signals(config: DictConfig) -> None:

@@ -103,6 +103,8 @@ def farhop(tmp_path, capsys, monkeypatch):
     """Runs the command in this process. Each call gets a new output folder unless it names one."""
     from farhop.runner.cli import main
 
+    # Hydra composes every config twice, first only to read hydra.mode, which no test sets.
+    monkeypatch.setattr("hydra._internal.hydra.Hydra.get_mode", lambda *_, **__: None)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     calls = []

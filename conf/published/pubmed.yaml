@@ -1,11 +1,11 @@
 - when: {split: public, train_nodes: 60}
   scores:
-    - {model: gcn, test: 79.0, source: Kipf and Welling 2017}
-    - {model: gat, test: 79.0, source: Veličković et al. 2018}
-    - {model: gcnii, test: 80.3, source: Chen et al. 2020 (GCNII)}
-    - {model: grand, trick: scr, test: 82.7, source: Feng et al. 2020}
-    - {model: sgc, test: 78.9, source: Wu et al. 2019}
-    - {model: s2gc, test: 80.6, source: the S2GC authors' README}
-    - {model: gbp, test: 80.6, source: Chen et al. 2020 (GBP)}
-    - {model: gamlp, model.attention: recursive, test: 80.8, source: Zhang et al. 2021}
-    - {model: gamlp, model.attention: jk, test: 80.7, source: Zhang et al. 2021}
+    - {model: gcn, test: 79.0, source: the GCN paper}
+    - {model: gat, test: 79.0, source: the GAT paper}
+    - {model: gcnii, test: 80.3, source: the GCNII authors}
+    - {model: grand, trick: scr, test: 82.7, source: the GRAND paper}
+    - {model: sgc, test: 78.9, source: the SGC paper}
+    - {model: s2gc, test: 80.6, source: the S2GC authors}
+    - {model: gbp, test: 80.6, source: the GAMLP paper}
+    - {model: gamlp, model.attention: recursive, test: 80.8, source: the GAMLP paper}
+    - {model: gamlp, model.attention: jk, test: 80.7, source: the GAMLP paper}

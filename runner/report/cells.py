@@ -26,7 +26,7 @@ def cells_of(row: Row) -> dict[str, str]:
         "test %": score_text(row.values("test")),
         "params": f"{row.first.parameters:,}",
         "s/run": f"{row.mean('seconds'):.1f}",
-        "published %": f"{100 * row.published[0]:.4g}" if row.published else "",
+        "published %": f"{100 * row.published[0]:.2f}".removesuffix("0") if row.published else "",
     } | dict.fromkeys(COMPARISON, "")
     if comparison is None:
         return cells | {"verdict": "baseline"}
@@ -112,7 +112,7 @@ def method_of(report: Report) -> str:
 
 def sources_of(section: Section) -> str:
     sources = dict.fromkeys(row.published[1] for row in section.rows if row.published)
-    return f"Published scores, with their authors' settings: {'; '.join(sources)}." if sources else ""
+    return f"Published scores, with their authors' settings, are from {', '.join(sources)}." if sources else ""
 
 
 def deviation(scores: Sequence[float]) -> float | None:

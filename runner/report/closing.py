@@ -19,7 +19,7 @@ def close_sweep(config: DictConfig) -> bool:
     """Whether it succeeded. A search expects some of its trials to fail."""
     sweep, output = Path(config.hydra.sweep.dir), Path(str(config.output)).expanduser()
     jobs = read_jobs(sweep)
-    runs = [Run.of(result, Path(job["output"]).expanduser()) for job in jobs for result in job["results"]]
+    runs = [Run.of(result, Path(job["output"])) for job in jobs for result in job["results"]]
     report = analyse(rows_of(runs), _failures(jobs), baseline_of(config))
     if skipped := sum(result.get("skipped", False) for job in jobs for result in job["results"]):
         say(f"{skipped} of {len(runs)} runs had finished before, and were skipped (rerun=true runs them again)")

@@ -6,7 +6,16 @@ from io import StringIO
 from typing import Any
 
 from farhop.runner.report.analysis import Report
-from farhop.runner.report.cells import WORDS, answer_of, method_of, one_line, records_of, sources_of, table_of
+from farhop.runner.report.cells import (
+    COMPARISON,
+    WORDS,
+    answer_of,
+    method_of,
+    one_line,
+    records_of,
+    sources_of,
+    table_of,
+)
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
@@ -59,9 +68,15 @@ def as_latex(report: Report) -> str:
     lines = [r"% Needs \usepackage{booktabs}", ""]
     for section in report.sections:
         headers, rows = table_of(section)
-        columns = "".join("l" if header in WORDS else "r" for header in headers)
-        caption = f"{section.title}. {method_of(report)} {sources_of(section)}".rstrip()
-        lines += table(caption, columns, [headers, *([row[header] for header in headers] for row in rows)])
+        # Scores and comparisons together would be wider than a page.
+        scores = [header for header in headers if header not in COMPARISON]
+        tables = [(scores, f"{section.title}. Mean ± deviation, ranked by validation. {sources_of(section)}")]
+        if rows[1:]:
+            compared = [header for header in headers if header in ("model", "tricks", "settings", *COMPARISON)]
+            tables.append((compared, f"{section.title}, against {section.baseline.label}. {method_of(report)}"))
+        for shown, caption in tables:
+            columns = "".join("l" if header in WORDS else "r" for header in shown)
+            lines += table(caption.rstrip(), columns, [shown, *([row[header] for header in shown] for row in rows)])
     if report.failures:
         lines += table("Failed runs.", r"lp{0.5\linewidth}", [["run", "cause"], *map(list, report.failures)])
     return "\n".join(lines)

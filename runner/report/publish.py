@@ -38,6 +38,7 @@ class ReportSettings(Section):
 
 
 def write_files(report: Report, output: Path) -> None:
+    output.mkdir(parents=True, exist_ok=True)
     # Two grids may end at once.
     with FileLock(output / ".report.lock"):
         for ending, render in FORMATS.items():

@@ -26,7 +26,7 @@ class SearchSettings(Section):
     study_name: Annotated[str, Field(pattern=r"^\w[\w.+-]{0,199}$")] | None
     storage: str | None
 
-    def open(self, name: str, output: Path) -> tuple[optuna.Study, Callable[[int], optuna.Trial]]:
+    def open(self, name: str, output: Path, anew: bool = False) -> tuple[optuna.Study, Callable[[int], optuna.Trial]]:
         """The study, and a function that takes up one of its running trials by number."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         file = URL.create("sqlite", database=str((searches_in(output) / f"{name}.db").absolute()))
@@ -35,6 +35,8 @@ class SearchSettings(Section):
         except (SQLAlchemyError, ImportError, StorageInternalError) as error:
             cause = str(error.__cause__ or error).splitlines()[0]
             raise FarhopError(f"Cannot open the study {name} ({cause}). Check hydra.sweeper.storage.") from error
+        if anew:
+            optuna.delete_study(study_name=name, storage=storage)
         pruner = optuna.pruners.MedianPruner(n_startup_trials=self.startup_trials)
         study = optuna.create_study(
             storage=storage, study_name=name, direction="maximize", pruner=pruner, load_if_exists=True

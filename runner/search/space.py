@@ -40,14 +40,16 @@ class Dimension:
         if self.override.is_choice_sweep():
             return trial.suggest_categorical(self.name, list(self.override.sweep_string_iterator()))
         if self.override.is_range_sweep():
-            values: list[Any] = sorted(self.override.sweep_iterator())
-            if all(isinstance(value, int) for value in values):
-                return trial.suggest_int(self.name, values[0], values[-1], step=abs(sweep.step))
-            return round(trial.suggest_float(self.name, values[0], values[-1], step=abs(sweep.step)), 12)
+            # Hydra's range leaves out its end, and Optuna's includes it.
+            steps = math.ceil(round((sweep.stop - sweep.start) / sweep.step, 9)) - 1
+            low, high = sorted([sweep.start, round(sweep.start + steps * sweep.step, 12)])
+            if isinstance(low, int) and isinstance(high, int):
+                return trial.suggest_int(self.name, low, high, step=abs(sweep.step))
+            return round(trial.suggest_float(self.name, low, high, step=abs(sweep.step)), 12)
         if isinstance(sweep.start, int):
             return trial.suggest_int(self.name, sweep.start, sweep.end, log="log" in sweep.tags)
         value = trial.suggest_float(self.name, sweep.start, sweep.end, log="log" in sweep.tags)
-        # Three digits of the interval, so that the winner can be read and typed.
+        # Three digits, so that the winner can be read and typed.
         return f"{value:.3g}" if sweep.start <= float(f"{value:.3g}") <= sweep.end else value
 
 

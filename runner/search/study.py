@@ -24,6 +24,7 @@ from farhop.runner.search.space import Space
 from farhop.runner.search.winner import searches_in, write_winner
 
 FORMAT = 1
+MOST_FAILURES_IN_A_ROW = 10
 
 
 class Search:
@@ -35,7 +36,7 @@ class Search:
         params = [f"{key}={sweep}" for key, sweep in settings.params.items()]
         self._space = Space([*params, *arguments], context, config)
         self._uses_ready = not self._space.typed if settings.ready_spaces is None else settings.ready_spaces
-        self._sweep, self._output = Path(config.hydra.sweep.dir), Path(str(config.output)).expanduser()
+        self._sweep, self._output = jobs.sweep_folder(config), Path(str(config.output)).expanduser()
 
         # Any draw shows the mistakes that all trials would have.
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -66,20 +67,30 @@ class Search:
         with lock:
             self._study, self._trial = self._settings.open(self._name, self._output)
             self._take_up()
+            failures, most = 0, 1 if self._config.fail_fast is True else MOST_FAILURES_IN_A_ROW
             while batch := self._next_batch():
                 for trial, job in zip(batch, self._launch(batch), strict=True):
                     self._tell(trial, job)
+                    failures = failures + 1 if job["error"] or failures >= most else 0
+                if failures >= most:
+                    say("The search stops, since its trials fail. Repeat the command to go on.")
+                    return
             self._conclude()
 
     def _take_up(self) -> None:
         """Refuses a study that was about something else, and copies the earlier trials into this sweep's report."""
         study, remedy = self._study, "Give hydra.sweeper.study_name a new name."
-        if (about := study.user_attrs.get("farhop")) is None:
-            study.set_user_attr("farhop", about := {"format": FORMAT, "key": self._key})
+        ours = {"format": FORMAT, "key": self._key}
+        about = study.user_attrs.get("farhop", ours | {"key": None} if study.trials else ours)
         if about["format"] > FORMAT:
             raise FarhopError(f"The study {self._name} has format {about['format']}. Upgrade farhop to read it.")
         if about["key"] != self._key:
             raise FarhopError(f"The study {self._name} has other settings or another space. {remedy}")
+        # Failures alone had a common cause, such as missing data, and should not use up the trials.
+        if {trial.state for trial in study.trials} == {TrialState.FAIL}:
+            self._study, self._trial = self._settings.open(self._name, self._output, anew=True)
+            study = self._study
+        study.set_user_attr("farhop", ours)
         if not (done := [trial for trial in study.trials if trial.state.is_finished()]):
             return
         say(f"The search {self._name} goes on after {len(done)} trials")

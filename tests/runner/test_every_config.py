@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, EXPERIMENTS, MODELS, TRAINABLE, TRICKS, compose, small_dataset, write_ogb
+import yaml
+from helpers import EASY, EXPERIMENTS, MODELS, TRAINABLE, TRICKS, compose, metrics_of, small_dataset, write_ogb
 from safetensors.torch import load_file
 
 from farhop.runner import catalog
@@ -17,34 +18,36 @@ LEARNT = 0.7
 
 
 def shallow(model):
-    if model == "gcnii":
-        return ["model.layers=4"]
+    if model in ("gcnii", "gat"):
+        return ["model.layers=4" if model == "gcnii" else "train.lr=0.02"]
     return [FEW_HOPS] if "hops" in compose(f"model={model}")["model"] else []
 
 
-@pytest.mark.parametrize("trick", TRICKS)
 @pytest.mark.parametrize("model", TRAINABLE)
-def test_every_model_learns_under_every_trick_and_the_trick_acts(model, trick, farhop):
-    run = farhop(*QUICK, f"model={model}", *shallow(model), f"trick={trick}", *eager(trick))
-    assert run.result["test"] > LEARNT
-    if trick != "none":
-        plain = farhop(*QUICK, f"model={model}", *shallow(model))
-        assert what_happened(run) != what_happened(plain)
+def test_every_model_learns_under_every_trick_and_the_trick_acts(model, farhop):
+    settings = [f"++{setting}" for setting in (*eager("rlu"), *eager("sle"), *eager("scr"), *eager("mcr"))]
+    # Most of these runs share their first stage.
+    grid = farhop("-m", *QUICK, f"model={model}", *shallow(model), f"trick={','.join(TRICKS)}", *settings)
+    tests = {"+".join(result["tricks"]) or "none": result["test"] for result in grid.results}
+    assert sorted(trick for trick, test in tests.items() if test > LEARNT) == TRICKS, tests
+    happened = {folder.name: what_happened(folder) for folder in grid.folders}
+    (plain,) = (happened[name] for name in happened if "_none_" in name)
+    assert list(happened.values()).count(plain) == 1
 
 
 def eager(trick):
     """In a run this short, some models are not yet confident about any node."""
     lowered = {"rlu": ["threshold"], "sle": ["threshold"], "scr": ["threshold", "final_threshold"]}
-    return [f"trick.{trick}.{key}=0.4" for key in lowered.get(trick.replace("mcr", "scr"), [])]
+    settings = [f"trick.{trick}.{key}=0.4" for key in lowered.get(trick.replace("mcr", "scr"), [])]
+    return settings + [f"trick.{trick}.stages=2"] * (trick in ("rlu", "sle"))
 
 
-def what_happened(run):
-    last_loss = (run.folder / "metrics.jsonl").read_text().splitlines()[-1].partition('"loss"')[2]
-    return last_loss, len(load_file(run.folder / "scores.safetensors")["nodes"]), run.result["valid"], scores(run).sum()
+def what_happened(folder):
+    return metrics_of(folder)[-1]["loss"], scores(folder).shape, scores(folder).sum()
 
 
-def scores(run):
-    return load_file(run.folder / "scores.safetensors")["log_probabilities"].float()
+def scores(folder):
+    return load_file(folder / "scores.safetensors")["log_probabilities"].float()
 
 
 @pytest.mark.parametrize(
@@ -97,7 +100,7 @@ def test_scrambled_test_labels_change_no_prediction(model, trick, farhop, tmp_pa
         runs.append(farhop("dataset=ogbn-arxiv", *model.split(), *settings))
     true, scrambled = runs
     assert (true.folder / "predictions.csv").read_text() == (scrambled.folder / "predictions.csv").read_text()
-    assert torch.equal(scores(true), scores(scrambled))
+    assert torch.equal(scores(true.folder), scores(scrambled.folder))
     assert true.result["test"] > scrambled.result["test"] + 0.2
 
 
@@ -128,12 +131,13 @@ def test_every_experiment_runs_on_a_generated_graph_in_its_layout(experiment, fa
 @pytest.mark.parametrize("name", catalog.options("tuned"))
 def test_tuned_settings_are_applied_and_the_command_line_wins(name):
     dataset, model = name.split("/")
-    tuned = compose(f"dataset={dataset}", f"model={model}")
-    assert {**tuned, "dataset": None} != {**compose(f"model={model}"), "dataset": None}
+    tuned = compose(f"dataset={dataset}", f"model={model}", "train.weight_decay=1")
+    plain = compose(f"model={model}", "train.weight_decay=1")
+    written = yaml.safe_load(catalog.options("tuned")[name].read_bytes())
+    written["train"] = written.get("train", {}) | {"weight_decay": 1}
+    assert {section: tuned[section] for section in written} == {key: plain[key] | written[key] for key in written}
     Component(tuned["model"], "model")
-    assert (
-        Settings.parse(compose(f"dataset={dataset}", f"model={model}", "train.weight_decay=1")).train.weight_decay == 1
-    )
+    assert Settings.parse(tuned).train.weight_decay == 1
 
 
 def test_every_choice_is_listed_with_a_description(farhop):

@@ -24,12 +24,18 @@ from wandb_log import read_log, values
 
 from farhop.data import import_dgl
 from farhop.runner.explain.attention import degree_bins
+from farhop.runner.explain.picture import STYLE
 from farhop.runner.explain.positions import principal_plane
 from farhop.runner.saved_run import SavedRun
 
 SHORT = (*EASY, "train.epochs=3")
 DATASET = replace(small_dataset(60), graph=messy_graph())
 LINEAR_MEAN = "model=sage", "model.aggregator=gcn", "model.activation=none", "model.layers=3"
+
+
+@pytest.fixture(autouse=True)
+def small_pictures(monkeypatch):
+    monkeypatch.setitem(STYLE, "savefig.dpi", 50)
 
 
 def explained(farhop, *training, options=()):

@@ -54,6 +54,14 @@ def test_a_grid_closes_with_a_report_whose_commands_repeat_its_rows(farhop):
     assert sorted(row["settings"] for row in everything) == ["train.lr=0.2", "train.lr=0.2", "train.lr=0.5"]
 
 
+def test_a_grid_with_several_outputs_and_a_reused_sweep_folder(farhop, tmp_path):
+    settings = "-m", *EASY, "train.epochs=1", "model=sgc,mlp"
+    assert farhop(*settings, output="out/${model.name}").out.count("synthetic (generated)  ") == 2
+    assert farhop(*settings, "seed=0,-1", "hydra.sweep.dir=fixed").code == 1
+    (tmp_path / "fixed/slots/stop").touch()
+    assert farhop(*settings, "hydra.sweep.dir=fixed").code == 0
+
+
 def test_a_run_of_the_first_release_is_reported_and_its_command_works(farhop, tmp_path):
     shutil.copytree(Path(__file__).with_name("format1"), tmp_path / "out" / "renamed")
     farhop("model=gcn", "model.hidden=5", "train.epochs=20", output="out")

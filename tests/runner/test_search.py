@@ -62,9 +62,12 @@ def test_typed_sweeps_are_the_whole_space_and_failed_trials_are_survived(farhop)
     assert "of 5 jobs failed" in run.err
 
 
-def test_a_search_without_any_score_fails(farhop):
-    run = farhop(*SEARCH, *HARD, "model.hidden=-1,-2", "hydra.sweeper.n_trials=1")
+def test_a_search_without_any_score_fails_and_uses_up_no_trial(farhop, tmp_path):
+    settings = *SEARCH, "dataset=ogbn-arxiv", "mirror=mirror", "model=sgc", "hydra.sweeper.n_trials=2"
+    run = farhop(*settings, "fail_fast=true", output="out")
     assert (run.code, "1 of 1 jobs failed" in run.err, list(run.output.rglob("experiment"))) == (1, True, [])
+    write_ogb(tmp_path / "mirror", "ogbn-arxiv", small_dataset())
+    assert [state for state, _, _ in story(farhop(*settings, output="out"))] == ["COMPLETE"] * 2
 
 
 def test_poor_trials_are_pruned_and_an_interrupted_search_ends_as_an_unbroken_one(farhop, monkeypatch):

@@ -13,7 +13,7 @@ from farhop.runner.views import Perturbation
 TYPED = typed_dataset()
 SCHEMA = TYPED.graph.schema
 NARS = "model=gamlp model.hops=2 model.labels=published model.label_hops=2"
-EAGER = {"rlu": "trick.rlu.threshold=0.4", "sle": "trick.sle.threshold=0.4"}
+EAGER = {name: f"trick.{name}.threshold=0.4 trick.{name}.stages=2" for name in ("rlu", "sle")}
 EAGER |= {name: f"trick.{name}.threshold=0.4 trick.{name}.final_threshold=0.4" for name in ("scr", "mcr")}
 
 
