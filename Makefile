@@ -11,8 +11,9 @@ BENCHMARKS := $(wildcard benchmarks/*.py)
 run: install
 	$(BIN)/farhop dataset=digits model=gamlp trick=rlu trick.rlu.stages=2 runs=2
 
+# By file, so that the two workers do not compile the same kernels or start the same servers.
 test: install
-	$(WITH_MIRROR) $(BIN)/pytest -n 2 --dist loadgroup
+	$(WITH_MIRROR) $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-full: install
 	$(WITH_MIRROR) $(BIN)/pytest -m full

@@ -115,4 +115,7 @@ class LayerAttention(nn.Module):
         self.probe = AttentionProbe("layer")
 
     def forward(self, layers: Tensor) -> Tensor:
-        return self.probe(self.scorer(self.lstm(layers)[0]).squeeze(2).softmax(dim=1))
+        # On the CPU, autocast hands an LSTM to oneDNN, which fails on processors without bfloat16.
+        with torch.autocast("cpu", enabled=False):
+            states = self.lstm(layers.to(self.scorer.weight.dtype))[0]
+        return self.probe(self.scorer(states).squeeze(2).softmax(dim=1))

@@ -11,7 +11,7 @@ from farhop.runner import catalog
 from farhop.runner.components import Component
 from farhop.runner.settings import Settings
 
-QUICK = (*EASY, "train.epochs=25")
+QUICK = (*EASY, "train.epochs=20")
 FEW_HOPS = "model.hops=2"
 # Chance is 0.25. The features alone allow about 0.9.
 LEARNT = 0.7
@@ -57,7 +57,7 @@ def scores(folder):
         "model=label_propagation trick=correct_smooth",
         "model.attention=jk model.residual=true model.batch_norm=all",
         "model.attention=smoothing",
-        "model.labels=published trick=rlu train.batch_size=64",
+        "model.labels=published trick=rlu trick.rlu.stages=2 train.batch_size=64 train.epochs=10",
         "model.labels=attention trick=sle train.pool=all",
         "model.labels=cross_fitted model.label_folds=3 trick=rlu",
         "model=sagn model.labels=cross_fitted model.label_folds=3",
@@ -96,7 +96,7 @@ def test_scrambled_test_labels_change_no_prediction(model, trick, farhop, tmp_pa
     scrambled[dataset.test] = np.random.default_rng(0).permutation(scrambled[dataset.test])
     for name, labels in [("true", dataset.labels), ("scrambled", scrambled)]:
         write_ogb(tmp_path / name, "ogbn-arxiv", dataset, labels)
-        settings = f"mirror={name}", f"trick={trick}", *eager(trick), "train.epochs=15", "predictions=true"
+        settings = f"mirror={name}", f"trick={trick}", *eager(trick), "train.epochs=10", "predictions=true"
         runs.append(farhop("dataset=ogbn-arxiv", *model.split(), *settings))
     true, scrambled = runs
     assert (true.folder / "predictions.csv").read_text() == (scrambled.folder / "predictions.csv").read_text()
@@ -108,7 +108,8 @@ def test_scrambled_test_labels_change_no_prediction(model, trick, farhop, tmp_pa
 def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     files = [f"mirror={request.getfixturevalue('mirror')}"] if "url" in config["dataset"] else []
-    result = farhop(f"experiment={experiment}", *files, "train.epochs=1").result
+    small = [f"model.{key}={value}" for key, value in [("layers", 2), ("hidden", 8)] if key in config["model"]]
+    result = farhop(f"experiment={experiment}", *files, *small, "train.epochs=1").result
     assert (result["dataset"], result["model"], result["tricks"]) == (
         name,
         config["model"]["name"],
@@ -134,6 +135,8 @@ def test_tuned_settings_are_applied_and_the_command_line_wins(name):
     tuned = compose(f"dataset={dataset}", f"model={model}", "train.weight_decay=1")
     plain = compose(f"model={model}", "train.weight_decay=1")
     written = yaml.safe_load(catalog.options("tuned")[name].read_bytes())
+    for shared in written.pop("defaults", ()):
+        written |= yaml.safe_load((catalog.BUILT_IN / f"{shared[1:].partition('@')[0]}.yaml").read_bytes())
     written["train"] = written.get("train", {}) | {"weight_decay": 1}
     assert {section: tuned[section] for section in written} == {key: plain[key] | written[key] for key in written}
     Component(tuned["model"], "model")

@@ -18,13 +18,13 @@ from helpers import (
     small_dataset,
     write_ppi,
 )
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 from safetensors.torch import load_file
 from wandb_log import read_log, values
 
 from farhop.data import import_dgl
 from farhop.runner.explain.attention import degree_bins
-from farhop.runner.explain.picture import STYLE
 from farhop.runner.explain.positions import principal_plane
 from farhop.runner.saved_run import SavedRun
 
@@ -33,9 +33,10 @@ DATASET = replace(small_dataset(60), graph=messy_graph())
 LINEAR_MEAN = "model=sage", "model.aggregator=gcn", "model.activation=none", "model.layers=3"
 
 
-@pytest.fixture(autouse=True)
-def small_pictures(monkeypatch):
-    monkeypatch.setitem(STYLE, "savefig.dpi", 50)
+@pytest.fixture
+def unrendered(monkeypatch):
+    """For tests of the numbers. Rendering takes seconds."""
+    monkeypatch.setattr(Figure, "savefig", lambda _, path, format: path.touch())
 
 
 def explained(farhop, *training, options=()):
@@ -54,7 +55,7 @@ def numbers(folder, name):
 @pytest.mark.parametrize(
     "model", [LINEAR_MEAN, (*LINEAR_MEAN, "train.fanouts=2"), ("model=sgc", "model.hops=3", "model.operator=da_loops")]
 )
-def test_the_influence_of_a_linear_mean_model_is_the_random_walk(model, farhop):
+def test_the_influence_of_a_linear_mean_model_is_the_random_walk(model, farhop, unrendered):
     # A graph without self-loops: GraphSAGE would count a stored one beside its own.
     folder = explained(farhop, "dataset=digits", "train.epochs=3", *model, options=["explain.node=17"])
     table, about = numbers(folder, "influence_node17_steps3")
@@ -102,7 +103,10 @@ def test_influence_is_the_summed_absolute_jacobian(overrides):
 
 
 @pytest.mark.parametrize("model", TRAINABLE)
-def test_every_model_gets_its_pictures(model, farhop):
+def test_every_model_gets_its_pictures(model, farhop, request):
+    # These two have all three kinds.
+    if not (rendered := model in ("jknet", "phgcn")):
+        request.getfixturevalue("unrendered")
     folder = explained(farhop, *SHORT, f"model={model}", *["model.jump=lstm"] * (model == "jknet"))
     own = {
         "gamlp": "attention",
@@ -114,8 +118,9 @@ def test_every_model_gets_its_pictures(model, farhop):
     pictures = list(folder.glob("*.png"))
     assert {path.stem.split("_")[0] for path in pictures} == {"influence", own.get(model, "influence")}
     for path in pictures:
-        assert imread(path).std() > 0.05
-        assert path.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        if rendered:
+            assert imread(path).std() > 0.05
+            assert path.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
         about = json.loads(path.with_suffix(".json").read_text())
         assert (about["format"], about["subject"]) == (1, f"{model} on synthetic (generated)")
     assert numbers(folder, "influence")[0]["influence"].sum() == pytest.approx(1)

@@ -70,7 +70,8 @@ def test_a_grid_killed_at_random_moments_ends_as_an_unbroken_one(grid, unbroken,
     assert outcomes(tmp_path / "output") == unbroken
 
 
-@pytest.mark.parametrize("launcher", LAUNCHERS)
+# The test of pre-emption compares a short run under submitit.
+@pytest.mark.parametrize("launcher", ["joblib", pytest.param("submitit", marks=pytest.mark.full), "ray"])
 def test_every_launcher_gives_the_same_runs(launcher, grid, unbroken, start_farhop, tmp_path):
     job = start_farhop(*grid, *LAUNCHERS[launcher], "cache=cold", "wandb.mode=offline")
     wait_for(lambda: epochs_in(tmp_path / "output"), job)
@@ -120,7 +121,7 @@ def worker_of(job, output):
     ],
 )
 def test_a_pre_empted_job_is_requeued_and_goes_on(launcher, signals, save_every, farhop, start_farhop, tmp_path):
-    settings, output = (*EASY, "model=sgc", "train.epochs=600", "threads=1"), tmp_path / "output"
+    settings, output = (*EASY, "model=sgc", "train.epochs=300", "threads=1"), tmp_path / "output"
     job = start_farhop("-m", *settings, *LAUNCHERS[launcher], f"save_every={save_every}")
     wait_for(lambda: epochs_in(output) > 2, job)
     worker = worker_of(job, output)

@@ -19,6 +19,7 @@ from farhop.runner.pretraining.plan import Plan
 
 BRIEF = ("task=pretrain", "pretrain.epochs=2", "pretrain.steps_per_epoch=3", "pretrain.batch_size=64")
 LONGER = ("pretrain.epochs=4", "pretrain.steps_per_epoch=10", "pretrain.lr=0.01")
+FROZEN = ("finetune.freeze=true", "train.epochs=40", "train.lr=0.05")
 DATED = replace(small_dataset(), read_times=lambda: years(300))
 
 
@@ -47,7 +48,7 @@ def test_every_objective_trains_every_encoder_for_a_frozen_classifier(model, obj
     folder = farhop(*EASY, *BRIEF, *LONGER, f"model={model}", f"objective={objective}").folder
     losses = [json.loads(line)["loss"] for line in (folder / "metrics.jsonl").read_text().splitlines()]
     assert min(losses[1:]) < losses[0]
-    run = farhop(*EASY, f"model={model}", f"pretrained={folder}", "finetune.freeze=true", "train.epochs=150")
+    run = farhop(*EASY, f"model={model}", f"pretrained={folder}", *FROZEN)
     assert run.result["test"] > 0.6  # Chance is 0.25.
     assert (run.result["pretrained"]["objective"], run.result["pretrained"]["frozen"]) == (objective, True)
     assert same(

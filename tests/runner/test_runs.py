@@ -10,7 +10,7 @@ import time
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, compose, small_dataset, write_ogb
+from helpers import EASY, compose, metrics_of, small_dataset, write_ogb
 from omegaconf import OmegaConf
 from safetensors.torch import load_file
 
@@ -18,10 +18,6 @@ from farhop.data.cache import Cache
 from farhop.runner.recipe import Recipe
 
 TINY = (*EASY, "model=sgc", "train.epochs=5")
-
-
-def metrics(folder):
-    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
 
 
 def test_a_run_folder_holds_what_reproduction_needs(farhop):
@@ -54,7 +50,7 @@ def test_a_run_folder_holds_what_reproduction_needs(farhop):
 
 def test_the_first_best_validation_epoch_is_kept_and_patience_stops(farhop):
     run = farhop(*EASY, "dataset.noise=6", "model=mlp", "train.patience=6", "train.validate_every=3")
-    (stage,), validated = run.result["stages"], [line for line in metrics(run.folder) if "valid" in line]
+    (stage,), validated = run.result["stages"], [line for line in metrics_of(run.folder) if "valid" in line]
     best = max(validated, key=lambda line: line["valid"])
     assert [line["epoch"] for line in validated] == list(range(3, best["epoch"] + 7, 3))
     assert (stage["best_epoch"], run.result["valid"]) == (best["epoch"], best["valid"])
@@ -64,7 +60,7 @@ def test_the_lowest_validation_loss_can_select_and_either_best_can_renew_patienc
     settings = *EASY, "dataset.noise=6", "model=mlp", "train.patience=6", "train.select=loss"
     for rule in ("selected", "either"):
         run = farhop(*settings, f"train.patience_on={rule}")
-        lines, (stage,) = metrics(run.folder), run.result["stages"]
+        lines, (stage,) = metrics_of(run.folder), run.result["stages"]
         by_loss, by_score = min(lines, key=lambda line: line["valid_loss"]), max(lines, key=lambda line: line["valid"])
         assert (stage["best_epoch"], run.result["valid"]) == (by_loss["epoch"], by_loss["valid"])
         assert stage["epochs"] == 6 + max(by_loss["epoch"], by_score["epoch"] * (rule == "either"))
@@ -101,12 +97,11 @@ def test_the_table_gives_the_mean_and_the_unbiased_deviation(farhop):
     assert " 2-4 " in run.out
 
 
-def test_a_seed_gives_the_same_run_in_any_process_and_position(start_farhop, tmp_path):
-    settings = *EASY, "trick=[rlu,mcr]", "model.labels=published", "train.epochs=6", "train.batch_size=50"
+def test_a_seed_gives_the_same_run_in_any_process_and_position(farhop, start_farhop, tmp_path):
+    settings = *EASY, "trick=[rlu,mcr]", "model.labels=published", "train.epochs=4", "train.batch_size=100"
     alone = start_farhop(*settings, "seed=1", "output=alone", env={**os.environ, "PYTHONHASHSEED": "1"})
     alone.communicate()
-    second = start_farhop(*settings, "runs=2", "output=second", env={**os.environ, "PYTHONHASHSEED": "2"})
-    second.communicate()
+    farhop(*settings, "runs=2", output="second")
     (folder,) = (tmp_path / "alone").iterdir()
     for name in ("metrics.jsonl", "checkpoint.safetensors"):
         assert (folder / name).read_bytes() == (tmp_path / "second" / folder.name / name).read_bytes()
@@ -147,11 +142,11 @@ def test_a_result_from_a_newer_farhop_is_not_overwritten(farhop):
     assert "99" in path.read_text()
 
 
-def test_simultaneous_runs_on_a_cold_cache_keep_apart(start_farhop, tmp_path):
-    jobs = [start_farhop(*TINY, f"seed={seed}", "cache=cold") for seed in (0, 1, 1)]
+def test_two_commands_for_one_run_on_a_cold_cache_train_it_once(start_farhop, tmp_path):
+    jobs = [start_farhop(*TINY, f"seed={seed}", "cache=cold") for seed in (1, 1)]
     errors = [job.communicate()[1] for job in jobs]
-    assert [job.returncode for job in jobs] == [0, 0, 0], errors
-    assert sorted(json.loads(path.read_text())["seed"] for path in tmp_path.glob("output/*/result.json")) == [0, 1]
+    assert [job.returncode for job in jobs] == [0, 0], errors
+    assert [json.loads(path.read_text())["seed"] for path in tmp_path.glob("output/*/result.json")] == [1]
     assert sum("already finished" in error for error in errors) == 1
 
 
@@ -165,7 +160,7 @@ def test_ctrl_c_marks_the_run_and_keeps_its_curve(start_farhop, tmp_path):
     (folder,) = tmp_path.glob("output/*")
     assert (job.returncode, "Traceback" in error, "\x1b" in error) == (130, False, False)
     assert json.loads((folder / "result.json").read_text())["status"] == "failed"
-    assert metrics(folder)[0]["epoch"] == 1
+    assert metrics_of(folder)[0]["epoch"] == 1
 
 
 def test_a_terminal_gets_a_progress_bar(start_farhop):

@@ -98,6 +98,7 @@ def test_a_row_of_choices_gives_the_binary_cross_entropy():
 def test_every_trick_acts_on_a_multilabel_task(model, trick):
     # The best epoch comes early here, and must come after the warm-up.
     at_once = [f"trick.{trick}.warmup=0"] if trick in ("scr", "mcr") else []
+    at_once += [f"trick.{trick}.stages=2"] * (trick in ("rlu", "sle"))
     plain = trained(MULTI, *model.split(), "train.epochs=30")[0]
     with_trick = trained(MULTI, *model.split(), "train.epochs=30", f"trick={trick}", *at_once)[0]
     # Predicting every label scores 0.67.

@@ -35,7 +35,9 @@ def test_the_mag_recipes_have_the_published_parameter_counts(experiment, publish
 @pytest.mark.parametrize("trick", TRICKS)
 @pytest.mark.parametrize("model", ["model=hgt", NARS])
 def test_every_trick_runs_on_the_typed_models(model, trick, on_mag):
-    run = on_mag(f"{model} trick={trick} {EAGER.get(trick, '')} train.epochs=25 train.pool=all predictions=true")
+    run = on_mag(
+        f"{model} trick={trick} {EAGER.get(trick, '')} train.epochs=15 train.lr=0.02 train.pool=all predictions=true"
+    )
     assert run.result["test"] > 0.7
     assert pd.read_csv(run.folder / "predictions.csv")["node_id"].tolist() == list(range(300))
 
