@@ -58,7 +58,16 @@ def _run_task(config: DictConfig) -> list[dict[str, Any]]:
     resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     if under_torchrun() and resolved["task"]["_target_"] != "farhop.runner.tasks.train.run":
         raise FarhopError("torchrun spreads only task=train. Run this task with plain farhop.")
-    return _import_task(resolved["task"]["_target_"])(resolved) or []
+
+    def run() -> list[dict[str, Any]]:
+        return _import_task(resolved["task"]["_target_"])(resolved) or []
+
+    # A search's trial has to report its scores as they come, also those of finished runs.
+    if HydraConfig.get().mode == RunMode.MULTIRUN and HydraConfig.get().sweeper._target_.endswith("GridSweeper"):
+        from farhop.runner.receipts import unless_finished
+
+        return unless_finished(resolved, run)
+    return run()
 
 
 @cache

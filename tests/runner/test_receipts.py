@@ -1,0 +1,60 @@
+"""A finished job is skipped without loading anything, and only if the slow way would skip it too."""
+
+import os
+import re
+
+import pytest
+from helpers import compose, small_dataset, write_ogb
+
+from farhop.runner import receipts
+
+GRID = ("-m", "dataset=ogbn-arxiv", "mirror=mirror", "model=sgc", "train.epochs=1", "runs=2", "predictions=true")
+
+
+@pytest.fixture
+def finished(farhop, tmp_path):
+    write_ogb(tmp_path / "mirror", "ogbn-arxiv", small_dataset())
+    return farhop(*GRID, output="output")
+
+
+def test_repeating_a_grid_imports_no_torch_and_reports_the_same(finished, start_farhop):
+    out, error = start_farhop(*GRID, python=["-X", "importtime"]).communicate()
+    assert "2 of 2 runs had finished before" in error
+    assert re.search(r"\| +hydra$", error, re.MULTILINE)
+    assert not re.search(r"\| +(torch|dgl)$", error, re.MULTILINE)
+    assert out.splitlines()[-1] == finished.out.splitlines()[-1]
+
+
+def test_an_edit_that_keeps_a_files_size_and_date_is_noticed(finished, farhop, tmp_path):
+    path = tmp_path / "mirror/ogbn_arxiv/raw/node-label.csv.gz"
+    before = path.stat()
+    path.write_bytes(b"x" * before.st_size)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    again = farhop(*GRID, output="output")
+    assert (again.code, "node-label.csv.gz" in again.err) == (1, True)
+
+
+@pytest.mark.parametrize("lost", ["result.json", "predictions.csv"])
+def test_a_run_that_has_lost_a_file_is_trained_again(lost, finished, farhop):
+    (path := finished.folders[1] / lost).unlink()
+    assert "1 of 2 runs had finished before" in farhop(*GRID, output="output").err
+    assert path.exists()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "quick"),
+    [
+        ("trick=[rlu,distill]", True),
+        ("dataset=synthetic", True),
+        ("rerun=true", False),
+        ("pretrained=folder", False),
+        ("trick=distill trick.distill.teacher=gcn", False),
+        ("dataset=acm dataset.fill.folder=mine", False),
+        ("model._target_=mine.Model", False),
+        ("dataset=cora", False),
+        ("task=pretrain", False),
+    ],
+)
+def test_what_depends_on_other_files_gets_no_receipt(overrides, quick, tmp_path):
+    (tmp_path / "acm").mkdir()
+    assert (receipts._receipt_of(compose(*overrides.split()) | {"mirror": str(tmp_path)}) is not None) == quick
