@@ -8,6 +8,7 @@ template: |
     farhop dataset=cora model=sagn 'trick=[rlu,scr]' trick.rlu.threshold=0.9
     farhop -m dataset=cora,pubmed model=gamlp,gcn 'trick=none,rlu,[rlu,scr]' runs=5
     farhop experiment=ogbn-products/gamlp_rlu
+    farhop task=report       rank and compare the runs in outputs/
     farhop task=list         every dataset, model, trick, experiment and task
     farhop --hydra-help      Hydra's own flags
 
