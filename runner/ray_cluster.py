@@ -67,6 +67,8 @@ class Cluster:
             # At Ray's usual priority, jobs all but stand still beside any other busy program.
             os.environ.setdefault("RAY_worker_niceness", "0")
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        # Ray would fold lines that differ only in their numbers, as different seeds' do.
+        os.environ.setdefault("RAY_DEDUP_LOGS", "0")
         if not console.is_terminal:
             os.environ.setdefault("RAY_COLOR_PREFIX", "0")
         import ray

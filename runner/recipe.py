@@ -114,9 +114,9 @@ class Recipe:
         return self.loaded.key if protocol is None else key_of(self.loaded.key, protocol)
 
     def first_stage(self, seed: int, folder: Path) -> FirstStage | None:
-        if Team.current().size > 1:
-            return None
         train, tricks = self.settings.train, self.stack.first_stage_identity()
+        if tricks is None or Team.current().size > 1:
+            return None
         alone = {"epochs": train.epochs_of(0), "stage_epochs": [], "pool": train.pool if tricks else "held_out"}
         # Another thread count rounds differently, and a run must not depend on which others were there first.
         key = key_of(self._key_of(tricks, train.model_copy(update=alone)), seed, torch.get_num_threads())[:12]

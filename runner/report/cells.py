@@ -112,7 +112,7 @@ def method_of(report: Report) -> str:
 
 def sources_of(section: Section) -> str:
     sources = dict.fromkeys(row.published[1] for row in section.rows if row.published)
-    return f"Published scores, with their authors' settings, are from {', '.join(sources)}." if sources else ""
+    return f"Published scores, with their authors' settings, are from {' and '.join(sources)}." if sources else ""
 
 
 def deviation(scores: Sequence[float]) -> float | None:

@@ -33,7 +33,8 @@ class Trick:
         teacher: Logits to have ready in `Stage.teacher`.
         resumable: `begin_stage` depends on the stage alone, and `state` holds whatever the epochs change.
             Otherwise an interrupted run starts again from its first epoch.
-        changes_first_stage: False if the first stage is the same without the trick, so that runs can share it.
+        changes_first_stage: False if the trick neither changes the first stage nor needs to see its epochs, so
+            that the stage can be taken from another run.
     """
 
     order = 50

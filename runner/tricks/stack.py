@@ -44,6 +44,8 @@ class Stack:
     def identity(self) -> Any:
         return [component.identity() for component in self._components]
 
-    def first_stage_identity(self) -> list[Any]:
+    def first_stage_identity(self) -> list[Any] | None:
+        """None if the stage cannot be shared: a user's trick may carry what it saw there into later ones."""
         pairs = zip(self.tricks, self._components, strict=True)
-        return [component.identity() for trick, component in pairs if trick.changes_first_stage]
+        acting = [component for trick, component in pairs if trick.changes_first_stage]
+        return [component.identity() for component in acting] if all(each.built_in for each in acting) else None

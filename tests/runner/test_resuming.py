@@ -1,7 +1,9 @@
 """Interrupted runs end as unbroken ones do, and shared first stages change nothing."""
 
 import json
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from helpers import EASY, TRAINABLE, compose, metrics_of, outcomes
@@ -209,6 +211,29 @@ def test_a_first_stage_is_trained_once_where_it_is_the_same(first, second, share
         run(tmp_path / "alone", f"{model} {second}")
         assert outcomes(tmp_path / "alone").items() <= outcomes(tmp_path / "both").items()
         assert metrics_of(tmp_path / "both" / f"{result['configuration']}_seed0")[0]["stage"] == 0
+
+
+def test_a_users_trick_sees_its_own_first_stage(epochs, tmp_path, monkeypatch):
+    (tmp_path / "watching.py").write_text("from farhop.runner.tricks import Trick\nclass Watching(Trick): pass")
+    monkeypatch.syspath_prepend(tmp_path)
+    mine = "model=sgc +trick.mine._target_=watching.Watching"
+    run(tmp_path, mine)
+    run(tmp_path, f"{mine} trick=correct_smooth")
+    assert epochs.count((0, 0)) == 2
+
+
+def test_saved_epochs_of_format_1_go_on(farhop, epochs, tmp_path):
+    shutil.copytree(Path(__file__).with_name("progress_format1"), tmp_path / "out")
+    result = farhop("model=sgc", "trick=mcr", *MEAN_TEACHER.split(), "train.epochs=4", output="out").result
+    assert (epochs, len(metrics_of(tmp_path / "out" / f"{result['configuration']}_seed0"))) == ([(0, 3)], 4)
+
+
+@pytest.mark.gpu
+def test_a_deterministic_run_on_a_gpu_goes_on(interrupt, tmp_path):
+    overrides = f"device=cuda deterministic=true model.hops=2 trick=[rlu,mcr] {STAGES} {MEAN_TEACHER}"
+    run(tmp_path / "whole", overrides)
+    assert run_in_pieces(tmp_path / "pieces", overrides, interrupt) == 8
+    assert outcomes(tmp_path / "pieces") == outcomes(tmp_path / "whole")
 
 
 def test_a_shared_stage_counts_in_the_time(tmp_path):

@@ -100,7 +100,8 @@ def test_a_study_never_goes_on_with_other_data_or_settings(farhop, tmp_path):
     write_ogb(tmp_path / "mirror", "ogbn-arxiv", dataset)
     data = "dataset=ogbn-arxiv", "mirror=mirror", "model=sgc"
     settings = *SEARCH, *data, "hydra.sweeper.n_trials=1", "hydra.sweeper.study_name=mine"
-    assert farhop(*settings, output="out").code == 0
+    winner = shlex.split(farhop(*settings, output="out").out.splitlines()[-1])[1:]
+    assert "already finished" in farhop(*winner, output="out").err
     assert "has other settings" in farhop(*settings, "seed=1", output="out").error
     dataset.features[0, 0] += 1
     write_ogb(tmp_path / "mirror", "ogbn-arxiv", dataset)
