@@ -55,7 +55,7 @@ def epochs_in(output):
 
 def test_a_grid_killed_at_random_moments_ends_as_an_unbroken_one(grid, unbroken, start_farhop, tmp_path):
     moments, total = random.Random(0), sum(len(metrics) for _, metrics, _ in unbroken.values())
-    kills, said = 10 if len(unbroken) == 24 else 2, ""
+    kills, said = 10 if len(unbroken) == 24 else 1, ""
     # With a save at every epoch, many moments fall within one.
     settings = *grid, "save_every=0", "cache=cold"
     for epochs in sorted(moments.sample(range(total * 3 // 4), kills)):

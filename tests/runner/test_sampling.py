@@ -111,10 +111,9 @@ def test_sampled_runs_learn(overrides, farhop):
 
 def test_a_sampled_run_repeats_on_two_threads(start_farhop, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    for output in "ab":
-        start_farhop(
-            "dataset=synthetic", "model=sage", "train.fanouts=3", "train.epochs=3", f"output={output}"
-        ).communicate()
+    start_farhop(
+        "-m", "dataset=synthetic", "model=sage", "train.fanouts=3", "train.epochs=3", "output=a,b"
+    ).communicate()
     first, second = (path.read_text() for path in tmp_path.glob("[ab]/*/metrics.jsonl"))
     assert first == second
 

@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -91,6 +92,11 @@ def test_a_row_of_choices_gives_the_binary_cross_entropy():
     assert_close(MultiLabel().logits_of(MultiLabel().log_probabilities(logits)), logits)
 
 
+@cache
+def without_tricks(model):
+    return trained(MULTI, *model.split(), "train.epochs=30")[0]
+
+
 @pytest.mark.parametrize("trick", [name for name in TRICKS if name != "none"])
 @pytest.mark.parametrize(
     "model", ["model=gamlp model.hops=2 model.labels=cross_fitted model.label_folds=2", "model=gcn"]
@@ -99,7 +105,7 @@ def test_every_trick_acts_on_a_multilabel_task(model, trick):
     # The best epoch comes early here, and must come after the warm-up.
     at_once = [f"trick.{trick}.warmup=0"] if trick in ("scr", "mcr") else []
     at_once += [f"trick.{trick}.stages=2"] * (trick in ("rlu", "sle"))
-    plain = trained(MULTI, *model.split(), "train.epochs=30")[0]
+    plain = without_tricks(model)
     with_trick = trained(MULTI, *model.split(), "train.epochs=30", f"trick={trick}", *at_once)[0]
     # Predicting every label scores 0.67.
     assert with_trick.test > 0.85
