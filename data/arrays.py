@@ -60,3 +60,8 @@ def fingerprint(array: np.ndarray | None) -> str | None:
 def key_of(*parts: Any) -> str:
     """A short name for plain values: settings, and the fingerprints of arrays."""
     return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())[:20]
+
+
+def derived_seed(*numbers: int) -> int:
+    """Different numbers give unrelated streams."""
+    return int(np.random.SeedSequence(numbers).generate_state(1)[0])

@@ -8,6 +8,9 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
 BUILT_IN = Path(__file__).parents[1] / "conf"
+TRAIN_TASK = "farhop.runner.tasks.train.run"
+# How the keys of a dataset's config end that say where its files come from.
+ADDRESS_KEYS = ("url", "sha256")
 
 
 def user_folders(hydra: Any = None) -> list[Path]:

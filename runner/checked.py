@@ -23,13 +23,17 @@ class Section(BaseModel):
 S = TypeVar("S", bound=Section)
 
 
+def checked(kind: type[S], values: Any, path: str) -> S:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise invalid_setting(error, path) from error
+
+
 def plugin_settings(kind: type[S], hydra: DictConfig, group: str) -> S:
     """Of the `launcher` or the `sweeper`."""
     section: Any = OmegaConf.to_container(hydra[group], resolve=True)
-    try:
-        return kind(**{key: value for key, value in section.items() if key != "_target_"})
-    except ValidationError as error:
-        raise invalid_setting(error, f"hydra.{group}") from error
+    return checked(kind, {key: value for key, value in section.items() if key != "_target_"}, f"hydra.{group}")
 
 
 def invalid_setting(error: ValidationError, path: str) -> FarhopError:

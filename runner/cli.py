@@ -56,7 +56,7 @@ def _run_task(config: DictConfig) -> list[dict[str, Any]]:
     # Last on the path, so that a user's models.py or data/ hides nothing.
     sys.path += [folder for folder in map(str, catalog.user_folders()) if folder not in sys.path]
     resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    if under_torchrun() and resolved["task"]["_target_"] != "farhop.runner.tasks.train.run":
+    if under_torchrun() and resolved["task"]["_target_"] != catalog.TRAIN_TASK:
         raise FarhopError("torchrun spreads only task=train. Run this task with plain farhop.")
 
     def run() -> list[dict[str, Any]]:
@@ -72,7 +72,7 @@ def _run_task(config: DictConfig) -> list[dict[str, Any]]:
 
 @cache
 def _import_task(target: str) -> Callable[[dict[str, Any]], Any]:
-    """torch brings a million lasting objects. Searching them for cycles, now and at exit, would take a second."""
+    """torch's many objects last. Searching them for cycles, now and at exit, would only slow the command."""
     gc.disable()
     try:
         return hydra.utils.get_method(target)

@@ -11,6 +11,11 @@ from typing import Any
 RUN_FORMAT = 1
 
 
+def run_name(result: dict[str, Any]) -> str:
+    """Of the run's folder."""
+    return f"{result['configuration']}_seed{result['seed']}"
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f"{path.name}.partial")

@@ -28,8 +28,8 @@ class FirstStage:
     cache: Cache
     rerun: bool
 
-    def fetch(self, model: nn.Module, train: Callable[[], State], title: str) -> State | None:
-        """Fills in `model` from another run and returns what its `train` returned. Otherwise it trains."""
+    def fetch(self, model: nn.Module, train: Callable[[], State], title: str) -> State:
+        """What `train` returns, here or in another run. Either way `model` ends with the stage's weights."""
         name = f"first_stage_{self.key}.safetensors"
         with self.cache.lock(f"first-stage-{self.key}"):
             for path in () if self.rerun else self.folder.parent.glob(f"{glob.escape(self.prefix)}*/{name}"):
@@ -37,5 +37,6 @@ class FirstStage:
                     say(f"{title}: taken from {path.parent.name}, which trained the same")
                     model.load_state_dict(stored.pop("weights"))
                     return stored
-            write_state(self.folder / name, train() | {"weights": model.state_dict()})
-        return None
+            trained = train()
+            write_state(self.folder / name, trained | {"weights": model.state_dict()})
+            return trained

@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 
 from farhop.data import FarhopError, import_dgl
+from farhop.data.arrays import derived_seed
 from farhop.data.progress import say_once
 from farhop.runner.slots import own_card
 
@@ -55,7 +56,7 @@ def to_device(tensor: Tensor, device: str | torch.device) -> Tensor:
 
 def seed_everything(seed: int, stage: int) -> None:
     """Each stage has a seed of its own, so a stage does not depend on how many numbers the last one drew."""
-    derived = int(np.random.SeedSequence([seed, stage]).generate_state(1)[0])
+    derived = derived_seed(seed, stage)
     torch.manual_seed(derived)
     np.random.seed(derived)
 

@@ -30,7 +30,7 @@ def run_job(task: Callable[[], list[dict[str, Any]]], output: str, fail_fast: bo
     hydra = HydraConfig.get()
     sweep, folder = Path(hydra.sweep.dir), Path(hydra.runtime.output_dir)
     job = new_job(hydra.job.num, hydra.overrides.task) | {"output": str(Path(output).expanduser().absolute())}
-    with Slots(sweep / "slots").take():
+    with Slots(sweep).take():
         if asked_to_stop():
             raise KeyboardInterrupt
         if fail_fast and any(other["error"] for other in read_jobs(sweep)):

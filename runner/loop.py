@@ -122,14 +122,15 @@ class Trainer:
 
         def train() -> State:
             clock.set(before)  # Waiting for another job is no training.
-            summary.update(self._train_stage(stage, title, saved))
-            return {"summary": summary, "metrics": history.metrics, "seconds": clock.read()}
+            trained = summary | self._train_stage(stage, title, saved)
+            return {"summary": trained, "metrics": history.metrics, "seconds": clock.read()}
 
-        if shared := self.first_stage.fetch(stage.validated, train, title):
-            clock.set(shared["seconds"])
-            for metrics in shared["metrics"][len(history.metrics) :]:
-                self._record(metrics)
-        return shared["summary"] if shared else summary
+        first = self.first_stage.fetch(stage.validated, train, title)
+        clock.set(first["seconds"])
+        # The epochs that only another run has logged.
+        for metrics in first["metrics"][len(history.metrics) :]:
+            self._record(metrics)
+        return first["summary"]
 
     def _train_stage(self, stage: Stage, title: str, saved: State | None) -> dict[str, int]:
         settings, team = self.settings, self.team

@@ -17,7 +17,7 @@ from filelock import FileLock
 from farhop.data.arrays import key_of
 from farhop.data.progress import say
 from farhop.runner import catalog
-from farhop.runner.files import RUN_FORMAT, write_json
+from farhop.runner.files import RUN_FORMAT, run_name, write_json
 from farhop.runner.settings import Settings
 
 FORMAT = 1
@@ -39,9 +39,7 @@ def unless_finished(config: dict[str, Any], train: Callable[[], Results]) -> Res
     results = train()
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(".lock")):
-        write_json(
-            path, {"format": FORMAT, "runs": [f"{each['configuration']}_seed{each['seed']}" for each in results]}
-        )
+        write_json(path, {"format": FORMAT, "runs": [run_name(each) for each in results]})
     return results
 
 
@@ -59,7 +57,7 @@ def _redeem(path: Path, output: Path, needs_predictions: bool) -> Results:
 
 
 def _receipt_of(config: dict[str, Any]) -> Path | None:
-    if config["task"]["_target_"] != "farhop.runner.tasks.train.run" or "WANDB_SWEEP_ID" in os.environ:
+    if config["task"]["_target_"] != catalog.TRAIN_TASK or "WANDB_SWEEP_ID" in os.environ:
         return None
     settings, dataset = Settings.parse(config), config["dataset"]
     if settings.rerun or settings.pretrained or any(_reads_other_files(config)):

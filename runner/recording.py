@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 from typing import Any, TypeVar
 
 from farhop.data.progress import say
+from farhop.runner.files import run_name
 from farhop.runner.hardware import MemoryMeter, describe_machine, versions
 from farhop.runner.loop import Log
 from farhop.runner.mistakes import explain
@@ -36,7 +37,7 @@ class Recording:
 
     @property
     def folder(self) -> RunFolder:
-        return RunFolder(self.settings.output / f"{self.about['configuration']}_seed{self.about['seed']}")
+        return RunFolder(self.settings.output / run_name(self.about))
 
     def once(
         self,

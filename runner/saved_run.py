@@ -13,7 +13,6 @@ from farhop.runner.run_folder import RunFolder
 
 # These come from the run. The cache, the memory budget, W&B and the rest come from the present command.
 STORED_SETTINGS = ("dataset", "split", "metric", "model", "features", "train", "seed")
-ADDRESS_KEYS = ("url", "sha256")
 # On a larger graph, only the nodes of the split are prepared.
 ALL_NODES_UP_TO = 10**6
 
@@ -80,6 +79,6 @@ def _with_installed_addresses(stored: dict[str, Any]) -> dict[str, Any]:
     """A run's folder does not decide what is downloaded under the name of a dataset that is configured here."""
     for installed in _sections("dataset"):
         if "name" in stored and installed.get("name") == stored["name"]:
-            kept = {key: value for key, value in stored.items() if not str(key).endswith(ADDRESS_KEYS)}
-            return kept | {key: value for key, value in installed.items() if key.endswith(ADDRESS_KEYS)}
+            kept = {key: value for key, value in stored.items() if not str(key).endswith(catalog.ADDRESS_KEYS)}
+            return kept | {key: value for key, value in installed.items() if key.endswith(catalog.ADDRESS_KEYS)}
     return stored

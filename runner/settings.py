@@ -12,7 +12,6 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     field_validator,
 )
 
@@ -20,7 +19,7 @@ from farhop.data.cache import Cache
 from farhop.data.dataset import Metric
 from farhop.data.scaling import Scaling
 from farhop.data.workspace import Workspace
-from farhop.runner.checked import AutoIsNone, OneOrList, Section, Seed, invalid_setting
+from farhop.runner.checked import AutoIsNone, OneOrList, Section, Seed, checked
 from farhop.runner.splitting import Auto, SplitSettings
 
 AUTO_MEMORY_SHARE = 0.8
@@ -134,10 +133,7 @@ class Settings(Section):
 
     @staticmethod
     def parse(config: dict[str, Any]) -> "Settings":
-        try:
-            return Settings(**{key: value for key, value in config.items() if key not in GROUPS})
-        except ValidationError as error:
-            raise invalid_setting(error, "") from error
+        return checked(Settings, {key: value for key, value in config.items() if key not in GROUPS}, "")
 
     def workspace(self, device: str = "cpu") -> Workspace:
         auto_memory = AUTO_MEMORY_SHARE * psutil.virtual_memory().total

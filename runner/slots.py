@@ -18,7 +18,11 @@ _held: ContextVar[tuple["Slots", int] | None] = ContextVar("slot", default=None)
 class Slots:
     """They are files in the sweep's folder, which is all that its processes have in common."""
 
-    folder: Path
+    sweep: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.sweep / "slots"
 
     @contextmanager
     def take(self) -> Iterator[int]:

@@ -35,7 +35,7 @@ class Summary(Callback):
 
 def _clear(sweep: Path) -> None:
     """A fixed hydra.sweep.dir still holds the last sweep's records."""
-    Slots(sweep / "slots").allow_work()
+    Slots(sweep).allow_work()
     for path in [*sweep.rglob("job.json"), *sweep.glob(ANNOUNCEMENT)]:
         path.replace(path.with_name(f"earlier_{path.name}"))
 
@@ -45,7 +45,7 @@ def stop_jobs_on_signals(config: DictConfig) -> None:
     # Slurm's jobs outlive the command that submitted them, and users rely on that.
     if config.hydra.launcher._target_.endswith("SlurmLauncher"):
         return
-    slots = Slots(Path(config.hydra.sweep.dir) / "slots")
+    slots = Slots(Path(config.hydra.sweep.dir))
     numbers = [number for number in ENDING if signal.getsignal(number) != signal.SIG_IGN]
 
     def stop(received: int, frame: Any) -> None:

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from farhop.data.arrays import derived_seed
 from farhop.data.progress import console
 from farhop.runner.problem import Scores
 from farhop.runner.slots import under_torchrun
@@ -76,9 +76,8 @@ class Team:
         if self.size == 1:
             yield
             return
-        seeds = np.random.SeedSequence([torch.initial_seed(), epoch, step, self.rank])
         with torch.random.fork_rng([] if device == "cpu" else [device]):
-            torch.manual_seed(int(seeds.generate_state(1)[0]))
+            torch.manual_seed(derived_seed(torch.initial_seed(), epoch, step, self.rank))
             yield
 
     def adopt_buffers(self, *models: nn.Module) -> None:

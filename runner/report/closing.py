@@ -6,6 +6,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from farhop.data.progress import say
+from farhop.runner.checked import checked
 from farhop.runner.jobs import Job, read_jobs
 from farhop.runner.report.analysis import analyse
 from farhop.runner.report.publish import ReportSettings, log_table, write_files
@@ -33,7 +34,7 @@ def close_sweep(config: DictConfig) -> bool:
 
 
 def baseline_of(config: DictConfig) -> str | None:
-    return ReportSettings.parse(_section(config, "report")).baseline
+    return checked(ReportSettings, _section(config, "report"), "report").baseline
 
 
 def _failures(jobs: list[Job]) -> list[Failure]:

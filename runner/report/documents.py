@@ -65,7 +65,7 @@ def as_latex(report: Report) -> str:
         start = [r"\begin{table*}", r"\centering\footnotesize", rf"\caption{{{_latex(caption)}}}"]
         return [*start, *tabular, r"\end{tabular}", r"\end{table*}", ""]
 
-    lines = [r"% Needs \usepackage{booktabs}", ""]
+    lines, method = [r"% Needs \usepackage{booktabs}", ""], method_of(report)
     for section in report.sections:
         headers, rows = table_of(section)
         # Scores and comparisons together would be wider than a page.
@@ -73,7 +73,7 @@ def as_latex(report: Report) -> str:
         tables = [(scores, f"{section.title}. Mean ± deviation, ranked by validation. {sources_of(section)}")]
         if rows[1:]:
             compared = [header for header in headers if header in ("model", "tricks", "settings", *COMPARISON)]
-            tables.append((compared, f"{section.title}, against {section.baseline.label}. {method_of(report)}"))
+            tables.append((compared, f"{section.title}, against {section.baseline.label}. {method}"))
         for shown, caption in tables:
             columns = "".join("l" if header in WORDS else "r" for header in shown)
             lines += table(caption.rstrip(), columns, [shown, *([row[header] for header in shown] for row in rows)])

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from filelock import FileLock
-from pydantic import AfterValidator, ValidationError
+from pydantic import AfterValidator
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
-from farhop.runner.checked import Section, invalid_setting
+from farhop.runner.checked import Section, checked
 from farhop.runner.files import replacing
 from farhop.runner.report.analysis import Report
 from farhop.runner.report.cells import records_of
@@ -29,13 +29,6 @@ def _readable(words: str) -> str:
 class ReportSettings(Section):
     baseline: Annotated[str, AfterValidator(_readable)] | None = None
 
-    @staticmethod
-    def parse(section: Any) -> "ReportSettings":
-        try:
-            return ReportSettings.model_validate(section)
-        except ValidationError as error:
-            raise invalid_setting(error, "report") from error
-
 
 def write_files(report: Report, output: Path) -> None:
     output.mkdir(parents=True, exist_ok=True)
@@ -49,10 +42,10 @@ def write_files(report: Report, output: Path) -> None:
 
 def log_table(report: Report, output: Path, wandb: dict[str, Any]) -> None:
     try:
-        settings = WandbSettings(**wandb)
+        settings = checked(WandbSettings, wandb, "wandb")
         mode = choose_mode(settings)
-    except (ValidationError, FarhopError) as error:
-        say(f"W&B gets no table: {invalid_setting(error, 'wandb') if isinstance(error, ValidationError) else error}")
+    except FarhopError as error:
+        say(f"W&B gets no table: {error}")
         return
     tracker = Tracker(settings, mode, output, "reports", {}, job="report", name="report")
     tracker.log_table("results", records_of(report))

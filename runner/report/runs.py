@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from farhop.runner.files import RUN_FORMAT
+from farhop.runner.files import RUN_FORMAT, run_name
 from farhop.runner.provenance import flat_settings
 
 Score = Annotated[float, Field(ge=0, le=1)]
@@ -44,7 +44,7 @@ class Run(BaseModel):
 
     @staticmethod
     def of(result: dict[str, Any], output: Path) -> "Run":
-        return Run(**result, folder=output / f"{result['configuration']}_seed{result['seed']}")
+        return Run(**result, folder=output / run_name(result))
 
     def all_settings(self) -> dict[str, Any]:
         if self.settings is not None:

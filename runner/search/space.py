@@ -15,6 +15,7 @@ from omegaconf import DictConfig
 
 from farhop.data.errors import FarhopError
 from farhop.runner import catalog
+from farhop.runner.provenance import chosen_tricks
 
 # Choosing any of these by a score would only find the easiest task or the luckiest draw.
 NOT_SEARCHED = ("dataset", "split", "metric", "seed", "runs", "task", "output")
@@ -26,10 +27,6 @@ class Dimension:
 
     name: str
     override: Override
-
-    @property
-    def key(self) -> str:
-        return self.override.key_or_group
 
     def draw(self, trial: optuna.Trial) -> str:
         """A trial that has drawn this before gets the same value."""
@@ -70,7 +67,7 @@ class Space:
 
     def ready_for(self, job: DictConfig) -> list[Dimension]:
         """Those of the job's model and tricks, without the keys that the command line has."""
-        tricks = [name for name, settings in job.trick.items() if "_target_" in settings]
+        tricks = chosen_tricks({"trick": job.trick})
         owners = [f"model/{job.hydra.runtime.choices['model']}", *(f"trick/{name}" for name in sorted(tricks))]
         return [
             _checked(f"{owner}: {override.key_or_group}", override)

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import optuna
 from filelock import FileLock, Timeout
 from hydra.plugins.launcher import Launcher
@@ -13,10 +12,10 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 from optuna.trial import TrialState
 
-from farhop.data.arrays import key_of
+from farhop.data.arrays import derived_seed, key_of
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
-from farhop.runner import jobs
+from farhop.runner import catalog, jobs
 from farhop.runner.checked import plugin_settings
 from farhop.runner.provenance import DECIDING
 from farhop.runner.search.settings import SearchSettings
@@ -28,7 +27,7 @@ MOST_FAILURES_IN_A_ROW = 10
 
 
 class Search:
-    """A trial's number is its job's. Its score is the mean validation score, and no test score reaches Optuna."""
+    """A trial's number is its job's. Its value is the mean validation score; its results are kept for the report."""
 
     def __init__(self, config: DictConfig, context: HydraContext, launcher: Launcher, arguments: list[str]) -> None:
         self._config, self._context, self._launcher = config, context, launcher
@@ -44,7 +43,7 @@ class Search:
         typed = [dimension.draw(sample.ask()) for dimension in self._space.typed]
         job = self._compose([*self._space.fixed, *typed])
         ready = self._space.ready_for(job) if self._uses_ready else []
-        if job.task._target_ != "farhop.runner.tasks.train.run":
+        if job.task._target_ != catalog.TRAIN_TASK:
             raise FarhopError("A search needs validation scores, so it takes only task=train.")
         if not (sweeps := [dimension.override.input_line for dimension in [*self._space.typed, *ready]]):
             raise FarhopError("There is nothing to search. Add a sweep, such as 'train.lr=interval(0.001,0.1)'.")
@@ -116,7 +115,7 @@ class Search:
         batch = []
         for number in numbers:
             # A seed for each trial, so that an interruption changes no draw.
-            seed = int(np.random.SeedSequence([settings.seed, number]).generate_state(1)[0])
+            seed = derived_seed(settings.seed, number)
             self._study.sampler = optuna.samplers.TPESampler(n_startup_trials=settings.startup_trials, seed=seed)
             trial = self._trial(number) if number < len(trials) else self._study.ask()
             if "drawn" not in trial.user_attrs:

@@ -25,7 +25,7 @@ def write_winner(job: DictConfig, name: str, summary: str, output: Path, sweep: 
     groups = {group: chosen[group] for group in ("dataset", "split", "model")}
     groups["trick"] = list(content["trick"]) or "none"
     content["dataset"] = {
-        key: value for key, value in content["dataset"].items() if not key.endswith(("url", "sha256"))
+        key: value for key, value in content["dataset"].items() if not key.endswith(catalog.ADDRESS_KEYS)
     }
     defaults = [{f"override /{group}": choice} for group, choice in groups.items()]
 

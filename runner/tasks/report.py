@@ -3,6 +3,7 @@
 from typing import Any
 
 from farhop.data.errors import FarhopError
+from farhop.runner.checked import checked
 from farhop.runner.provenance import DECIDING, key_of_override, typed_overrides
 from farhop.runner.report.analysis import analyse
 from farhop.runner.report.cells import counted
@@ -15,7 +16,10 @@ from farhop.runner.settings import Settings
 
 
 def run(config: dict[str, Any]) -> None:
-    output, baseline = Settings.parse(config).output, ReportSettings.parse(config.get("report", {})).baseline
+    output, baseline = (
+        Settings.parse(config).output,
+        checked(ReportSettings, config.get("report", {}), "report").baseline,
+    )
     runs, failures = read_runs(output)
     if not runs and not failures:
         raise FarhopError(f"{output} holds no training run. Set output=<the folder that your runs are in>.")

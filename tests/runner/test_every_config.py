@@ -137,6 +137,8 @@ def test_tuned_settings_are_applied_and_the_command_line_wins(name):
     written = yaml.safe_load(catalog.options("tuned")[name].read_bytes())
     for shared in written.pop("defaults", ()):
         written |= yaml.safe_load((catalog.BUILT_IN / f"{shared[1:].partition('@')[0]}.yaml").read_bytes())
+    defaults = compose(f"model={model}")
+    assert any(defaults[section] | written[section] != defaults[section] for section in written)
     written["train"] = written.get("train", {}) | {"weight_decay": 1}
     assert {section: tuned[section] for section in written} == {key: plain[key] | written[key] for key in written}
     Component(tuned["model"], "model")
