@@ -98,7 +98,7 @@ def test_the_table_gives_the_mean_and_the_unbiased_deviation(farhop):
 
 
 def test_a_seed_gives_the_same_run_in_any_process_and_position(farhop, start_farhop, tmp_path):
-    settings = *EASY, "trick=[rlu,mcr]", "model.labels=published", "train.epochs=4", "train.batch_size=100"
+    settings = *EASY, "trick=[rlu,mcr]", "model.labels=published", "train.epochs=6", "train.batch_size=50"
     alone = start_farhop(*settings, "seed=1", "output=alone", env={**os.environ, "PYTHONHASHSEED": "1"})
     alone.communicate()
     farhop(*settings, "runs=2", output="second")
@@ -142,11 +142,11 @@ def test_a_result_from_a_newer_farhop_is_not_overwritten(farhop):
     assert "99" in path.read_text()
 
 
-def test_two_commands_for_one_run_on_a_cold_cache_train_it_once(start_farhop, tmp_path):
-    jobs = [start_farhop(*TINY, f"seed={seed}", "cache=cold") for seed in (1, 1)]
+def test_simultaneous_runs_on_a_cold_cache_keep_apart(start_farhop, tmp_path):
+    jobs = [start_farhop(*TINY, f"seed={seed}", "cache=cold") for seed in (0, 1, 1)]
     errors = [job.communicate()[1] for job in jobs]
-    assert [job.returncode for job in jobs] == [0, 0], errors
-    assert [json.loads(path.read_text())["seed"] for path in tmp_path.glob("output/*/result.json")] == [1]
+    assert [job.returncode for job in jobs] == [0, 0, 0], errors
+    assert sorted(json.loads(path.read_text())["seed"] for path in tmp_path.glob("output/*/result.json")) == [0, 1]
     assert sum("already finished" in error for error in errors) == 1
 
 

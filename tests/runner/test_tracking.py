@@ -26,12 +26,14 @@ def test_each_seed_is_one_run_with_config_curves_and_summary(farhop):
         assert log["exit"][0].exit_code == 0
 
 
-def test_jobs_log_apart_and_a_crash_is_marked_failed(farhop):
-    run = farhop("-m", *TINY, "wandb.mode=offline", "train.lr=0.01,1e30,0.02")
-    assert (run.code, "1 of 3 jobs failed" in run.err, read_log(run.output)["run"][0].job_type) == (1, True, "report")
+def test_joblib_jobs_log_apart_and_a_crash_is_marked_failed(start_farhop, tmp_path):
+    launcher = "-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
+    job = start_farhop(*launcher, *TINY, "wandb.mode=offline", "train.lr=0.01,1e30,0.02")
+    out, error = job.communicate()
+    assert (job.returncode, "1 of 3 jobs failed" in error, out.count("synthetic (generated)  ")) == (1, True, 2)
     outcomes = [
         (json.loads(path.read_text())["status"], read_log(path.parent)["exit"][0].exit_code)
-        for path in run.output.glob("*/result.json")
+        for path in tmp_path.glob("output/*/result.json")
     ]
     assert sorted(outcomes) == [("failed", 1), ("finished", 0), ("finished", 0)]
 
