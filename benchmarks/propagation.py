@@ -12,8 +12,8 @@ from farhop.data.adjacency import Adjacency
 from farhop.data.operators import operator_named
 from farhop.data.propagator import Propagator
 from farhop.data.sparse_hop import SparseHop
-from farhop.runner.components import Component
 from farhop.runner.settings import Settings
+from farhop.runner.sources import Source
 
 ROUNDS = 11
 GENERATED = "nodes=600000", "degree=50", "communities=300", "classes=47", "within=0.8", "features=1"
@@ -22,7 +22,7 @@ GENERATED = "nodes=600000", "degree=50", "communities=300", "classes=47", "withi
 def measure(name: str, width: int, *overrides: str) -> dict[str, Any]:
     config = compose(*overrides)
     workspace = Settings.parse(config).workspace()
-    dataset: Dataset = Component(config["dataset"], "dataset")(workspace=workspace)
+    dataset: Dataset = Source(config["dataset"]).load(workspace)
     x = np.random.default_rng(0).standard_normal((dataset.graph.num_nodes, width), np.float32)
     graph, mean = dgl_graph(dataset), operator_named("mean_reversed")
     plain = Propagator(dataset.graph, mean, workspace).hop

@@ -16,15 +16,15 @@ from support.literal_sampler import LiteralSampler
 from farhop.data.adjacency import build_adjacency
 from farhop.data.budget_sampler import BudgetSampler
 from farhop.data.operators import operator_named
-from farhop.runner.components import Component
 from farhop.runner.settings import Settings
+from farhop.runner.sources import Source
 
 DRAWS = 20
 
 if __name__ == "__main__":
     config = compose("dataset=ogbn-arxiv")
     workspace, sizes = Settings.parse(config).workspace(), config["pretrain"]
-    graph = Component(config["dataset"], "dataset")(workspace=workspace).graph
+    graph = Source(config["dataset"]).load(workspace).graph
     shape, random = (sizes["sampler_depth"], sizes["sampler_width"]), np.random.default_rng(0)
     ours = BudgetSampler(build_adjacency(graph, operator_named("dad").structure, workspace), None, *shape)
     targets = [random.choice(graph.num_nodes, sizes["batch_size"], replace=False) for _ in range(DRAWS)]

@@ -1,7 +1,7 @@
 """Cutting large arrays into pieces, and naming them by their content."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,11 @@ def fingerprint(array: np.ndarray | None) -> str | None:
 def key_of(*parts: Any) -> str:
     """A short name for plain values: settings, and the fingerprints of arrays."""
     return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())[:20]
+
+
+def text_keys(texts: Sequence[str]) -> np.ndarray:
+    hashes = (xxhash.xxh3_64_intdigest(text.encode()) for text in texts)
+    return np.fromiter(hashes, np.uint64, len(texts)).view(np.int64)
 
 
 def derived_seed(*numbers: int) -> int:

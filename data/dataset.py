@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from farhop.data.arrays import StoredArray, fingerprint, key_of
+from farhop.data.arrays import StoredArray, fingerprint, key_of, text_keys
 from farhop.data.errors import FarhopError, suggest
 from farhop.data.graph import Graph, check_node_ids
 
@@ -25,6 +25,13 @@ class Split(NamedTuple):
     train: np.ndarray
     valid: np.ndarray
     test: np.ndarray
+
+
+class Encoding(NamedTuple):
+    """How a loader turned tables into features and classes. A run stores it, to read other tables alike."""
+
+    text: str
+    arrays: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +54,10 @@ class Dataset:
         read_times: Gives each node's date as a number, such as its year, or NaN. Called only if a run needs dates.
         read_texts: Likewise gives each node's text, which may be empty.
         derived_types: The node types whose features were computed from the whole graph.
+        features_see_edges: All features were.
+        node_ids, class_names: What predictions call each node and class, in place of its number.
+        stratify: A split that is drawn for lack of any other takes the same share of each class.
+        encoding: Set by farhop's own loaders of tables.
     """
 
     graph: Graph
@@ -66,6 +77,11 @@ class Dataset:
     read_times: Callable[[], np.ndarray] | None = None
     read_texts: Callable[[], Sequence[str]] | None = None
     derived_types: Sequence[str] = ()
+    features_see_edges: bool = False
+    node_ids: Sequence[str] | None = None
+    class_names: Sequence[str] | None = None
+    stratify: bool = False
+    encoding: Encoding | None = None
 
     def __post_init__(self) -> None:
         nodes = self.graph.num_nodes
@@ -84,6 +100,11 @@ class Dataset:
             object.__setattr__(self, "graph_ids", self._checked_graph_ids())
         if self.metric not in (None, *get_args(Metric)):
             raise FarhopError(f"There is no metric named {self.metric}. {suggest(str(self.metric), get_args(Metric))}")
+        for name, count in [("node_ids", nodes), ("class_names", self.num_classes)]:
+            if (names := getattr(self, name)) is not None:
+                object.__setattr__(self, name, names := list(map(str, names)))
+                if len(names) != count:
+                    raise FarhopError(f"The dataset has {len(names):,} {name}, and needs {count:,}.")
         if self.has_split:
             self._set_split(Split(self.train, self.valid, self.test))
 
@@ -121,7 +142,20 @@ class Dataset:
     def key(self) -> str:
         arrays = [self.features, self.labels, self.train, self.valid, self.test]
         arrays += [] if self.graph_ids is None else [self.graph_ids]
-        return key_of(self.graph.key, int(self.num_classes), self.ogb_name, *map(fingerprint, arrays))
+        # A run's files hold these too, so a renamed node must not find the old run finished.
+        names = [self.node_ids and fingerprint(self._id_keys), self.class_names, self.encoding and self.encoding.text]
+        return key_of(
+            self.graph.key, int(self.num_classes), self.ogb_name, *map(fingerprint, arrays), *names * any(names)
+        )
+
+    @cached_property
+    def _id_keys(self) -> np.ndarray:
+        return text_keys(self.node_ids or ())
+
+    def node_keys(self, nodes: np.ndarray | None = None) -> np.ndarray:
+        """A number for each of the nodes that stays the same when others are added or the rows are sorted."""
+        nodes = np.arange(self.graph.num_nodes) if nodes is None else nodes
+        return nodes.astype(np.int64) if self.node_ids is None else self._id_keys[nodes]
 
     @cached_property
     def _times(self) -> np.ndarray:

@@ -16,6 +16,10 @@ def suggest(typed: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(by_lower_case.values())}."
 
 
+def missing_extra(what: str, extra: str) -> str:
+    return f"{what} needs an extra. In farhop's folder, run: pip install '.[{extra}]'"
+
+
 def size_text(size: float) -> str:
     """A number of bytes, as messages show it."""
     return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{size / 2**20:,.1f} MiB"

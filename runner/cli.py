@@ -15,7 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from farhop.data.errors import FarhopError
 from farhop.runner import catalog, jobs
-from farhop.runner.mistakes import quote_if_needed, short_errors
+from farhop.runner.mistakes import for_hydra, short_errors
 from farhop.runner.slots import under_torchrun
 from farhop.runner.stopping import ENDING, handled, leave
 
@@ -24,7 +24,7 @@ OmegaConf.register_new_resolver("folder", lambda path: str(Path(str(path)).expan
 
 
 def main() -> None:
-    sys.argv[1:] = map(quote_if_needed, sys.argv[1:])
+    sys.argv[1:] = map(for_hydra, sys.argv[1:])
     # Makes Hydra raise its errors instead of printing them, so that they can be reworded here.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     # torch then asks Linux for huge pages. Without them, each large tensor costs thousands of page faults.

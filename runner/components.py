@@ -22,9 +22,10 @@ class Component:
     """
     Args:
         supplied: Further arguments that the caller will pass.
+        handled: Settings that the caller acts on itself, unless the target takes them.
     """
 
-    def __init__(self, section: Any, path: str, supplied: tuple[str, ...] = ()) -> None:
+    def __init__(self, section: Any, path: str, supplied: tuple[str, ...] = (), handled: tuple[str, ...] = ()) -> None:
         self._supplied = (*SUPPLIED, *supplied)
         if not isinstance(section, dict) or "_target_" not in section:
             raise FarhopError(f"The config for {path} needs a _target_: the class or function to call.")
@@ -36,7 +37,8 @@ class Component:
             raise FarhopError(f"{path}.name={name} goes into folder names: use up to 60 letters, digits and -_.+")
         self.name = name
         self._parameters = inspect.signature(self._target).parameters
-        self._written = {key: value for key, value in section.items() if key not in ("_target_", "name")}
+        left_out = ("_target_", "name", *(key for key in handled if not self.takes(key)))
+        self._written = {key: value for key, value in section.items() if key not in left_out}
         self._arguments = self._checked(self._written)
 
     def takes(self, argument: str) -> bool:

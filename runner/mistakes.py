@@ -11,30 +11,39 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from farhop.data.errors import FarhopError, suggest
+from farhop.data.errors import FarhopError, missing_extra, suggest
 from farhop.data.progress import say
 from farhop.runner import catalog
 from farhop.runner.stopping import Terminated
 
-PATH_SETTING = re.compile(
-    r"(output|cache|mirror|checkpoint|pretrained|dataset\.fill\.folder|objective\.word_vectors|trick\.distill\.teacher)=(.+)"
+TEXT_SETTING = re.compile(
+    r"(output|cache|mirror|checkpoint|pretrained|objective\.word_vectors|trick\.distill\.teacher|dataset\.(?:"
+    r"fill\.folder|nodes|edges|features|path|label|id|source|target|split_column|separator|label_separator|"
+    r"ignore|numbers|categories|texts|vectors|unlabelled))=(.+)"
 )
+LIST_SETTING = re.compile(r"(checkpoint|dataset\.(ignore|numbers|categories|texts|vectors|unlabelled))=\[.*\]")
+# A generated graph's sizes.
+NUMBER_SETTING = re.compile(r"dataset\.(nodes|features)=(-?[\d_.]+(e\d+)?|range\(.*\))")
 LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
 
 
-def missing_extra(what: str, extra: str) -> str:
-    return f"{what} needs an extra. In farhop's folder, run: pip install '.[{extra}]'"
+def for_hydra(argument: str) -> str:
+    """Any dataset takes `dataset.features`, though few of their configs have the key."""
+    return "++" * argument.startswith("dataset.features=") + quote_if_needed(argument)
 
 
 def quote_if_needed(argument: str) -> str:
-    """Keep a path as typed. Hydra refuses `=`, brackets and non-ASCII letters in a bare value, and reads 1e3 as 1000.
+    """Keep a path or a column's name as typed. Hydra refuses `=`, brackets and non-ASCII letters in a bare value, and
+    reads 1e3 as 1000.
 
     A value with a comma is left alone, since it may be a sweep; so is one with quotes or an interpolation.
     """
     # These words are never a sweep, and may hold a list.
     if words := re.fullmatch(r"""report\.baseline=(?!null$)([^'"]*[^'"\\])""", argument):
         return f"report.baseline='{words[1]}'"
-    match = PATH_SETTING.fullmatch(argument)
+    if LIST_SETTING.fullmatch(argument) or NUMBER_SETTING.fullmatch(argument):
+        return argument
+    match = TEXT_SETTING.fullmatch(argument)
     if match is None or match[2] == "null" or re.search(r"""[,'"]|\$\{|\\$""", match[2]):
         return argument
     return f"{match[1]}='{match[2]}'"
@@ -106,6 +115,8 @@ def _unknown_setting(key: str) -> str:
         return f"{key} needs trick={name}. In a sweep where only some jobs have it, write ++{key}=..."
     if key in known and group == "split":
         return f"The chosen split has no setting {key}. Add split=random, per_class or time."
+    if key in ("dataset.nodes", "dataset.edges", "dataset.label"):
+        return f"The chosen dataset has no setting {key}. For your own files, add dataset=table."
     if key in known:
         return f"The chosen {group} has no setting {key}. Add --cfg job to list the settings it has."
     if nearest := get_close_matches(key.lower(), [name for name in known if name.endswith(f".{key}")] or known, 1, 0.3):

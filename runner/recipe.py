@@ -23,6 +23,7 @@ from farhop.runner.pretraining.saved_encoder import SavedEncoder, with_classifie
 from farhop.runner.problem import Problem
 from farhop.runner.resuming import Progress
 from farhop.runner.settings import Settings, TrainSettings
+from farhop.runner.sources import Source
 from farhop.runner.teachers import Teacher, find_teacher
 from farhop.runner.team import Team
 from farhop.runner.tricks.stack import Stack
@@ -51,15 +52,13 @@ class Recipe:
         self.settings = Settings.parse(config)
         self.encoder = SavedEncoder.of(self.settings)
         self.config = with_classifier(config) if self.encoder else config
-        self.source = Component(config["dataset"], "dataset")
+        self.source = Source(config["dataset"])
         self.model = Component(self.config["model"], "model")
         self.stack = stack or Stack(config.get("trick") or {})
         choose_device(self.settings.device)
 
         self._will_train = will_train
-        self.loaded = dataset or self.source(workspace=replace(self.settings.workspace(), review=self._review))
-        if not isinstance(self.loaded, Dataset):
-            raise FarhopError("dataset._target_ must return a farhop.data.Dataset.")
+        self.loaded = dataset or self.source.load(replace(self.settings.workspace(), review=self._review))
         self.protocol = self.settings.split.on(self.loaded)
         self.split_number = self.protocol.number(self.settings.seed, self.loaded)
         self.dataset = self.protocol.apply(self.loaded, self.split_number)

@@ -31,6 +31,11 @@ class _Protocol(Section):
                 f"The features of {', '.join(dataset.derived_types)} were computed from the whole graph, so they would "
                 "reveal hidden nodes. Give your own with dataset.fill.folder, or set split.inductive=false."
             )
+        if inductive and dataset.features_see_edges:
+            raise FarhopError(
+                "dataset.features=structural reads every edge, so it would reveal hidden nodes. "
+                "Set split.inductive=false."
+            )
         return self._resolved(dataset).model_copy(update={"inductive": inductive})
 
     def number(self, run_seed: int, dataset: Dataset) -> int | None:
@@ -82,7 +87,8 @@ class Auto(_Protocol):
     kind: Literal["auto"] = "auto"
 
     def _resolved(self, dataset: Dataset) -> "Protocol":
-        usual = Public() if dataset.has_split else Fixed() if dataset.fixed_splits else Random()
+        drawn = Random(stratified=dataset.stratify and not dataset.multilabel and dataset.graph_ids is None)
+        usual = Public() if dataset.has_split else Fixed() if dataset.fixed_splits else drawn
         return usual.model_copy(update=self.model_dump(exclude={"kind"}))._resolved(dataset)
 
 

@@ -19,7 +19,9 @@ from farhop.data.loaders.synthetic import Communities
 from farhop.data.operators import operator_named
 from farhop.runner import catalog
 from farhop.runner.components import Component
+from farhop.runner.mistakes import for_hydra
 from farhop.runner.recipe import Recipe
+from farhop.runner.sources import Source
 
 MODELS = list(catalog.options("model"))
 TRAINABLE = [name for name in MODELS if name != "label_propagation"]
@@ -94,8 +96,8 @@ def small_dataset(nodes=300, classes=4, features=8):
     )
 
 
-def load(workspace, *overrides):
-    return Component(compose(*overrides)["dataset"], "dataset")(workspace=workspace)
+def load(workspace, *overrides, **settings):
+    return Source(compose(*map(for_hydra, overrides))["dataset"] | settings).load(workspace)
 
 
 def prepared(dataset, *overrides):

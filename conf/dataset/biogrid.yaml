@@ -1,7 +1,7 @@
 # Human protein interactions: 3,890 nodes, 50 labels (multi-label), no features or split of its own
 _target_: farhop.data.loaders.communities.load
 name: biogrid
-features: identity # or none
+features: identity # or none, structural
 stem: PPI
 url: https://raw.githubusercontent.com/THUDM/ProNE/873630a5943f3eba8f4bbc9751fdf16af98d2171/data
 sha256:

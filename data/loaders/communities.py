@@ -18,7 +18,7 @@ def load(
     url: str,
     stem: str,
     sha256: dict[str, str],
-    features: Literal["identity", "none"],
+    features: Literal["identity", "none", "structural"],
 ) -> Dataset:
     """The graph has no features. `identity` gives each node a column of its own, so a model learns its embedding."""
     files = {f"{stem}.{suffix}": sha256[suffix] for suffix in ("ungraph", "cmty")}

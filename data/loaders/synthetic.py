@@ -1,7 +1,7 @@
 """A generated graph of any size, with skewed degrees, communities and shuffled node ids."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from annotated_types import Interval
@@ -52,7 +52,7 @@ def load(
     workspace: Workspace,
     nodes: Annotated[int, Interval(ge=3, le=MAX_NODES)],
     degree: NonNegativeFloat,
-    features: PositiveInt,
+    features: PositiveInt | Literal["structural"],
     classes: Annotated[int, Interval(ge=2)],
     communities: PositiveInt | None,
     within: Share,
@@ -67,16 +67,15 @@ def load(
             f"dataset.communities={communities} must lie between dataset.classes={classes} and dataset.nodes={nodes}."
         )
     num_edges = int(nodes * degree / 2)
-    workspace.require_memory(
-        16 * num_edges + nodes * (8 * features + 48), "Generating this graph", "lower dataset.nodes"
-    )
+    width = features if isinstance(features, int) else 0
+    workspace.require_memory(16 * num_edges + nodes * (8 * width + 48), "Generating this graph", "lower dataset.nodes")
     source = Communities(nodes, communities, classes, seed)
     shuffled = np.random.default_rng([seed, 3]).permutation(nodes)
     splits = np.split(shuffled, [round(nodes * train), round(nodes * (train + valid))])
     edges = np.concatenate([np.empty((0, 2), np.int32), *source.edges(num_edges, within)])
     return Dataset(
         graph=Graph(edges, nodes, undirected=True),
-        features=np.concatenate(list(source.features(features, noise))),
+        features=np.concatenate(list(source.features(width, noise))) if width else None,
         labels=source.labels,
         num_classes=classes,
         train=splits[0],

@@ -60,8 +60,7 @@ class OptunaSweeper(_WithLauncher):
 
 
 def _require(extra: str, choice: str) -> None:
-    from farhop.data.errors import FarhopError
-    from farhop.runner.mistakes import missing_extra
+    from farhop.data.errors import FarhopError, missing_extra
 
     if find_spec(extra) is None:
         raise FarhopError(missing_extra(choice, extra))

@@ -20,6 +20,7 @@ from farhop.runner.pretraining.objective import Objective
 from farhop.runner.pretraining.saved_encoder import describe_encoder, require_encoder, with_classifier
 from farhop.runner.resuming import Progress
 from farhop.runner.settings import Settings
+from farhop.runner.sources import Source
 from farhop.runner.views import say_if_merged
 
 
@@ -38,12 +39,12 @@ class Plan:
             raise FarhopError("task=pretrain takes no trick and no pretrained. Give them to the training that follows.")
         self.config, self._pretrain = with_classifier(config), settings.pretrain
         self.config = {**self.config, "model": _with_less_dropout(self.config["model"], settings.pretrain.max_dropout)}
-        self.source = Component(config["dataset"], "dataset")
+        self.source = Source(config["dataset"])
         self.model = Component(self.config["model"], "model")
         self.objective = Component(config["objective"], "objective", supplied=("corpus", "width"))
         self.device = choose_device(settings.device, needs_dgl=True)
 
-        self.dataset = dataset = dataset or self.source(workspace=settings.workspace())
+        self.dataset = dataset = dataset or self.source.load(settings.workspace())
         if dataset.features is None:
             raise FarhopError(f"Pre-training needs node features, but {dataset.why_no_features}.")
         with torch.device("meta" if self.model.built_in else "cpu"):

@@ -1,0 +1,92 @@
+"""A matrix of features in a file of its own: .npy, sparse .npz, or JSON that lists each node's indices."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+from farhop.data.arrays import row_spans
+from farhop.data.errors import FarhopError
+
+MAX_WIDTH = 10_000_000
+SUFFIXES = (".npy", ".npz", ".json")
+
+
+def feature_file(name: str) -> Path:
+    path = Path(name).expanduser()
+    if path.suffix.lower() not in SUFFIXES:
+        raise FarhopError(f"dataset.features={name} must be `structural`, or a file ending in {', '.join(SUFFIXES)}.")
+    if not path.is_file():
+        raise FarhopError(f"{path} is no file. Check dataset.features.")
+    return path
+
+
+def read_matrix(path: Path, nodes: int) -> np.ndarray | scipy.sparse.csr_array:
+    """With a row for each node. A dense one is mapped from its file, and may hold NaN."""
+    with _reading(path):
+        if path.suffix.lower() == ".npy":
+            matrix = np.load(path, mmap_mode="r")
+        else:
+            stored = scipy.sparse.load_npz(path)
+            if hasattr(stored, "check_format"):
+                stored.check_format(full_check=True)
+            matrix = stored
+        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not 0 < matrix.shape[1] <= MAX_WIDTH:
+            raise ValueError(f"it holds {matrix.dtype} of shape {matrix.shape}")
+    if matrix.shape[0] != nodes:
+        raise FarhopError(f"{path} has {matrix.shape[0]:,} rows, and the graph has {nodes:,} nodes. Give one for each.")
+    if isinstance(matrix, np.ndarray):
+        for span in row_spans(*matrix.shape):
+            if len(places := np.argwhere(np.abs(matrix[span], dtype=np.float64) > np.finfo(np.float32).max)):
+                raise _not_finite(path, matrix, span.start + places[0, 0], places[0, 1])
+        return matrix
+    entries = scipy.sparse.coo_array(matrix)
+    if len(stray := np.flatnonzero(~(np.abs(entries.data, dtype=np.float64) <= np.finfo(np.float32).max))):
+        raise _not_finite(path, entries.tocsr(), entries.row[stray[0]], entries.col[stray[0]])
+    return entries.tocsr().astype(np.float32)
+
+
+def read_indices(path: Path, nodes: int, numbers_of: Callable[[list[str]], np.ndarray]) -> scipy.sparse.csr_array:
+    """Ones at the listed indices. `numbers_of` gives the node of each id, or -1."""
+    with _reading(path):
+        content = json.loads(path.read_bytes(), object_pairs_hook=tuple)
+        if not isinstance(content, tuple) or not content:
+            raise ValueError('it is not an object such as {"a node\'s id": [0, 7, 12]}')
+    ids = [node.strip() for node, _ in content]
+    rows = numbers_of(ids)
+    for node, row, (_, indices) in zip(ids, rows, content, strict=True):
+        if row < 0:
+            raise FarhopError(f"{path} has features for {node!r}, which is not a node. Remove it, or check dataset.id.")
+        if not isinstance(indices, list) or not all(type(each) is int and 0 <= each < MAX_WIDTH for each in indices):
+            raise FarhopError(
+                f"{path} has {str(indices)[:60]} for node {node!r}. "
+                f"Give a list of whole numbers below {MAX_WIDTH:,}, or save the matrix as .npy."
+            )
+    counts = np.bincount(rows, minlength=nodes)
+    if counts.max() > 1:
+        raise FarhopError(f"{path} lists node {ids[int(np.argmax(counts[rows]))]!r} twice. Remove one.")
+    columns = np.fromiter(chain.from_iterable(indices for _, indices in content), np.int32)
+    rows = rows.repeat([len(indices) for _, indices in content])
+    shape = nodes, int(columns.max(initial=0)) + 1
+    return scipy.sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape).sign()
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, EOFError, AttributeError, RecursionError, zipfile.BadZipFile, zlib.error) as error:
+        raise FarhopError(
+            f"{path} is not a matrix of features ({str(error).partition('. ')[0]}). "
+            "Write it with numpy.save, scipy.sparse.save_npz or json.dump."
+        ) from error
+
+
+def _not_finite(path: Path, matrix: np.ndarray, row: int, column: int) -> FarhopError:
+    return FarhopError(f"{path} has {matrix[row, column]} in row {row}, column {column}. Features must be finite.")

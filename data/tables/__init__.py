@@ -1,0 +1,1 @@
+"""Users' own tables: finding the table in a file, reading its cells, and encoding them as features."""

@@ -1,0 +1,163 @@
+"""Reading a column's cells as numbers, dates or vectors, as people and spreadsheets write them."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from farhop.data.errors import FarhopError
+from farhop.data.tables.settings import Decimal
+from farhop.data.tables.table import Table, first_true, shown
+
+# Only among numbers. As an id, a class or a category, each is a name like any other.
+GAPS = ["na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
+TRUTH = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
+LARGEST = float(np.finfo(np.float32).max)
+GROUPED = r"^[+-]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
+DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d? [a-z]{3} \d{4})(?:[t ]\d\d?:.*)?$"
+DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """Lower case and plain digits, with null for a gap."""
+    cells = cells.str.replace_all("[\u00a0\u202f]", "").str.normalize("NFKC").str.replace_all("\u2212", "-")
+    cells = cells.str.to_lowercase()
+    return cells.set(cells.is_in(GAPS).fill_null(False), None)
+
+
+def with_mark(cells: pl.Series, mark: str) -> pl.Series:
+    """Null for a cell that is no number with that decimal mark."""
+    thousands, cell = "," if mark == "." else ".", pl.first()
+    plain = (
+        pl.when(cell.str.contains(GROUPED.format(thousands, mark)))
+        .then(cell.str.replace_all(thousands, "", literal=True))
+        .when(~cell.str.contains(thousands, literal=True))
+        .then(cell)
+    )
+    return cells.to_frame().select(plain.str.replace(",", ".").cast(pl.Float64, strict=False)).to_series()
+
+
+def fitting_marks(cells: pl.Series) -> list[str]:
+    return [mark for mark in ".," if with_mark(cells, mark).count() == cells.count()]
+
+
+class Cells:
+    """Gaps are NaN. A cell that does not fit raises an error that names its row."""
+
+    def __init__(self, table: Table, decimal: Decimal) -> None:
+        self.table, self.decimal = table, decimal
+        self._plain: dict[str, pl.Series | None] = {}
+
+    def plain_numbers(self, name: str) -> pl.Series | None:
+        """The quick and usual case, in which nothing is in doubt."""
+        if name not in self._plain:
+            column = self.table[name]
+            is_text = column.dtype == pl.String
+            if not is_text and not column.dtype.is_numeric() and column.dtype != pl.Boolean:
+                return None
+            numbers = column.cast(pl.Float64, strict=False)
+            in_doubt = is_text and (numbers.count() < column.count() or self._may_group_by_points(column))
+            self._plain[name] = None if in_doubt else numbers
+        return self._plain[name]
+
+    def numbers(self, name: str) -> np.ndarray:
+        if (numbers := self.plain_numbers(name)) is None:
+            cells = tidy(self.table.text(name))
+            if cells.is_in(list(TRUTH)).all():
+                numbers = cells.replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
+            elif self.decimal == "plain":
+                numbers = cells.cast(pl.Float64, strict=False)
+            else:
+                numbers = with_mark(cells, self._mark(name, cells))
+            self._refuse(name, numbers.is_null() & cells.is_not_null(), "is no number", "categories")
+        return self._finite(name, numbers.to_numpy())
+
+    def days(self, name: str) -> np.ndarray:
+        """Since 1970. A time of day is left out."""
+        if (column := self.table[name]).dtype in (pl.Date, pl.Datetime):
+            return column.cast(pl.Date).cast(pl.Float64).to_numpy()
+        cells = tidy(self.table.text(name))
+        readings = [cells.str.extract(DATE).str.to_date(each, strict=False) for each in DATE_FORMATS]
+        best, *others = sorted(readings, key=pl.Series.null_count)
+        self._refuse(name, best.is_null() & cells.is_not_null(), "is not a date like the others", "categories")
+        for other in others:
+            if other.count() == best.count() and (row := first_true(other != best)) is not None:
+                raise self._mistake(name, row, "may have the day or the month first. Write dates as 2024-01-31")
+        return best.cast(pl.Float64).to_numpy()
+
+    def vectors(self, name: str, width: int | None = None) -> np.ndarray:
+        lists = self.table[name]
+        if lists.dtype == pl.Array:
+            lists = lists.arr.to_list()
+        elif lists.dtype != pl.List:
+            text = self.table.text(name)
+            text = text.set(text.str.to_lowercase().is_in(GAPS).fill_null(False), None)
+            lists = text.str.extract_all(r"[^\s,;|\[\](){}]+")
+        lengths = lists.list.len().replace(0, None)
+        if width is None:
+            width = int(lengths.drop_nulls().mode().min() or 0)  # type: ignore[arg-type]
+        if (row := first_true(lengths != width)) is not None:
+            raise self._mistake(
+                name,
+                row,
+                f"has {lengths[row]} values, and the others have {width}. "
+                f"To take the values as a bag of words, set dataset.texts={name}",
+            )
+        rows = lengths.is_not_null().arg_true()
+        written = lists[rows].explode()
+        values = written.cast(pl.Float64, strict=False)
+        if (stray := first_true(values.is_null() & written.is_not_null())) is not None:
+            raise self._mistake(name, rows[stray // width], f"is no list of numbers. Or set dataset.texts={name}")
+        matrix = np.full((self.table.height, width), np.nan)
+        matrix[rows.to_numpy()] = values.to_numpy().reshape(len(rows), width)
+        return self._finite(name, matrix)
+
+    @cached_property
+    def settled_marks(self) -> set[str]:
+        """The decimal marks of the columns that can be read in only one way."""
+        texts = (self.table[name] for name in self.table.names if self.table[name].dtype == pl.String)
+        samples = (tidy(column.drop_nulls().head(1000)) for column in texts)
+        fitting = (fitting_marks(cells) for cells in samples if not self.may_be_pairs(cells))
+        return {marks[0] for marks in fitting if len(marks) == 1}
+
+    def may_be_pairs(self, cells: pl.Series) -> bool:
+        """In a file with commas between its cells, "1,2" is as likely a vector as a number."""
+        return self.table.separator != ";" and cells.str.contains(r"^-?\d+,(0|[1-9]\d*)$").all()
+
+    def _may_group_by_points(self, column: pl.Series) -> bool:
+        if self.decimal in ("point", "plain"):
+            return False
+        points = column[column.str.contains(".", literal=True).arg_true().head(1000)]
+        return len(points) > 0 and (self.decimal == "comma" or points.str.contains(GROUPED.format(".", ",")).all())
+
+    def _mark(self, name: str, cells: pl.Series) -> str:
+        if self.decimal != "auto":
+            return "." if self.decimal == "point" else ","
+        point, comma = with_mark(cells, "."), with_mark(cells, ",")
+        if point.count() != comma.count():
+            if comma.count() > point.count() and self.may_be_pairs(cells) and self.settled_marks != {","}:
+                remedy = f"Set dataset.decimal=comma or dataset.vectors={name}"
+                raise self._mistake(name, first_true(cells.is_not_null()) or 0, f"may be one number or two. {remedy}")
+            return "." if point.count() > comma.count() else ","
+        if (row := first_true(point != comma)) is None:
+            return "."
+        if len(self.settled_marks) == 1:
+            return min(self.settled_marks)
+        if not self.settled_marks and self.table.separator != ";" and not cells.str.contains(",").any():
+            return "."
+        raise self._mistake(name, row, "may have a decimal mark or thousands. Set dataset.decimal=point or comma")
+
+    def _finite(self, name: str, values: np.ndarray) -> np.ndarray:
+        too_large = (np.abs(values) > LARGEST).reshape(len(values), -1).any(axis=1)
+        if (row := first_true(too_large)) is not None:
+            raise self._mistake(name, row, "is infinite, or beyond 3e38. Empty the cell to have the gap filled")
+        return values
+
+    def _refuse(self, name: str, wrong: pl.Series, cause: str, other_kind: str) -> None:
+        if (row := first_true(wrong)) is not None:
+            raise self._mistake(name, row, f"{cause}. Correct the cell, or set dataset.{other_kind}={name}")
+
+    def _mistake(self, name: str, row: int, text: str) -> FarhopError:
+        value = self.table[name][row]
+        value = value.to_list() if isinstance(value, pl.Series) else value
+        return self.table.mistake(row, f"{shown(value)} in column {name} {text}; dataset.ignore={name} leaves it out.")

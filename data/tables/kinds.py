@@ -1,0 +1,90 @@
+"""What a column holds, judged by its cells, and whether it should be a feature at all."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from farhop.data.tables.cells import DATE, TRUTH, Cells, fitting_marks, tidy
+from farhop.data.tables.nodes import NAMED_LIKE_AN_ID
+
+Kind = Literal["numbers", "dates", "vectors", "categories", "texts", "id", "empty"]
+
+SAMPLED_CELLS = 2000
+_NUMBER = r"(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|[+-]?inf)"
+_LISTS = "|".join(rf"{_NUMBER}(?:{gap}{_NUMBER})+" for gap in (r"\s*,\s*", r"\s*;\s*", r"\s*\|\s*", r"\s+"))
+VECTOR = rf"^(?:{_LISTS}|[\[({{]\s*(?:{_LISTS}|{_NUMBER})\s*[\])}}]|\[\])$"
+# Also 12%, $3 and (4.5), which are refused by name and not taken for categories.
+LIKE_A_NUMBER = rf"^(?:{_NUMBER}|\W*\d[\d.,']*\W*)$"
+MOST_PHRASES_AS_CATEGORIES = 100
+DISTINCT_SHARE_OF_IDS = 0.95
+FEWEST_ROWS_TO_JUDGE = 20
+GIVEAWAY_ERROR_SHARE = 0.02
+
+
+def kind_of(cells: Cells, name: str) -> Kind:
+    column = cells.table[name]
+    if not column.count():
+        return "empty"
+    if column.dtype in (pl.Date, pl.Datetime):
+        return "dates"
+    if isinstance(column.dtype, pl.List | pl.Array):
+        return "vectors" if column.dtype.inner.is_numeric() or column.dtype.inner == pl.Boolean else "texts"
+    if (numbers := cells.plain_numbers(name)) is not None:
+        return "id" if _numbers_name_rows(name, numbers.drop_nulls()) else "numbers"
+
+    column = cells.table.text(name).drop_nulls()
+    sample = tidy(column.gather_every(1 + len(column) // SAMPLED_CELLS)).drop_nulls().unique()
+    if sample.is_in(list(TRUTH)).all():
+        return "numbers"
+    is_distinct = len(column) >= FEWEST_ROWS_TO_JUDGE and column.n_unique() > DISTINCT_SHARE_OF_IDS * len(column)
+    if is_distinct and NAMED_LIKE_AN_ID.search(name):
+        return "id"
+    if kind := _kind_of_figures(cells, sample):
+        return kind
+    are_phrases = sample.str.contains(r"\w[\s,;|]+\w").sum() >= len(sample) / 3
+    if are_phrases and column.n_unique() > min(MOST_PHRASES_AS_CATEGORIES, len(column) / 2):
+        return "texts"
+    return "id" if is_distinct else "categories"
+
+
+def _kind_of_figures(cells: Cells, sample: pl.Series) -> Kind | None:
+    """A column that is mostly of one kind counts as that kind, so that its other cells are refused by name."""
+
+    def mostly(pattern: str) -> bool:
+        return 2 * sample.str.contains(pattern).sum() >= len(sample)
+
+    if mostly(DATE):
+        return "dates"
+    marks = {"auto": ".,", "point": ".", "comma": ",", "plain": ""}[cells.decimal]
+    if cells.decimal == "auto" and cells.may_be_pairs(sample) and cells.settled_marks == {"."}:
+        marks = "."
+    if set(marks) & set(fitting_marks(sample)):
+        return "numbers"
+    if sample.str.contains(VECTOR).all():
+        return "vectors"
+    return "numbers" if mostly(LIKE_A_NUMBER) else "vectors" if mostly(VECTOR) else None
+
+
+def _numbers_name_rows(name: str, numbers: pl.Series) -> bool:
+    if len(numbers) < FEWEST_ROWS_TO_JUDGE or (numbers != numbers.round()).any():
+        return False
+    counts_rows = (numbers.diff().drop_nulls() == 1).all()
+    is_named = NAMED_LIKE_AN_ID.search(name) is not None
+    return counts_rows or (is_named and numbers.n_unique() > DISTINCT_SHARE_OF_IDS * len(numbers))
+
+
+def gives_away(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether a node's class can be told from the nodes with the same value, or with the nearest ones."""
+    shares = np.bincount(classes) / len(classes)
+    by_chance = 1 - shares @ shares
+    # Shuffled first, because a file sorted by class would make any constant look telling.
+    order = np.random.default_rng(0).permutation(len(values))
+    order = order[np.argsort(values[order], kind="stable")]
+    changes, same_value = np.diff(classes[order]) != 0, np.diff(values[order]) == 0
+    allowed = GIVEAWAY_ERROR_SHARE * by_chance
+    if by_chance * len(values) < FEWEST_ROWS_TO_JUDGE:
+        return False
+    if same_value.mean() > 0.5 and changes[same_value].mean() <= allowed:
+        return True
+    return bool(changes.sum() - (np.count_nonzero(shares) - 1) <= allowed * len(values))

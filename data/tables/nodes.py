@@ -1,0 +1,111 @@
+"""The node table: its header, which column holds the ids, and finding nodes by id."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from farhop.data.errors import FarhopError
+from farhop.data.progress import say
+from farhop.data.tables.files import ParquetFile, RowFile
+from farhop.data.tables.lookup import Lookup
+from farhop.data.tables.table import Table, first_true, folded, listed, shown
+
+ID_NAMES = ("id", "node_id", "nodeid", "node", "vertex")
+NAMED_LIKE_AN_ID = re.compile(r"(^|[\W_])(id|ID|Id|idx|[uUgG]uid|index)$|[a-z]I[dD]$|^Unnamed: ")
+TOTALS = ("total", "totals", "sum", "grand_total")
+
+
+def node_table(file: RowFile, expected: Iterable[str | None]) -> Table:
+    """The header is the first row with one of the `expected` names, or else the first full row."""
+    if isinstance(file, ParquetFile):
+        return file.table()
+    names = {folded(name) for name in expected if name}
+    full = [row for row in file.head if file.is_full(row)]
+    named = [row for row in full if names & set(map(folded, row.cells))]
+    # A header that is too short is still the header, and the rows below it are the mistake.
+    named = named or [row for row in file.head if row.filled > 1 and names & set(map(folded, row.cells))]
+    header = (named or full or file.head)[0]
+    if header is not file.head[0]:
+        say(f"{file.path}: the header is line {header.line + 1}, and the lines above it are skipped.")
+    return file.table(header, whole_rows=True)
+
+
+def id_column(table: Table, in_edges: Sequence[str]) -> str:
+    """The column with a usual name, unless another holds far more of the cells that are `in_edges`."""
+    sample = pl.Series(sorted(set(in_edges)), dtype=pl.String)
+
+    def found_in(name: str) -> int:
+        column = table.text(name)
+        return column.filter(column.is_in(sample.implode())).n_unique()
+
+    usual = {name: found_in(name) for name in table.among(ID_NAMES)}
+    others = [name for name in table.names if name not in usual and not table[name].dtype.is_nested()]
+    if usual and 2 * max(usual.values()) > len(sample):
+        others = [name for name in others if NAMED_LIKE_AN_ID.search(name) and not name.startswith("Unnamed")]
+    counts = usual | {name: found_in(name) for name in others if table[name].n_unique() > 0.9 * table.height}
+    most, most_usual = max(counts.values(), default=0), max(usual.values(), default=0)
+    if usual and 2 * most_usual >= most:
+        best = [
+            name
+            for name, count in counts.items()
+            if count >= most_usual and (name in usual or (count and NAMED_LIKE_AN_ID.search(name)))
+        ]
+    else:
+        best = [name for name, count in counts.items() if count == most > 0]
+    if best and all(table.text(name).equals(table.text(best[0])) for name in best[1:]):
+        return best[0]
+    raise FarhopError(
+        f"Cannot tell which column of {table.path} holds the ids that the edges use: "
+        f"{listed(best or table.names)}. Name it with dataset.id=<column>."
+    )
+
+
+def checked_ids(table: Table, name: str, ids: pl.Series | None = None) -> pl.Series:
+    """`ids` replaces the column's own, where they are only a part of each id."""
+    ids = table.text(name) if ids is None else ids
+    if (row := first_true(ids.is_null())) is not None:
+        raise table.mistake(row, f"the id in column {name} is empty. Give the node one, or remove the row.")
+    if folded(ids[-1]) in TOTALS and any(table[other][-1] is None for other in table.names):
+        raise table.mistake(len(ids) - 1, f"{shown(ids[-1])} is a row of totals, not a node. Remove it.")
+    if ids.n_unique() < len(ids):
+        row = int((~ids.is_first_distinct()).arg_true()[0])
+        earlier = table.place(int((ids == ids[row]).arg_true()[0]))
+        raise table.mistake(
+            row,
+            f"the id {shown(ids[row])} is also on {earlier}. "
+            "Remove one of the rows, or name another column with dataset.id.",
+        )
+    return ids
+
+
+class NodeIndex:
+    def __init__(self, ids: pl.Series) -> None:
+        self.ids, self._exact = ids, Lookup(ids)
+
+    def numbers(self, wanted: pl.Series) -> np.ndarray:
+        """-1 for an unknown id. An accent matches whether it is stored with its letter or after it."""
+        found = self._exact.positions(wanted)
+        rows = np.flatnonzero(found < 0)
+        if len(rows) and (self._has_accents or _has_accents(wanted[rows])):
+            found[rows] = Lookup(self.ids.str.normalize("NFC")).positions(wanted[rows].str.normalize("NFC"))
+        return found
+
+    @cached_property
+    def _has_accents(self) -> bool:
+        return _has_accents(self.ids)
+
+    def hint(self, unknown: str) -> str:
+        """Names the id that it probably stands for."""
+
+        def loosely(ids: pl.Series) -> pl.Series:
+            return ids.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"^0+|\.0*$", "")
+
+        near = self.ids.filter(loosely(self.ids) == loosely(pl.Series([unknown]))[0])
+        return f" Ids are text, and {shown(near[0])} is another id." if len(near) else ""
+
+
+def _has_accents(texts: pl.Series) -> bool:
+    return texts.str.len_bytes().sum() > texts.str.len_chars().sum()

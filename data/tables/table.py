@@ -1,0 +1,127 @@
+"""Cells under column names, and the way back from a row to its line in the file."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from farhop.data.errors import FarhopError, suggest
+
+LISTED = 6
+
+
+def folded(name: str) -> str:
+    """What two spellings of one name have in common."""
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).lstrip("# ").strip()).casefold()
+
+
+def natural_order(text: str) -> list[str | int]:
+    """Sorts w2 before w10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", text))]
+
+
+def listed(names: Iterable[str]) -> str:
+    names = list(names)
+    return ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED:,} more" if names[LISTED:] else "")
+
+
+def stripped(frame: pl.DataFrame) -> pl.DataFrame:
+    """Without spaces around texts, and with null for an empty cell."""
+    texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String).str.strip_chars()
+    return frame.with_columns(pl.when(texts != "").then(texts), pl.selectors.float().fill_nan(None))
+
+
+class Table:
+    """From a `stripped` frame. Its empty rows are left out.
+
+    Args:
+        names: The header. Without one, the columns are called 1, 2 and so on.
+        first_line: The number of the first row's line, in a text file.
+    """
+
+    def __init__(
+        self, path: Path, frame: pl.DataFrame, names: Sequence[str] | None, first_line: int = 0, separator: str = ""
+    ) -> None:
+        self.path, self.has_header, self.separator, self._first_line = path, names is not None, separator, first_line
+        self._kept = None
+        if frame.width and all(column.has_nulls() for column in frame):
+            filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+            frame, self._kept = frame.filter(filled), filled.arg_true()
+        if frame.is_empty():
+            raise FarhopError(f"{path} has no rows{' below its header' * self.has_header}. Export it again.")
+
+        written = [name.strip() for name in names or map(str, range(1, frame.width + 1))]
+        named = [
+            (name or f"Unnamed: {index}", column)
+            for index, (name, column) in enumerate(zip(written, frame, strict=True))
+            if name or column.count()
+        ]
+        self._columns = {name: column.alias(name) for name, column in named}
+        if len(self._columns) < len(named):
+            repeated = Counter(name for name, _ in named).most_common(1)[0][0]
+            raise FarhopError(f"{path} has two columns named {repeated}. Rename one, or add a header if it has none.")
+        spellings = Counter(map(folded, self._columns))
+        self.keys = {name: folded(name) if spellings[folded(name)] == 1 else name for name in self._columns}
+        self._by_key = {key: name for name, key in self.keys.items()}
+        self.height = frame.height
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._columns)
+
+    def __getitem__(self, name: str) -> pl.Series:
+        return self._columns[name]
+
+    def text(self, name: str) -> pl.Series:
+        """A Parquet column as it would have been typed."""
+        column = self[name]
+        if column.dtype.is_float() and (column == column.round()).all() and not (column.abs() > 2**53).any():
+            column = column.cast(pl.Int64)
+        try:
+            return column.cast(pl.String)
+        except pl.exceptions.PolarsError as error:
+            raise FarhopError(
+                f"The column {name} of {self.path} holds {column.dtype}, where single values are needed. "
+                f"Convert it, or leave it out with dataset.ignore={name}."
+            ) from error
+
+    def find(self, name: str) -> str | None:
+        return name if name in self._columns else self._by_key.get(folded(name))
+
+    def require(self, name: str, setting: str) -> str:
+        if (found := self.find(name)) is None:
+            choices = suggest(name, self.names[:1000])[:300]
+            raise FarhopError(f"{self.path} has no column {name}, which {setting} names. {choices}")
+        return found
+
+    def among(self, usual: Iterable[str]) -> list[str]:
+        """The columns that have one of the usual names."""
+        return [found for name in usual if (found := self.find(name))]
+
+    def add_empty_rows(self, count: int) -> None:
+        self._columns = {name: column.extend_constant(None, count) for name, column in self._columns.items()}
+        self.height += count
+
+    def place(self, row: int) -> str:
+        index = row if self._kept is None else self._kept[row]
+        if not self._first_line:
+            return f"row {index + 1}"
+        breaks = sum(int(column[:row].str.count_matches("\n").sum()) for column in self._columns.values())
+        return f"line {self._first_line + index + breaks}"
+
+    def mistake(self, row: int, text: str) -> FarhopError:
+        return FarhopError(f"{self.path}, {self.place(row)}: {text}")
+
+
+def first_true(mask: pl.Series | np.ndarray) -> int | None:
+    mask = mask.fill_null(False).to_numpy() if isinstance(mask, pl.Series) else mask
+    return int(mask.argmax()) if mask.any() else None
+
+
+def shown(value: object) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")

@@ -1,0 +1,34 @@
+"""The dataset's config: a loader, and `dataset.features`, which every dataset takes."""
+
+from dataclasses import replace
+from typing import Any
+
+from farhop.data.dataset import Dataset, Encoding
+from farhop.data.errors import FarhopError
+from farhop.data.other_features import with_features
+from farhop.data.structural import STRUCTURAL
+from farhop.data.tables.settings import CellSettings
+from farhop.data.workspace import Workspace
+from farhop.runner.components import Component
+
+
+class Source:
+    """A loader that has a `features` argument of its own gets the setting, and is left to act on it."""
+
+    def __init__(self, section: Any) -> None:
+        self._loader = Component(section, "dataset", handled=("features",))
+        self.name = self._loader.name
+        self._features = section.get("features")
+
+    def load(self, workspace: Workspace, encoding: Encoding | None = None) -> Dataset:
+        """With a run's `encoding`, tables are read as that run read its own."""
+        replaces = self._features is not None and not self._loader.takes("features")
+        # A review would judge the features that are about to be replaced.
+        dataset = self._loader(workspace=replace(workspace, review=None) if replaces else workspace)
+        if isinstance(dataset, CellSettings):
+            return dataset.read(workspace, encoding)
+        if not isinstance(dataset, Dataset):
+            raise FarhopError("dataset._target_ must return a farhop.data.Dataset.")
+        if replaces or (self._features == STRUCTURAL and dataset.features is None):
+            return with_features(dataset, str(self._features), workspace)
+        return dataset
