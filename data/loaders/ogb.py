@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ from farhop.data.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class _RawFiles:
+class RawFiles:
     edges: Table
     labels: Table
     features: Table | None
@@ -43,9 +44,23 @@ def load(workspace: Workspace, name: str, url: str | None = None) -> Dataset:
     """`url` replaces the archive's address in OGB's metadata."""
     about = metadata_of(name)
     folder = fetch_archive(name.replace("-", "_"), url or about["url"], workspace)
-    raw = _binary_layout(folder / "raw") if about["binary"] == "True" else _csv_layout(folder / "raw")
-    splits = read_splits(folder / "split" / about["split"])
-    nodes, classes = raw.labels.rows, int(about["num classes"])
+    raw = binary_layout(folder / "raw") if about["binary"] == "True" else csv_layout(folder / "raw")
+    return read(
+        raw,
+        name,
+        int(about["num classes"]),
+        about["add_inverse_edge"] == "True",
+        workspace,
+        **read_splits(folder / "split" / about["split"]),
+        ogb_name=name,
+        read_times=raw.read_years if "node_year" in about["additional node files"] else None,
+        why_no_features=f"{raw.why_no_features}. It is part of {about['url']}",
+    )
+
+
+def read(raw: RawFiles, name: str, classes: int, undirected: bool, workspace: Workspace, **rest: Any) -> Dataset:
+    """Labels of several columns are a multi-label task, and are held in memory. `rest` goes to the Dataset."""
+    nodes, is_multilabel = raw.labels.rows, raw.labels.columns > 1
 
     def edges(piece: np.ndarray, _first: int) -> np.ndarray:
         check_node_ids(piece, nodes, str(raw.edges.path))
@@ -61,22 +76,16 @@ def load(workspace: Workspace, name: str, url: str | None = None) -> Dataset:
 
     def assemble(arrays: dict[str, np.ndarray]) -> Dataset:
         return Dataset(
-            graph=Graph(arrays["edges"], nodes, undirected=about["add_inverse_edge"] == "True"),
+            graph=Graph(arrays["edges"], nodes, undirected),
             features=arrays.get("features"),
-            labels=arrays["labels"],
+            labels=np.concatenate(list(raw.labels.pieces())) if is_multilabel else arrays["labels"],
             num_classes=classes,
-            train=splits["train"],
-            valid=splits["valid"],
-            test=splits["test"],
-            ogb_name=name,
-            read_times=raw.read_years if "node_year" in about["additional node files"] else None,
-            why_no_features=f"{raw.why_no_features}. It is part of {about['url']}",
+            **rest,
         )
 
-    conversions = [
-        Conversion("edges", raw.edges, (raw.edges.rows, 2), np.int32, edges),
-        Conversion("labels", raw.labels, (nodes,), np.int32, labels),
-    ]
+    conversions = [Conversion("edges", raw.edges, (raw.edges.rows, 2), np.int32, edges)]
+    if not is_multilabel:
+        conversions.append(Conversion("labels", raw.labels, (nodes,), np.int32, labels))
     if raw.features:
         conversions.append(Conversion("features", raw.features, (nodes, raw.features.columns), np.float32, features))
 
@@ -94,21 +103,21 @@ def load(workspace: Workspace, name: str, url: str | None = None) -> Dataset:
     )
 
 
-def _csv_layout(raw: Path) -> _RawFiles:
+def csv_layout(raw: Path, tasks: int = 1) -> RawFiles:
     nodes, edges = read_count(raw / "num-node-list.csv.gz"), read_count(raw / "num-edge-list.csv.gz")
     features = None
     if (path := raw / "node-feat.csv.gz").exists():
         features = csv_table(path, nodes, next(csv_rows(path, np.float32)).shape[1], np.float32)
-    return _RawFiles(
+    return RawFiles(
         edges=csv_table(raw / "edge.csv.gz", edges, 2, np.int64),
-        labels=csv_table(raw / "node-label.csv.gz", nodes, 1, np.float64),
+        labels=csv_table(raw / "node-label.csv.gz", nodes, tasks, np.float64),
         features=features,
         why_no_features=f"{path} is missing",
         read_years=lambda: read_years(raw / "node_year.csv.gz"),
     )
 
 
-def _binary_layout(raw: Path) -> _RawFiles:
+def binary_layout(raw: Path, tasks: int = 1) -> RawFiles:
     path = raw / "data.npz"
     nodes = only_count(NpzMember(path, "num_nodes_list").rows(), path)
     edges = only_count(NpzMember(path, "num_edges_list").rows(), path)
@@ -117,9 +126,9 @@ def _binary_layout(raw: Path) -> _RawFiles:
         if "node_feat.npy" in archive.namelist():
             member = NpzMember(path, "node_feat")
             features = Table(path, nodes, member.shape[-1], member.rows)
-    return _RawFiles(
+    return RawFiles(
         edges=Table(path, edges, 2, NpzMember(path, "edge_index").columns),
-        labels=Table(raw / "node-label.npz", nodes, 1, NpzMember(raw / "node-label.npz", "node_label").rows),
+        labels=Table(raw / "node-label.npz", nodes, tasks, NpzMember(raw / "node-label.npz", "node_label").rows),
         features=features,
         why_no_features=f"{path} has no node_feat",
         read_years=lambda: np.concatenate(list(NpzMember(path, "node_year").rows()))[:, 0],

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,16 @@ from farhop.data.workspace import Workspace
 def load(workspace: Workspace, name: str, fill: Fill, url: str | None = None) -> Dataset:
     about = metadata_of(name, typed=True)
     folder = fetch_archive(name.replace("-", "_"), url or about["url"], workspace)
-    raw, classes = folder / "raw", int(about["num classes"])
+    split = read_splits(folder / "split" / about["split"] / labelled_type(folder / "raw"))
+    return read(folder / "raw", name, int(about["num classes"]), fill, workspace, True, **split, ogb_name=name)
+
+
+def labelled_type(raw: Path) -> str:
+    return next(iter(_outline(raw)[0]))
+
+
+def read(raw: Path, name: str, classes: int, fill: Fill, workspace: Workspace, is_mag: bool, **rest: Any) -> Dataset:
+    """ogbn-mag's papers must have features and years. `rest` goes to the Dataset."""
     nodes, relations = _outline(raw)
     first = next(iter(nodes))
 
@@ -57,7 +67,7 @@ def load(workspace: Workspace, name: str, fill: Fill, url: str | None = None) ->
     features = {
         each: cached("features", path, (count, next(csv_rows(path, np.float32)).shape[1]), finite, count)
         for each, count in nodes.items()
-        if (path := raw / "node-feat" / each / "node-feat.csv.gz").exists() or each == first
+        if (path := raw / "node-feat" / each / "node-feat.csv.gz").exists() or (is_mag and each == first)
     }
     labels = cached("labels", raw / "node-label" / first / "node-label.csv.gz", (nodes[first], 1), numbered, classes)
     return typed_dataset(
@@ -67,9 +77,8 @@ def load(workspace: Workspace, name: str, fill: Fill, url: str | None = None) ->
         workspace,
         fill,
         num_classes=classes,
-        **read_splits(folder / "split" / about["split"] / first),
-        ogb_name=name,
-        read_times=years,
+        read_times=years if is_mag or (raw / "node-feat" / first / "node_year.csv.gz").exists() else None,
+        **rest,
     )
 
 

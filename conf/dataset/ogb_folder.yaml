@@ -1,0 +1,9 @@
+# Your own folder in OGB's layout, typed or not
+_target_: farhop.data.loaders.ogb_folder.load
+name: ogb_folder
+path: null
+split_name: null # a folder in split/; null takes the only one
+directed: true # false adds each edge's reverse
+fill: # the features of types that have none
+  method: neighbours # or complex, transe
+  folder: null
