@@ -29,7 +29,11 @@ save_every: auto # seconds between saves of an unfinished run
 fail_fast: false
 predictions: false
 
-checkpoint: null # the run's folder, for task=explain
+checkpoint: null # the run's folder, for task=explain; task=predict also averages a list or a pattern with *
+predict:
+  labels: auto # the known labels on a changed graph: the run's `stored` ones, or all of the `new` graph's
+  probabilities: false
+  embeddings: false
 explain:
   node: null # whose influence is drawn; null takes a typical test node
   steps: null # of the walks; null takes the model's depth

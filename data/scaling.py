@@ -13,10 +13,14 @@ Scaling = Literal["none", "l1", "l2", "standard"]
 
 
 def scaled(
-    features: np.ndarray, scaling: Scaling, workspace: Workspace, fitted_on: np.ndarray | None = None
+    features: np.ndarray,
+    scaling: Scaling,
+    workspace: Workspace,
+    fitted_on: np.ndarray | None = None,
+    stored: np.ndarray | None = None,
 ) -> np.ndarray:
     """`l1` and `l2` give each row length 1. `standard` gives each column mean 0 and deviation 1, over the rows
-    `fitted_on` or over all."""
+    `fitted_on` or over all, unless their `moments` were `stored`."""
     if scaling == "none":
         return features
     pieces = [features[rows] for rows in row_spans(*features.shape)]
@@ -24,7 +28,7 @@ def scaled(
     def build(entry: EntryWriter) -> None:
         workspace.cache.require_space(features.nbytes, "Scaling the features")
         if scaling == "standard":
-            mean, deviation = _moments(features, fitted_on)
+            mean, deviation = moments(features, fitted_on) if stored is None else stored
         with entry.stream("rows", features.shape, np.float32) as writer:
             for piece in pieces:
                 if scaling == "standard":
@@ -33,19 +37,20 @@ def scaled(
                     order = 1 if scaling == "l1" else 2
                     writer.append(_divide(piece, np.linalg.norm(piece.astype(np.float64), order, 1, keepdims=True)))
 
-    fit = [fingerprint(fitted_on)] if scaling == "standard" and fitted_on is not None else []
+    fit = [fingerprint(each) for each in (fitted_on, stored) if scaling == "standard" and each is not None]
     name = f"scaled-{key_of(fingerprint(features), scaling, *fit)}"
     return workspace.cache.fetch(name, f"{len(features):,} rows of features, scaled ({scaling})", build)["rows"]
 
 
-def _moments(features: np.ndarray, rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def moments(features: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+    """Shape (2, F): each column's mean and deviation."""
     count = len(features if rows is None else rows)
 
     def pieces() -> Iterator[np.ndarray]:
         return (features[span if rows is None else rows[span]] for span in row_spans(count, features.shape[1]))
 
     mean = np.asarray(sum(piece.sum(axis=0, dtype=np.float64) for piece in pieces())) / count
-    return mean, np.sqrt(sum(((piece - mean) ** 2).sum(axis=0) for piece in pieces()) / count)
+    return np.stack([mean, np.sqrt(sum(((piece - mean) ** 2).sum(axis=0) for piece in pieces()) / count)])
 
 
 def _divide(values: np.ndarray, divisors: np.ndarray) -> np.ndarray:

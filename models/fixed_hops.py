@@ -12,7 +12,16 @@ from farhop.models.inputs import HopInputs
 from farhop.models.settings import DropRate, Hops, OneOrMore, Share, Size
 
 
-class SGC(nn.Linear):
+class _Affine(nn.Linear):
+    @property
+    def readout(self) -> nn.Module:
+        return self
+
+    def forward(self, hops: Tensor) -> Tensor:
+        return super().forward(hops[0])
+
+
+class SGC(_Affine):
     r"""`"Simplifying Graph Convolutional Networks" <https://arxiv.org/abs/1902.07153>`_: an affine map of
     :math:`Z = T^K X`."""
 
@@ -20,20 +29,14 @@ class SGC(nn.Linear):
         super().__init__(num_features, num_classes)
         self.inputs = HopInputs(hops, operator, weights=(*[0.0] * hops, 1.0))
 
-    def forward(self, hops: Tensor) -> Tensor:
-        return super().forward(hops[0])
 
-
-class S2GC(nn.Linear):
+class S2GC(_Affine):
     r"""Simple Spectral Graph Convolution (Zhu and Koniusz, ICLR 2021): an affine map of
     :math:`Z = \alpha X + \frac{1 - \alpha}{K} \sum_{k=1}^K T^k X`."""
 
     def __init__(self, num_features: int, num_classes: int, *, hops: OneOrMore, operator: str, alpha: Share) -> None:
         super().__init__(num_features, num_classes)
         self.inputs = HopInputs(hops, operator, weights=(alpha, *[(1 - alpha) / hops] * hops))
-
-    def forward(self, hops: Tensor) -> Tensor:
-        return super().forward(hops[0])
 
 
 class MLP(nn.Module):
@@ -56,6 +59,10 @@ class MLP(nn.Module):
         self.perceptron = Perceptron(
             num_features, hidden, num_classes, layers, dropout, batch_norm=batch_norm, xavier_init=False
         )
+
+    @property
+    def readout(self) -> nn.Module:
+        return self.perceptron.last
 
     def forward(self, hops: Tensor) -> Tensor:
         return self.perceptron(ops.dropout(hops[0], self.input_dropout, self.training))

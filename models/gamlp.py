@@ -116,6 +116,10 @@ class GAMLP(nn.Module):
         label_width = num_classes * (label_hops if labels == "cross_fitted" else 1)
         self.label_output = None if labels == "none" else mlp(label_width, num_classes, label_layers)
 
+    @property
+    def readout(self) -> nn.Module:
+        return self.output
+
     def forward(self, hops: Tensor, labels: Tensor | None = None) -> Tensor:
         hops = self.mixer(hops) if self.mixer else hops
         hops, limit = hops[: len(self.encoders)], hops[-1]

@@ -68,6 +68,15 @@ class LayeredModel(nn.Module):
             layers = [*(receivers(arcs, layer) for layer in layers if self.jumps), h]
         return self.combine([layer if rows is None else layer.index_select(0, rows) for layer in layers])
 
+    def last_hidden(self, graph: Any, features: Features) -> Tensor:
+        """What the classifier reads or, where the last layer gives the logits, what that layer reads."""
+        if self.classifier is not None or self.restarts or self.jumps or self.inputs.depth == 1:
+            return self.represent(graph, features)
+        h: Any = self.embed(features)
+        for index in range(self.inputs.depth - 1):
+            h = self.convolve(index, graph, h, None)
+        return h
+
     def forward(self, graph: Any, features: Features, rows: Tensor | None = None) -> Tensor:
         if not self._frozen or isinstance(graph, list):
             return self.classify(self.represent(graph, features, rows))

@@ -91,6 +91,10 @@ class SAGN(nn.Module):
         label_width = num_classes * (label_hops if labels == "cross_fitted" else 1)
         self.label_output = None if labels == "none" else mlp(label_width, num_classes, label_layers, label_dropout)
 
+    @property
+    def readout(self) -> nn.Module:
+        return self.output
+
     def forward(self, hops: Tensor, labels: Tensor | None = None) -> Tensor:
         hops = ops.dropout(self.mixer(hops) if self.mixer else hops, self.input_dropout, self.training)
         encoded = self.encoders(hops)

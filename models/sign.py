@@ -47,6 +47,10 @@ class SIGN(nn.Module):
         self.slope = new_slope()
         self.output = mlp((hops + 1) * hidden, num_classes)
 
+    @property
+    def readout(self) -> nn.Module:
+        return self.output.last
+
     def forward(self, hops: Tensor) -> Tensor:
         encoded = self.encoders(ops.dropout(hops, self.input_dropout, self.training))
         joined = encoded.stacked().flatten(1)  # (B, (K + 1) * hidden)

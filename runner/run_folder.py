@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import yaml
 from filelock import FileLock
@@ -136,18 +135,6 @@ class RunFolder:
             return Scores(tensors["nodes"], targets.logits_of(tensors["log_probabilities"].float()), targets)
         except (FileNotFoundError, SafetensorError, KeyError) as error:
             raise _unreadable(path) from error
-
-    def write_predictions(self, scores: Scores) -> None:
-        with replacing(self.predictions) as partial, partial.open("w", encoding="utf-8") as file:
-            file.write("node_id,prediction,confidence\n")
-            for rows in row_spans(*scores.logits.shape):
-                logits, targets = scores.logits[rows], scores.targets
-                predictions = targets.classes(logits).tolist()
-                if targets.multilabel:
-                    predictions = [" ".join(map(str, np.flatnonzero(row))) for row in predictions]
-                confidences = targets.confidence(targets.probabilities(logits)).tolist()
-                lines = zip(scores.nodes[rows].tolist(), predictions, confidences, strict=True)
-                file.writelines(f"{node},{prediction},{confidence:.6f}\n" for node, prediction, confidence in lines)
 
 
 def _unreadable(path: Path) -> FarhopError:

@@ -85,6 +85,12 @@ class ExplainSettings(Section):
     steps: Annotated[int, Field(ge=0, le=1000)] | None = None
 
 
+class PredictSettings(Section):
+    labels: Literal["auto", "stored", "new"] = "auto"
+    probabilities: bool = False
+    embeddings: bool = False
+
+
 class PretrainSettings(Section):
     epochs: PositiveInt
     steps_per_epoch: Annotated[PositiveInt | None, AutoIsNone]
@@ -123,7 +129,10 @@ class Settings(Section):
     wandb: WandbSettings
     split: SplitSettings = Auto()
     metric: Annotated[Metric | None, AutoIsNone] = None
-    checkpoint: _OptionalFolder = None
+    checkpoint: Annotated[
+        list[_Folder], OneOrList, BeforeValidator(lambda value: [] if value in (None, "") else value)
+    ] = Field(default_factory=list)
+    predict: PredictSettings = PredictSettings()
     explain: ExplainSettings = ExplainSettings()
     pretrain: PretrainSettings | None = None
     pretrained: _OptionalFolder = None

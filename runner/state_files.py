@@ -35,7 +35,7 @@ def write_state(path: Path, state: State) -> None:
     save_tensors(path, tensors | {"json": torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)})
 
 
-def read_state(path: Path) -> State | None:
+def read_state(path: Path, say_if_damaged: bool = True) -> State | None:
     """None if the file is missing or damaged: whatever it held can be computed again."""
     try:
         with safe_open(path, "pt") as file:
@@ -48,7 +48,8 @@ def read_state(path: Path) -> State | None:
     except FileNotFoundError:
         return None
     except (SafetensorError, KeyError, ValueError):
-        say(f"{path} is damaged, so its epochs are trained again.")
+        if say_if_damaged:
+            say(f"{path} is damaged, so its epochs are trained again.")
         return None
 
 

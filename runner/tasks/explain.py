@@ -15,11 +15,12 @@ from farhop.runner.tracking import Tracker, choose_mode
 
 def run(config: dict[str, Any]) -> None:
     settings = Settings.parse(config)
-    if settings.checkpoint is None:
+    if len(settings.checkpoint) != 1:
         raise FarhopError("task=explain needs checkpoint=<a finished run's folder>.")
+    (checkpoint,) = settings.checkpoint
     wandb_mode = choose_mode(settings.wandb)
-    saved = SavedRun(settings.checkpoint, config)
-    recipe, folder = saved.recipe, settings.checkpoint / "explain"
+    saved = SavedRun(checkpoint, config)
+    recipe, folder = saved.recipe, checkpoint / "explain"
     if not recipe.model.takes("num_features"):
         raise FarhopError(f"{recipe.model.name} reads no features, so there is nothing to draw. Choose another run.")
     node = influence.chosen_node(saved)
@@ -27,7 +28,7 @@ def run(config: dict[str, Any]) -> None:
 
     folder.mkdir(exist_ok=True)
     group = str(saved.result.get("configuration"))
-    name = f"{settings.checkpoint.resolve().name}_explain"
+    name = f"{checkpoint.resolve().name}_explain"
     tracker, status = Tracker(settings.wandb, wandb_mode, folder, group, recipe.config, "explain", name), "failed"
     try:
         with matplotlib.rc_context(STYLE):

@@ -3,12 +3,15 @@
 from typing import Any
 
 from farhop.data.progress import say
+from farhop.data.summary import summary
 from farhop.runner.hardware import choose_device, repeatable, threaded
 from farhop.runner.loop import Log, Outcome
+from farhop.runner.predictions import write_predictions
 from farhop.runner.provenance import command_words, flat_settings
 from farhop.runner.recipe import Recipe
 from farhop.runner.recording import Recording, Result
 from farhop.runner.resuming import Progress
+from farhop.runner.run_inputs import RunInputs
 from farhop.runner.search.watchers import Watcher, watching
 from farhop.runner.settings import Settings
 from farhop.runner.team import Team, joined
@@ -19,20 +22,29 @@ def run(config: dict[str, Any]) -> list[dict[str, Any]]:
     settings = Settings.parse(config)
     with repeatable(settings.deterministic), threaded(settings.threads), joined(choose_device(settings.device)) as team:
         wandb_mode = choose_mode(settings.wandb) if team.leads else "disabled"
-        recipe, results = Recipe(config), []
+        recipe = Recipe(config)
+        results: list[Result] = []
         with watching(recipe, wandb_mode) as watcher:
             for seed in range(settings.seed, settings.seed + settings.runs):
                 recipe = recipe.for_seed(seed)
-                results.append(_run_seed(recipe, seed, "disabled" if watcher.logs else wandb_mode, watcher))
+                is_first = all(result.get("skipped") for result in results)
+                results.append(_run_seed(recipe, seed, "disabled" if watcher.logs else wandb_mode, watcher, is_first))
                 watcher.after_seed(results)
         say(f"Results are in {settings.output / recipe.name}_seed{settings.seed if settings.runs == 1 else '*'}")
     return results if team.leads else []
 
 
-def _run_seed(recipe: Recipe, seed: int, wandb_mode: str, watcher: Watcher) -> Result:
+def _run_seed(recipe: Recipe, seed: int, wandb_mode: str, watcher: Watcher, is_first: bool) -> Result:
+    """`is_first` says that no seed has been trained yet."""
     title = " ".join([recipe.source.name, "+".join([recipe.model.name, *recipe.stack.names]) + ",", f"seed {seed}"])
     recording = Recording(recipe.config, recipe.settings, wandb_mode, title, _describe(recipe, seed))
     folder, wants_predictions = recording.folder, recipe.settings.predictions
+
+    def prepare() -> None:
+        if is_first and Team.current().leads:
+            name = recipe.source.name + " (generated)" * recipe.dataset.generated
+            say("\n  ".join([f"{name}:", *summary(recipe.dataset)]))
+        recipe.prepare_data()
 
     def work(log: Log, progress: Progress) -> Outcome:
         def log_and_watch(metrics: dict[str, Any]) -> None:
@@ -44,14 +56,15 @@ def _run_seed(recipe: Recipe, seed: int, wandb_mode: str, watcher: Watcher) -> R
     def save(outcome: Outcome) -> Result:
         folder.write_checkpoint(outcome.model, outcome.pseudo_labels)
         folder.write_scores(outcome.scores)
+        RunInputs.of(recipe, outcome.pseudo_labels).write(folder.path)
         if wants_predictions:
-            folder.write_predictions(outcome.scores)
+            write_predictions(folder.predictions, outcome.scores, recipe.dataset)
         return {"valid": outcome.valid, "test": outcome.test, "stages": outcome.stages}
 
     return recording.once(
         work,
         save,
-        prepare=recipe.prepare_data,
+        prepare=prepare,
         has_all_files=lambda: folder.predictions.exists() or not wants_predictions,
     )
 

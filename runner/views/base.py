@@ -85,6 +85,10 @@ class View:
     def prepare(self) -> None:
         raise NotImplementedError
 
+    def prepare_within_disk(self) -> None:
+        self.problem.workspace.cache.require_space(self.disk_bytes(), "Preparing the data")
+        self.prepare()
+
     def use_pseudo_labels(self, pseudo_labels: Labels | None) -> None:
         """From now on, label inputs come from the training labels and these."""
 
@@ -106,6 +110,18 @@ class View:
             for span in spans(len(nodes), self._rows_per_prediction() or len(nodes)):
                 logits[span] = self.logits(model, nodes[span])
         return Scores(nodes, logits, self.problem.targets)
+
+    def embeddings(self, model: nn.Module, nodes: Tensor) -> Tensor:
+        """Shape (len(nodes), width): the input of the module that the model names as its `readout`."""
+        if not isinstance(readout := getattr(model, "readout", None), nn.Module):
+            raise FarhopError(f"{type(model).__name__} has no embeddings. Set predict.embeddings=false.")
+        pieces: list[Tensor] = []
+        with readout.register_forward_pre_hook(lambda _, inputs: pieces.append(self._rows_of(inputs[0], nodes))):
+            self.predict(model, nodes)
+        return torch.cat(pieces)
+
+    def _rows_of(self, batch: Tensor, nodes: Tensor) -> Tensor:
+        return batch.flatten(0, -2).float().cpu()
 
     def influence(self, model: nn.Module, node: int) -> Tensor:
         """Shape (N,): the summed absolute Jacobian of `node`'s last representation by each node's features."""

@@ -71,6 +71,15 @@ class GraphView(View):
             return model(graph, features, rows)
         return model(graph, features).index_select(0, rows)
 
+    def embeddings(self, model: Any, nodes: Tensor) -> Tensor:
+        if not isinstance(self.inputs, LayeredInputs):
+            return super().embeddings(model, nodes)
+        with self._evaluating(model):
+            return model.last_hidden(self._graph, self._input).cpu()[nodes]
+
+    def _rows_of(self, batch: Tensor, nodes: Tensor) -> Tensor:
+        return batch.float().cpu()[nodes]
+
     def influence(self, model: Any, node: int) -> Tensor:
         graph_ids, nodes = self.problem.graph_ids, torch.tensor([node])
         members = torch.arange(self.problem.graph.num_nodes) if graph_ids is None else _in_graphs_of(nodes, graph_ids)

@@ -1,0 +1,3 @@
+# A DGLGraph or arrays, passed to farhop.runner.run from Python
+_target_: farhop.data.loaders.arrays.load
+name: arrays

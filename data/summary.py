@@ -1,0 +1,39 @@
+"""A dataset in a few lines, for its owner to check before any training."""
+
+import numpy as np
+
+from farhop.data.dataset import Dataset
+
+EDGES_AT_ONCE = 2**22
+LISTED_CLASSES = 6
+
+
+def summary(dataset: Dataset) -> list[str]:
+    """It counts held-out labels too, so it is only ever shown."""
+    graph, labelled = dataset.graph, dataset.is_labelled()
+    connected, alike, compared = np.zeros(graph.num_nodes, bool), 0, 0
+    for edges in graph.edge_pieces(EDGES_AT_ONCE):
+        edges = edges[edges[:, 0] != edges[:, 1]]
+        connected[edges.ravel()] = True
+        if not dataset.multilabel:
+            ends = np.asarray(dataset.labels)[edges[labelled[edges].all(axis=1)]]
+            alike, compared = alike + int((ends[:, 0] == ends[:, 1]).sum()), compared + len(ends)
+
+    known = np.asarray(dataset.labels[labelled])
+    counts = known.sum(axis=0) if dataset.multilabel else np.bincount(known, minlength=dataset.num_classes)
+    shares = counts / max(len(known), 1)
+    names = dataset.class_names or range(dataset.num_classes)
+    classes = [f"{names[index]} {shares[index]:.1%}" for index in np.argsort(-shares, kind="stable")]
+    if len(classes) > LISTED_CLASSES:
+        classes[LISTED_CLASSES - 2 : -1] = ["..."]
+    width = "no" if dataset.features is None else f"{dataset.features.shape[1]:,}"
+    lines = [
+        f"{graph.num_nodes:,} nodes with {width} features, {graph.num_edges:,} "
+        f"{'undirected' if graph.undirected else 'directed'} edges, {np.count_nonzero(~connected):,} isolated nodes",
+        f"{dataset.num_classes:,} {'labels' if dataset.multilabel else 'classes'}: {', '.join(classes)}",
+        f"{len(dataset.train):,} training, {len(dataset.valid):,} validation and {len(dataset.test):,} test nodes; "
+        f"{graph.num_classified - len(known):,} without a label",
+    ]
+    if compared:
+        lines.insert(2, f"homophily {alike / compared:.2f}, where chance would give {shares @ shares:.2f}")
+    return lines

@@ -1,0 +1,110 @@
+"""Predict every node's class with one finished run, or with the mean of several."""
+
+import glob
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from farhop.data.arrays import fingerprint, key_of
+from farhop.data.dataset import UNLABELLED, Dataset
+from farhop.data.errors import FarhopError
+from farhop.data.feature_files import SUFFIXES
+from farhop.runner.files import RUN_FORMAT, replacing, write_json
+from farhop.runner.hardware import repeatable, threaded, versions
+from farhop.runner.predictions import write_predictions, write_probabilities
+from farhop.runner.predictor import Predictor
+from farhop.runner.problem import Scores
+from farhop.runner.provenance import key_of_override, typed_overrides
+from farhop.runner.settings import Settings
+from farhop.runner.sources import Source
+from farhop.runner.stored_run import StoredRun
+
+
+def run(config: dict[str, Any]) -> None:
+    print(predict(config)["folder"] / "predictions.csv")
+
+
+def predict(config: dict[str, Any]) -> dict[str, Any]:
+    """What predict.json holds, and the `folder` that it is in."""
+    settings = Settings.parse(config)
+    runs = [StoredRun(path, config) for path in _folders(settings.checkpoint)]
+    loaded: dict[str, Dataset] = {}
+    total, named, embeddings = None, None, []
+    with repeatable(settings.deterministic), threaded(settings.threads):
+        for stored in runs:
+            section, encoding = _dataset_section(stored, config["dataset"]), stored.encoding
+            if (
+                key := key_of(section, encoding and [encoding.text, *map(fingerprint, encoding.arrays.values())])
+            ) not in loaded:
+                loaded = {key: Source(section).load(settings.workspace(), encoding)}
+            predictor = Predictor(stored, stored.config | {"dataset": section}, loaded[key])
+            this = _with_classes_of(stored, loaded[key])
+            if _outline(named := named or this) != _outline(this):
+                raise FarhopError(f"{stored.folder.path} has other nodes or classes than {runs[0].folder.path}.")
+            scores = predictor.scores()
+            logs = scores.targets.log_probabilities(scores.logits)
+            total = logs if total is None else torch.logaddexp(total, logs)
+            if settings.predict.embeddings:
+                embeddings.append(predictor.embeddings().numpy())
+    assert named
+    assert total is not None
+    if len(runs) > 1:
+        scores = Scores(scores.nodes, scores.targets.logits_of(total - np.log(len(runs))), scores.targets)
+
+    about = {"runs": [str(each.folder.path.resolve()) for each in runs], "data": loaded[key].key}
+    about["labels"] = settings.predict.labels
+    folder = settings.output / "predictions" / f"{Source(section).name}_{key_of(about)[:12]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    write_predictions(folder / "predictions.csv", scores, named)
+    if settings.predict.probabilities:
+        write_probabilities(folder / "probabilities.csv", scores, named)
+    if embeddings:
+        with replacing(folder / "embeddings.npy") as partial, partial.open("wb") as file:
+            np.save(file, np.concatenate(embeddings, axis=1))
+    record = {"format": RUN_FORMAT, **about, "dataset": section, "versions": versions()}
+    write_json(folder / "predict.json", record)
+    return record | {"folder": folder}
+
+
+def _folders(given: list[Path]) -> list[Path]:
+    if not given:
+        raise FarhopError("task=predict needs checkpoint=<a finished run's folder>, or several as a list or with *.")
+    folders = []
+    for path in given:
+        pattern = "*".join(map(glob.escape, str(path).split("*")))
+        folders += [Path(each) for each in sorted(glob.glob(pattern)) if Path(each).is_dir()] or [path]  # noqa: PTH207
+    return list(dict.fromkeys(folders))
+
+
+def _dataset_section(stored: StoredRun, commanded: dict[str, Any]) -> dict[str, Any]:
+    """The run's dataset, with whatever the command changes."""
+    typed = {key_of_override(word) for word in typed_overrides()}
+    changed = {key.split(".")[1] for key in typed if key.startswith("dataset.")} & commanded.keys()
+    section = stored.config["dataset"]
+    is_same_kind = commanded["_target_"] == section["_target_"]
+    if "dataset" in typed and not (is_same_kind and "url" not in commanded):
+        return commanded
+    if not is_same_kind and changed - {"features"}:
+        raise FarhopError(f"dataset.{min(changed)} needs the dataset's kind too, such as dataset=table.")
+    has_file = str(section.get("features")).lower().endswith(SUFFIXES)
+    if has_file and changed & {"nodes", "path"} and "features" not in changed:
+        raise FarhopError(f"The run read {section['features']}. Name the new nodes' file with dataset.features.")
+    return section | {key: commanded[key] for key in changed}
+
+
+def _with_classes_of(stored: StoredRun, dataset: Dataset) -> Dataset:
+    """Only to be written out. A graph without labels does not know the classes."""
+    inputs = stored.inputs
+    if inputs is None or (inputs.num_classes, inputs.class_names) == (dataset.num_classes, dataset.class_names):
+        return dataset
+    bare = Dataset(
+        graph=dataset.graph, features=None, labels=np.full(dataset.graph.num_nodes, UNLABELLED), num_classes=1
+    )
+    return replace(bare, num_classes=inputs.num_classes, class_names=inputs.class_names, node_ids=dataset.node_ids)
+
+
+def _outline(dataset: Dataset) -> tuple[Any, ...]:
+    return dataset.graph.key, dataset.node_ids, dataset.num_classes, dataset.class_names
