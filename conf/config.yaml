@@ -28,6 +28,8 @@ rerun: false
 save_every: auto # seconds between saves of an unfinished run
 fail_fast: false
 predictions: false
+dry_run: false # print the parameter count and the estimates, without the data
+reference: null # an experiment's published scores, for task=reproduce
 
 checkpoint: null # the run's folder, for task=explain; task=predict also averages a list or a pattern with *
 predict:
@@ -58,6 +60,10 @@ deterministic: false
 features:
   scaling: none
   dtype: float32
+
+auto:
+  tries: null # how many of the candidates a run tries; null for all
+  candidates: {} # a model's values for its settings that are `auto`. The best on validation is kept
 
 train:
   epochs: 200

@@ -46,6 +46,10 @@ def placeholder(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return zeros
 
 
+def is_placeholder(array: np.ndarray) -> bool:
+    return getattr(array, "content_hash", None) == "placeholder"
+
+
 def fingerprint(array: np.ndarray | None) -> str | None:
     if array is None:
         return None

@@ -199,7 +199,7 @@ class Dataset:
         for name, ids in zip(SPLITS, split, strict=True):
             object.__setattr__(self, name, self._checked_ids(name, np.asarray(ids)))
         for first, second in combinations(SPLITS, 2):
-            if len(shared := np.intersect1d(getattr(self, first), getattr(self, second))):
+            if len(shared := np.intersect1d(getattr(self, first), getattr(self, second), assume_unique=True)):
                 raise FarhopError(f"Node {shared[0]} is in both the {first} and the {second} split.")
 
     def _checked_ids(self, name: str, ids: np.ndarray) -> np.ndarray:

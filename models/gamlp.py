@@ -39,6 +39,7 @@ class GAMLP(nn.Module):
         labels: The label branch. `attention` selects the paper's second version.
         label_hops, label_operator, label_folds: :math:`L`, its operator, and the folds of `cross_fitted`.
         label_layers, label_reference_layers: The depths of the label MLP and of its JK reference.
+        train_label_reference: The authors' ogbn-papers100M program leaves that network at its random weights.
         subsets, subset_seed, subset_init: On a typed graph, the relation subsets of :class:`SubsetMixer`.
 
     Shapes:
@@ -74,6 +75,7 @@ class GAMLP(nn.Module):
         subsets: Subsets = 8,
         subset_seed: int = 0,
         subset_init: SubsetInit = "mean",
+        train_label_reference: bool = True,
     ) -> None:
         super().__init__()
         chosen = choose_subsets(graph_schema, subsets, subset_seed)
@@ -109,6 +111,8 @@ class GAMLP(nn.Module):
         self.label_attention = None
         if labels == "attention":
             reference = mlp(label_hops * num_classes, num_classes, label_reference_layers) if is_jk else None
+            if reference is not None:
+                reference.requires_grad_(train_label_reference)
             scorer = HopScorer(num_classes, score_activation)
             self.label_attention = LabelAttention(
                 num_classes, label_hops, scorer, reference, dropout, attention_dropout

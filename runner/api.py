@@ -17,8 +17,6 @@ from farhop.runner import catalog
 from farhop.runner.files import run_name
 from farhop.runner.mistakes import explain_config_error, for_hydra
 
-PREDICT_TASK = "farhop.runner.tasks.predict.run"
-
 
 def run(
     graph: Any,
@@ -52,7 +50,7 @@ def run(
 
     arrays = {"features": features, "labels": labels, "train": train, "valid": valid, "test": test}
     with _composed([*map(for_hydra, overrides), "dataset=arrays"]) as config, holding(graph, arrays):
-        if config["task"]["_target_"] == PREDICT_TASK:
+        if config["task"]["_target_"] == catalog.PREDICT_TASK:
             return [predict.predict(config)]
         if config["task"]["_target_"] != catalog.TRAIN_TASK:
             raise FarhopError("farhop.runner.run takes task=train or predict. Other tasks need the command line.")

@@ -58,6 +58,8 @@ def _run_task(config: DictConfig) -> list[dict[str, Any]]:
     resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     if under_torchrun() and resolved["task"]["_target_"] != catalog.TRAIN_TASK:
         raise FarhopError("torchrun spreads only task=train. Run this task with plain farhop.")
+    if resolved.get("dry_run") and resolved["task"]["_target_"] not in (catalog.TRAIN_TASK, catalog.REPRODUCE_TASK):
+        raise FarhopError("dry_run=true is for task=train and task=reproduce. Remove it.")
 
     def run() -> list[dict[str, Any]]:
         return _import_task(resolved["task"]["_target_"])(resolved) or []

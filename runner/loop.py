@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -24,7 +24,7 @@ from farhop.runner.snapshots import History, Snapshots
 from farhop.runner.stage import SUPERVISED, Group, Stage, Step, mixed_batches
 from farhop.runner.state_files import State
 from farhop.runner.team import Team
-from farhop.runner.tricks.base import Trick, stage_count
+from farhop.runner.tricks.base import Trick, keeps_best_stage, stage_count
 from farhop.runner.views import View
 
 Log = Callable[[dict[str, Any]], None]
@@ -32,7 +32,12 @@ Log = Callable[[dict[str, Any]], None]
 
 @dataclass
 class Outcome:
-    """The last stage's best model, the pseudo-labels in its label input, and its post-processed logits."""
+    """The kept stage's best model, the pseudo-labels in its label input, and its post-processed logits.
+
+    Args:
+        not_applied: The positions of the tricks whose post-processing would have lowered the validation score.
+        choice: Among the candidates for `auto` settings.
+    """
 
     model: nn.Module
     pseudo_labels: Labels | None
@@ -40,6 +45,14 @@ class Outcome:
     valid: float
     test: float
     stages: list[dict[str, Any]]
+    kept_stage: int
+    not_applied: list[int] = field(default_factory=list)
+    choice: dict[str, Any] | None = None
+
+
+class Trial(NamedTuple):
+    valid: float
+    seconds: float
 
 
 @dataclass
@@ -75,17 +88,52 @@ class Trainer:
             summaries.append({**summary, "valid": valid, "test": test})
             say(f"{title}: valid {valid:.2%}, test {test:.2%}")
             if index + 1 < num_stages:
+                if keeps_best_stage(self.tricks) and _best_stage(summaries) == index:
+                    self._history.best = {
+                        "weights": model.state_dict(),
+                        "labels": pseudo_labels and vars(pseudo_labels),
+                    }
                 pseudo_labels = None
 
         assert scores is not None
-        final = scores
-        for trick in self.tricks:
-            final = trick.postprocess(self.view.problem, final)
-        if final is not scores:
-            final = replace(final, targets=scores.targets)
-            valid, test = self.evaluator.valid(final), self.evaluator.test(final)
-            say(f"{self.title}, post-processed: valid {valid:.2%}, test {test:.2%}")
-        return Outcome(model, pseudo_labels, final, valid, test, summaries)
+        outcome = Outcome(model, pseudo_labels, scores, valid, test, summaries, num_stages - 1)
+        if self._history.best and (best := _best_stage(summaries)) < outcome.kept_stage:
+            outcome = self._back_to(best, self._history.best, outcome)
+        return self._post_processed(outcome)
+
+    def try_out(self, seed: int) -> Trial:
+        """The first stage alone. It never scores the test nodes."""
+        saved = self.progress.load()
+        self._history, _ = History.of(saved, self.view.problem.targets)
+        seed_everything(seed, 0)
+        stage = self.begin_stage(0, None, None)
+        self._train_or_share(stage, self.title, saved)
+        scores = self.team.predict(self.view, stage.validated, self.evaluator.valid_nodes)
+        return Trial(self.evaluator.valid(scores), self.progress.clock.read())
+
+    def _back_to(self, index: int, kept: State, last: Outcome) -> Outcome:
+        say(f"{self.title}: keeping stage {index + 1}, the best on validation")
+        last.model.load_state_dict(kept["weights"])
+        pseudo_labels = Labels(**kept["labels"]) if kept["labels"] else None
+        self.view.use_pseudo_labels(pseudo_labels)
+        scores, summary = self.team.predict(self.view, last.model, self.view.demand.nodes), last.stages[index]
+        return Outcome(last.model, pseudo_labels, scores, summary["valid"], summary["test"], last.stages, index)
+
+    def _post_processed(self, outcome: Outcome) -> Outcome:
+        scores, valid, not_applied = outcome.scores, outcome.valid, []
+        for index, trick in enumerate(self.tricks):
+            if (changed := trick.postprocess(self.view.problem, scores)) is scores:
+                continue
+            changed = replace(changed, targets=scores.targets)
+            if (new_valid := self.evaluator.valid(changed)) < valid and trick.keeps_best:
+                say(f"{self.title}: not post-processed, which would lower valid to {new_valid:.2%}")
+                not_applied.append(index)
+            else:
+                scores, valid = changed, new_valid
+        if scores is not outcome.scores:
+            outcome = replace(outcome, scores=scores, valid=valid, test=self.evaluator.test(scores))
+            say(f"{self.title}, post-processed: valid {valid:.2%}, test {outcome.test:.2%}")
+        return replace(outcome, not_applied=not_applied)
 
     def begin_stage(self, index: int, previous: Scores | None, teacher: Scores | None) -> Stage:
         problem, model = self.view.problem, self.new_model()
@@ -195,6 +243,11 @@ class Trainer:
             raise FarhopError("No batch has two nodes to train on. Label more nodes, or raise train.batch_size.")
         team.adopt_buffers(stage.model, stage.validated)
         return team.mean(torch.stack(losses).mean())
+
+
+def _best_stage(summaries: list[dict[str, Any]]) -> int:
+    """Of equally good stages, the last."""
+    return max(range(len(summaries)), key=lambda index: (summaries[index]["valid"], index))
 
 
 def _step_loss(tricks: Sequence[Trick], step: Step) -> Tensor:

@@ -27,6 +27,14 @@ NUMBER_SETTING = re.compile(r"dataset\.(nodes|features)=(-?[\d_.]+(e\d+)?|range\
 LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
 
 
+class Unreproduced(FarhopError):
+    """A verdict and no mistake, so it has an exit status of its own."""
+
+    def __init__(self, verdict: str, status: int) -> None:
+        super().__init__(verdict)
+        self.status = status
+
+
 def for_hydra(argument: str) -> str:
     """Any dataset takes `dataset.features`, though few of their configs have the key."""
     return "++" * argument.startswith("dataset.features=") + quote_if_needed(argument)
@@ -56,6 +64,9 @@ def short_errors() -> Iterator[None]:
     except KeyboardInterrupt as signal:
         say("Interrupted. Repeat the command to go on from here.")
         sys.exit(143 if isinstance(signal, Terminated) else 130)
+    except Unreproduced as verdict:
+        print(verdict)
+        sys.exit(verdict.status)
     except BrokenPipeError:
         # A reader such as `head` has left. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -11,14 +11,16 @@ from torch import nn
 from farhop.data.arrays import fingerprint, key_of, placeholder
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
+from farhop.data.progress import say
 from farhop.data.scaling import scaled
 from farhop.models.inputs import GraphInputs
+from farhop.runner.candidates import candidates_of, with_first_candidate, with_values
 from farhop.runner.components import Component
 from farhop.runner.estimates import Estimate
 from farhop.runner.evaluator import Evaluator
 from farhop.runner.first_stage import FirstStage
 from farhop.runner.hardware import choose_device
-from farhop.runner.loop import Log, Outcome, Trainer
+from farhop.runner.loop import Log, Outcome, Trainer, Trial
 from farhop.runner.pretraining.saved_encoder import SavedEncoder, with_classifier
 from farhop.runner.problem import Problem
 from farhop.runner.resuming import Progress
@@ -53,7 +55,7 @@ class Recipe:
         self.encoder = SavedEncoder.of(self.settings)
         self.config = with_classifier(config) if self.encoder else config
         self.source = Source(config["dataset"])
-        self.model = Component(self.config["model"], "model")
+        self.model = Component(with_first_candidate(self.config)["model"], "model")
         self.stack = stack or Stack(config.get("trick") or {})
         choose_device(self.settings.device)
 
@@ -98,12 +100,23 @@ class Recipe:
         return Recipe({**self.config, "seed": seed}, self.loaded, self.all_nodes, self._will_train, self.stack)
 
     @cached_property
+    def candidates(self) -> dict[str, "Recipe"]:
+        """Empty unless `auto` settings leave a choice. Otherwise this recipe itself only describes the first."""
+        values = candidates_of(self.config)
+        return {
+            name: Recipe(with_values(self.config, each), self.loaded, self.all_nodes, self._will_train, self.stack)
+            for name, each in (values.items() if len(values) > 1 else ())
+        }
+
+    @cached_property
     def teacher(self) -> Teacher | None:
         return next((find_teacher(trick.teacher, self) for trick in self.stack.tricks if trick.teacher), None)
 
     @cached_property
     def key(self) -> str:
         """A hash of all that affects the result, apart from the seed."""
+        if self.candidates:
+            return key_of([each.key for each in self.candidates.values()])[:12]
         return self._key_of(self.stack.identity(), self.settings.train)
 
     @property
@@ -112,9 +125,9 @@ class Recipe:
         protocol = self.protocol.identity(self.loaded)
         return self.loaded.key if protocol is None else key_of(self.loaded.key, protocol)
 
-    def first_stage(self, seed: int, folder: Path) -> FirstStage | None:
-        train, tricks = self.settings.train, self.stack.first_stage_identity()
-        if tricks is None or Team.current().size > 1:
+    def _first_stage(self, seed: int, folder: Path | None, tricks: list[Any] | None) -> FirstStage | None:
+        train = self.settings.train
+        if folder is None or tricks is None or Team.current().size > 1:
             return None
         alone = {"epochs": train.epochs_of(0), "stage_epochs": [], "pool": train.pool if tricks else "held_out"}
         # Another thread count rounds differently, and a run must not depend on which others were there first.
@@ -156,21 +169,56 @@ class Recipe:
         return Estimate.of(self.view, self._outline, self.settings.train, self.stack)
 
     def prepare_data(self) -> None:
+        for each in self.candidates.values() or [self]:
+            each._prepare_view()
+
+    def _prepare_view(self) -> None:
         if not self._prepared:
             self._require_room(0)
             self.view.prepare()
             self._prepared = True
 
     def trainer(self, log: Log, title: str) -> Trainer:
-        self.prepare_data()
+        self._prepare_view()
         tricks = self.stack.new_tricks()
         return Trainer(self.view, self.new_model, tricks, self.settings.train, self.evaluator, log, title)
 
     def train(
-        self, seed: int, log: Log, title: str, progress: Progress | None = None, first_stage: FirstStage | None = None
+        self, seed: int, log: Log, title: str, progress: Progress | None = None, folder: Path | None = None
     ) -> Outcome:
-        trainer = replace(self.trainer(log, title), progress=progress or Progress(), first_stage=first_stage)
-        return trainer.train(seed, self.teacher.scores(seed, trainer.progress) if self.teacher else None)
+        """With the run's `folder`, first stages are shared with the runs beside it."""
+        progress = progress or Progress()
+        if not self.candidates:
+            return self._train(seed, log, title, progress, folder)
+        trials = {
+            name: each._trial(seed, f"{title}, trying {name}", progress.of(f"candidate{index}"), folder)
+            for index, (name, each) in enumerate(self.candidates.items())
+        }
+        valid = {name: trial.valid for name, trial in trials.items()}
+        best = max(valid, key=valid.__getitem__)
+        say(f"{title}: chose {best} on validation ({', '.join(f'{name} {valid[name]:.2%}' for name in valid)})")
+        winner, clock = self.candidates[best], progress.clock
+        is_reused = folder is not None and winner.stack.first_stage_identity() == []
+        clock.set(0)
+        outcome = winner._train(seed, log, title, progress, folder, just_tried=is_reused)
+        clock.set(clock.read() + sum(each.seconds for name, each in trials.items() if name != best or not is_reused))
+        return replace(outcome, choice={"name": best, "values": candidates_of(self.config)[best], "valid": valid})
+
+    def _train(
+        self, seed: int, log: Log, title: str, progress: Progress, folder: Path | None, just_tried: bool = False
+    ) -> Outcome:
+        first_stage = self._first_stage(seed, folder, self.stack.first_stage_identity())
+        if first_stage and just_tried:
+            first_stage = replace(first_stage, rerun=False)
+        trainer = replace(self.trainer(log, title), progress=progress, first_stage=first_stage)
+        return trainer.train(seed, self.teacher.scores(seed, progress) if self.teacher else None)
+
+    def _trial(self, seed: int, title: str, progress: Progress, folder: Path | None) -> Trial:
+        progress.clock.set(0)
+        first_stage = self._first_stage(seed, folder, [])
+        return replace(
+            self.trainer(lambda _: None, title), tricks=[], progress=progress, first_stage=first_stage
+        ).try_out(seed)
 
     def _read_graph(self) -> None:
         inputs: Any = self._outline.inputs

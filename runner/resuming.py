@@ -52,9 +52,10 @@ class Progress:
         self._team, self.clock = Team.current(), Clock()
         self._plan_next_save(cost=0)
 
-    def of_teacher(self) -> "Progress":
+    def of(self, part: str) -> "Progress":
+        """For a teacher or a candidate, which saves in a file of its own."""
         progress = copy.copy(self)
-        progress._path = self._path and self._path.with_name(f"teacher_{self._path.name}")
+        progress._path = self._path and self._path.with_name(f"{part}_{self._path.name}")
         return progress
 
     def load(self) -> State | None:

@@ -90,7 +90,8 @@ class RunInputs:
         """Whether most of the run's edges are still there."""
         edges, found = dataset.graph.edges, np.zeros(len(self.edges), bool)
         for span in spans(len(edges), EDGES_AT_ONCE):
-            found |= np.isin(self.edges, _edge_keys(dataset, edges[span]))
+            keys = np.sort(_edge_keys(dataset, edges[span]))
+            found |= keys.take(keys.searchsorted(self.edges), mode="clip") == self.edges
         return 2 * int(found.sum()) > len(found)
 
 

@@ -19,6 +19,7 @@ from farhop.data.cache import Cache
 from farhop.data.dataset import Metric
 from farhop.data.scaling import Scaling
 from farhop.data.workspace import Workspace
+from farhop.runner.candidates import with_first_candidate
 from farhop.runner.checked import AutoIsNone, OneOrList, Section, Seed, checked
 from farhop.runner.splitting import Auto, SplitSettings
 
@@ -26,7 +27,7 @@ AUTO_MEMORY_SHARE = 0.8
 SAMPLED_BATCH_SIZE = 1024
 ALL_NEIGHBOURS = -1
 # Checked by their own code.
-GROUPS = ("task", "dataset", "model", "trick", "objective", "report")
+GROUPS = ("task", "dataset", "model", "trick", "objective", "report", "reference")
 
 _Folder = Annotated[
     Path, BeforeValidator(lambda value: Path(str(value)).expanduser() if isinstance(value, str | int) else value)
@@ -138,10 +139,12 @@ class Settings(Section):
     pretrained: _OptionalFolder = None
     finetune: FinetuneSettings = FinetuneSettings()
     save_every: Annotated[NonNegativeFloat | None, AutoIsNone] = None
+    dry_run: bool = False
     threads: Annotated[Annotated[int, Field(ge=1, le=4096)] | None, AutoIsNone] = None
 
     @staticmethod
     def parse(config: dict[str, Any]) -> "Settings":
+        config = with_first_candidate(config)
         return checked(Settings, {key: value for key, value in config.items() if key not in GROUPS}, "")
 
     def workspace(self, device: str = "cpu") -> Workspace:

@@ -17,10 +17,11 @@ from farhop.runner.tricks.base import Trick
 
 @dataclass
 class History:
-    """The finished stages' summaries, and every epoch's metrics."""
+    """The finished stages' summaries, every epoch's metrics, and an earlier stage that may yet prove the best."""
 
     summaries: list[dict[str, Any]] = field(default_factory=list)
     metrics: list[dict[str, Any]] = field(default_factory=list)
+    best: State | None = None
 
     @staticmethod
     def of(saved: State | None, targets: Targets) -> tuple["History", Scores | None]:
@@ -28,7 +29,9 @@ class History:
         if saved is None:
             return History(), None
         previous = saved.pop("previous")
-        return History(saved["summaries"], saved["metrics"]), previous and Scores(previous[0], previous[1], targets)
+        return History(saved["summaries"], saved["metrics"], saved.get("best")), previous and Scores(
+            previous[0], previous[1], targets
+        )
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Snapshots:
         return {
             "summaries": self.history.summaries,
             "metrics": self.history.metrics,
+            "best": self.history.best,
             "previous": None if stage.previous is None else [stage.previous.nodes, stage.previous.logits],
             "epoch": epoch,
             "model": stage.model.state_dict(),

@@ -8,12 +8,13 @@ import yaml
 
 from farhop.data.errors import FarhopError
 from farhop.runner import catalog
+from farhop.runner.candidates import with_first_candidate, with_values
 from farhop.runner.provenance import chosen_tricks
 from farhop.runner.run_folder import RunFolder
 from farhop.runner.run_inputs import RunInputs
 
 # These come from the run. The cache, the memory budget, W&B and the rest come from the present command.
-STORED_SETTINGS = ("dataset", "split", "metric", "model", "features", "train", "seed")
+STORED_SETTINGS = ("dataset", "split", "metric", "model", "features", "train", "auto", "seed")
 PATH_KEYS = ("nodes", "edges", "features", "path", "folder")
 
 
@@ -44,9 +45,13 @@ class StoredRun:
             "finetune": {},
             "runs": 1,
         }
+        choice = self.result.get("choice")
+        self.config = with_values(self.config, choice["values"]) if choice else with_first_candidate(self.config)
 
     def tricks(self) -> dict[str, Any]:
-        return chosen_tricks({"trick": self._trusted("trick")})
+        """Those whose post-processing the run applied."""
+        chosen, left_out = chosen_tricks({"trick": self._trusted("trick")}), self.result.get("not_applied", [])
+        return {key: each for key, each in chosen.items() if each.get("name", key) not in left_out}
 
     def _trusted(self, group: str) -> Any:
         known = [self._command[group], *_sections(group)]

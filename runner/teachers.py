@@ -66,7 +66,7 @@ class ModelTeacher:
 
     def scores(self, seed: int, progress: Progress) -> Scores:
         title = f"teacher {self._recipe.model.name}, seed {seed}"
-        return self._recipe.train(seed, lambda _: None, title, progress.of_teacher()).scores
+        return self._recipe.train(seed, lambda _: None, title, progress.of("teacher")).scores
 
 
 class SavedTeacher:

@@ -18,6 +18,7 @@ from farhop.data.arrays import fingerprint
 from farhop.data.loaders.synthetic import Communities
 from farhop.data.operators import operator_named
 from farhop.runner import catalog
+from farhop.runner.candidates import with_first_candidate
 from farhop.runner.components import Component
 from farhop.runner.mistakes import for_hydra
 from farhop.runner.recipe import Recipe
@@ -41,6 +42,11 @@ EASY = (
 
 
 def compose(*overrides):
+    """With the first candidate's values for the settings that are `auto`."""
+    return with_first_candidate(as_written(*overrides))
+
+
+def as_written(*overrides):
     return copy.deepcopy(_composed(overrides, os.environ.get("FARHOP_CACHE"), os.environ.get("FARHOP_MIRROR")))
 
 

@@ -3,29 +3,41 @@
 model:
   _target_: farhop.models.gamlp.GAMLP
   name: gamlp
-  hops: 8
+  hops: auto
   operator: gcn
   hidden: 64
   attention: recursive # or jk, smoothing
   score_activation: sigmoid # or leaky_relu
-  residual: false
+  residual: auto
   initial_residual: 0.5
   output_layers: 2
   reference_layers: 2
   batch_norm: none # or hidden, all
   dropout: 0.5
-  input_dropout: 0.5
-  attention_dropout: 0.5
-  labels: none # or published, attention, cross_fitted
+  input_dropout: auto
+  attention_dropout: auto
+  labels: auto # or none, published, attention, cross_fitted
   label_hops: 9
   label_operator: da
   label_folds: 10
   label_layers: 2
   label_reference_layers: 2
+  train_label_reference: true
   label_dropout: 0.0
   subsets: 8 # on a typed graph: how many to draw, lists of relations, or null to ignore the types
   subset_seed: 0
   subset_init: mean # or published
 train:
-  weight_decay: 2.0e-3
+  weight_decay: auto
   patience: 50
+auto:
+  candidates:
+    few_labels:
+      model: {hops: 8, residual: false, input_dropout: 0.5, attention_dropout: 0.5, labels: none}
+      train: {weight_decay: 2.0e-3}
+    many_labels:
+      model: {hops: 3, residual: false, input_dropout: 0.2, attention_dropout: 0.2, labels: cross_fitted}
+      train: {weight_decay: 1.0e-4}
+    own_features:
+      model: {hops: 1, residual: true, input_dropout: 0.0, attention_dropout: 0.0, labels: none}
+      train: {weight_decay: 1.0e-2}

@@ -7,3 +7,4 @@ correct_smooth:
   smooth_alpha: 0.8
   smooth_operator: dad
   rounds: 50
+  keep: best # leave it out if it lowers the validation score; last always applies it

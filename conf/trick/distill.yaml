@@ -5,3 +5,4 @@ distill:
   teacher_overrides: []
   weight: 0.9
   temperature: 1.0
+  keep: best # the stage with the best validation score; or last

@@ -18,3 +18,4 @@ mcr:
   follow_rlu: true
   batch_size: null
   evaluation_decay: 0.0
+  ramp_decay: true

@@ -5,3 +5,5 @@ rlu:
   threshold: 0.7
   temperature: 0.5
   weight: 0.3
+  keep: best # the stage with the best validation score; or last
+  label_input: true # the reliable nodes also join a model's propagated labels

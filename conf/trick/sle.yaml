@@ -3,3 +3,4 @@ sle:
   _target_: farhop.runner.tricks.pseudo_labels.SLE
   stages: 3
   threshold: 0.9
+  keep: best # the stage with the best validation score; or last

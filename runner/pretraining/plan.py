@@ -9,6 +9,7 @@ from farhop.data.arrays import fingerprint, key_of
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
 from farhop.models.layered import LayeredModel
+from farhop.runner.candidates import with_first_candidate
 from farhop.runner.components import Component
 from farhop.runner.estimates import BYTES_PER_PARAMETER, BYTES_PER_UNIT, LIBRARY_BYTES, units_of
 from farhop.runner.hardware import choose_device, seed_everything
@@ -37,7 +38,7 @@ class Plan:
             raise FarhopError("task=pretrain needs the pretrain.* settings of farhop's config.yaml.")
         if config.get("trick") or settings.pretrained:
             raise FarhopError("task=pretrain takes no trick and no pretrained. Give them to the training that follows.")
-        self.config, self._pretrain = with_classifier(config), settings.pretrain
+        self.config, self._pretrain = with_classifier(with_first_candidate(config)), settings.pretrain
         self.config = {**self.config, "model": _with_less_dropout(self.config["model"], settings.pretrain.max_dropout)}
         self.source = Source(config["dataset"])
         self.model = Component(self.config["model"], "model")

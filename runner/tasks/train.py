@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from farhop.data.dataset import Dataset
 from farhop.data.progress import say
 from farhop.data.summary import summary
 from farhop.runner.hardware import choose_device, repeatable, threaded
@@ -10,6 +11,7 @@ from farhop.runner.predictions import write_predictions
 from farhop.runner.provenance import command_words, flat_settings
 from farhop.runner.recipe import Recipe
 from farhop.runner.recording import Recording, Result
+from farhop.runner.reproduction.dry_run import dry_run
 from farhop.runner.resuming import Progress
 from farhop.runner.run_inputs import RunInputs
 from farhop.runner.search.watchers import Watcher, watching
@@ -18,11 +20,14 @@ from farhop.runner.team import Team, joined
 from farhop.runner.tracking import choose_mode
 
 
-def run(config: dict[str, Any]) -> list[dict[str, Any]]:
+def run(config: dict[str, Any], loaded: Dataset | None = None) -> list[dict[str, Any]]:
     settings = Settings.parse(config)
+    if settings.dry_run:
+        dry_run(config)
+        return []
     with repeatable(settings.deterministic), threaded(settings.threads), joined(choose_device(settings.device)) as team:
         wandb_mode = choose_mode(settings.wandb) if team.leads else "disabled"
-        recipe = Recipe(config)
+        recipe = Recipe(config, loaded)
         results: list[Result] = []
         with watching(recipe, wandb_mode) as watcher:
             for seed in range(settings.seed, settings.seed + settings.runs):
@@ -51,15 +56,24 @@ def _run_seed(recipe: Recipe, seed: int, wandb_mode: str, watcher: Watcher, is_f
             log(metrics)
             watcher.after_epoch(seed, metrics)
 
-        return recipe.train(seed, log_and_watch, title, progress, recipe.first_stage(seed, folder.path))
+        return recipe.train(seed, log_and_watch, title, progress, folder.path)
 
     def save(outcome: Outcome) -> Result:
+        trained = recipe.candidates[outcome.choice["name"]] if outcome.choice else recipe
         folder.write_checkpoint(outcome.model, outcome.pseudo_labels)
         folder.write_scores(outcome.scores)
-        RunInputs.of(recipe, outcome.pseudo_labels).write(folder.path)
+        RunInputs.of(trained, outcome.pseudo_labels).write(folder.path)
         if wants_predictions:
             write_predictions(folder.predictions, outcome.scores, recipe.dataset)
-        return {"valid": outcome.valid, "test": outcome.test, "stages": outcome.stages}
+        return {
+            "valid": outcome.valid,
+            "test": outcome.test,
+            "stages": outcome.stages,
+            "kept_stage": outcome.kept_stage,
+            "not_applied": [recipe.stack.names[index] for index in outcome.not_applied],
+            "choice": outcome.choice,
+            "parameters": trained.parameters,
+        }
 
     return recording.once(
         work,

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from torch import Tensor
 
 from farhop.runner.problem import Problem, Scores
 from farhop.runner.stage import Stage, Step
+
+Keep = Literal["best", "last"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Trick:
         teacher: Logits to have ready in `Stage.teacher`.
         resumable: `begin_stage` depends on the stage alone, and `state` holds whatever the epochs change.
             Otherwise an interrupted run starts again from its first epoch.
+        keeps_best: A later stage, or `postprocess`, counts only if it does not lower the validation score.
         changes_first_stage: False if the trick neither changes the first stage nor needs to see its epochs, so
             that the stage can be taken from another run.
     """
@@ -46,6 +49,7 @@ class Trick:
     perturbs = False
     teacher: TeacherRequest | None = None
     resumable = False
+    keeps_best = False
     changes_first_stage = True
 
     def check(self, stack: Sequence["Trick"]) -> None:
@@ -78,3 +82,7 @@ class Trick:
 
 def stage_count(tricks: Sequence[Trick]) -> int:
     return max([1, *(trick.stages for trick in tricks)])
+
+
+def keeps_best_stage(tricks: Sequence[Trick]) -> bool:
+    return all(trick.keeps_best for trick in tricks if trick.stages > 1)

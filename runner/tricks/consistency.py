@@ -30,6 +30,7 @@ class Consistency(Trick):
         target: :math:`q` is a `teacher`'s prediction in training mode, or the mean of the `views`.
         distance: :math:`d` is :math:`\mathrm{KL}(p \| t)`, or the `squared` distance summed over classes.
         decay: The teacher follows a moving average of the student. At 0 it is the student under other noise.
+        ramp_decay: In the teacher's epoch j, from 0, the decay is at most j / (j + 1).
         perturbation, rate: What tells views apart, beyond the model's own dropout.
         nodes: Where the term applies. `confident` nodes are chosen by the student, after `warmup` epochs and
             then every `refresh` epochs, by a threshold that moves from `threshold` to `final_threshold` over
@@ -67,6 +68,7 @@ class Consistency(Trick):
         follow_rlu: bool,
         batch_size: Annotated[int, Field(ge=2)] | None,
         evaluation_decay: DropRate,
+        ramp_decay: bool = True,
     ) -> None:
         self._weight, self._temperature, self._views = weight, temperature, views
         self._target, self._distance, self._decay = target, distance, decay
@@ -75,7 +77,7 @@ class Consistency(Trick):
         self._nodes, self._thresholds = nodes, (threshold, final_threshold)
         self._warmup, self._refresh = warmup, refresh
         self._main_pass, self._batch_size, self._evaluation_decay = main_pass, batch_size, evaluation_decay
-        self._follow_rlu = follow_rlu
+        self._follow_rlu, self._ramp_decay = follow_rlu, ramp_decay
         self._group = RELIABLE if nodes == "reliable" else CONFIDENT
         self.needs_pool = nodes != "all"
         self.changes_first_stage = nodes in ("confident", "all") or evaluation_decay > 0
@@ -178,7 +180,8 @@ class Consistency(Trick):
         stage = step.stage
         if self._teacher is not None and self._first_epoch is not None:
             epochs_taught = step.epoch - self._first_epoch
-            _follow(self._teacher, stage.model, min(epochs_taught / (epochs_taught + 1), self._decay))
+            ramp = epochs_taught / (epochs_taught + 1) if self._ramp_decay else 1
+            _follow(self._teacher, stage.model, min(ramp, self._decay))
         if self._evaluation_decay and stage.validated is not stage.model:
             _follow(stage.validated, stage.model, self._evaluation_decay)
             for averaged, live in zip(stage.validated.buffers(), stage.model.buffers(), strict=True):

@@ -13,7 +13,7 @@ from farhop.data.spreading import spread
 from farhop.models.settings import OneOrMore, Share
 from farhop.runner.checked import AutoIsNone
 from farhop.runner.problem import Problem, Scores
-from farhop.runner.tricks.base import Trick
+from farhop.runner.tricks.base import Keep, Trick
 
 LARGEST_AUTO_SCALE = 1000
 
@@ -42,7 +42,9 @@ class CorrectAndSmooth(Trick):
         smooth_alpha: Share,
         smooth_operator: str,
         rounds: OneOrMore,
+        keep: Keep = "last",
     ) -> None:
+        self.keeps_best = keep == "best"
         self._scale, self._rounds = scale, rounds
         self._correct_alpha, self._correct_operator = correct_alpha, correct_operator
         self._smooth_alpha, self._smooth_operator = smooth_alpha, smooth_operator

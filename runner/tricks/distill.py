@@ -11,7 +11,7 @@ from farhop.data.errors import FarhopError
 from farhop.models.settings import Share
 from farhop.runner.hardware import to_device
 from farhop.runner.stage import SUPERVISED, Group, Stage, Step
-from farhop.runner.tricks.base import TeacherRequest, Trick
+from farhop.runner.tricks.base import Keep, TeacherRequest, Trick
 
 TAUGHT = "taught"
 
@@ -35,7 +35,10 @@ class Distill(Trick):
     role = "bring a teacher"
     resumable = True
 
-    def __init__(self, teacher: str, teacher_overrides: list[str], weight: Share, temperature: PositiveFloat) -> None:
+    def __init__(
+        self, teacher: str, teacher_overrides: list[str], weight: Share, temperature: PositiveFloat, keep: Keep = "last"
+    ) -> None:
+        self.keeps_best = keep == "best"
         self._weight, self._temperature, self._overrides = weight, temperature, teacher_overrides
         if teacher == "previous":
             self.stages, self.changes_first_stage = 2, False

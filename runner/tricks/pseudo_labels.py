@@ -13,7 +13,7 @@ from farhop.runner.checked import OneOrList
 from farhop.runner.hardware import to_device
 from farhop.runner.problem import Scores
 from farhop.runner.stage import SUPERVISED, Group, Stage, Step
-from farhop.runner.tricks.base import Trick
+from farhop.runner.tricks.base import Keep, Trick
 
 RELIABLE = "reliable"
 ROLE = "choose each stage's pseudo-labels"
@@ -56,6 +56,7 @@ class RLU(Trick):
         stages: How many, the supervised first one included.
         threshold: :math:`\epsilon`, or a list for the second stage onwards whose last value repeats.
         temperature, weight: :math:`T` and :math:`\gamma`.
+        label_input: False keeps the soft rows out of the label input.
     """
 
     order = 10
@@ -65,15 +66,23 @@ class RLU(Trick):
     changes_first_stage = False
 
     def __init__(
-        self, stages: OneOrMore, threshold: PerStage, temperature: PositiveFloat, weight: NonNegativeFloat
+        self,
+        stages: OneOrMore,
+        threshold: PerStage,
+        temperature: PositiveFloat,
+        weight: NonNegativeFloat,
+        keep: Keep = "last",
+        label_input: bool = True,
     ) -> None:
+        self.keeps_best, self._label_input = keep == "best", label_input
         self.stages, self._thresholds, self._temperature, self._weight = (stages, threshold, temperature, weight)
 
     def begin_stage(self, stage: Stage) -> None:
         if (previous := stage.previous) is None:
             return
         nodes = confident_nodes(previous, stage.pool, _threshold_of(self._thresholds, stage), self._temperature)
-        stage.pseudo_labels = Labels(nodes, previous.targets.probabilities(self._softened(previous, nodes)))
+        if self._label_input:
+            stage.pseudo_labels = Labels(nodes, previous.targets.probabilities(self._softened(previous, nodes)))
         stage.groups[RELIABLE] = Group(nodes)
 
     def loss(self, step: Step) -> Tensor | None:
@@ -108,7 +117,8 @@ class SLE(Trick):
     resumable = True
     changes_first_stage = False
 
-    def __init__(self, stages: OneOrMore, threshold: PerStage) -> None:
+    def __init__(self, stages: OneOrMore, threshold: PerStage, keep: Keep = "last") -> None:
+        self.keeps_best = keep == "best"
         self.stages, self._thresholds = stages, threshold
 
     def begin_stage(self, stage: Stage) -> None:

@@ -5,7 +5,7 @@ import scipy.sparse
 import torch
 from torch import Tensor, nn
 
-from farhop.data.arrays import row_spans
+from farhop.data.arrays import is_placeholder, row_spans
 from farhop.data.feature_hops import FeatureHops
 from farhop.data.label_hops import LabelHops, Labels
 from farhop.data.propagator import Propagator
@@ -65,7 +65,12 @@ class HopView(View):
     def disk_bytes(self) -> int:
         size = self._feature_hops.disk_bytes(self.inputs.hops)
         if self._label_hops:
-            size += self._label_hops.disk_bytes(self.problem.train_labels)
+            problem = self.problem
+            # Nothing is cached for an outline, so its one-hot rows need not be built just to be hashed.
+            no_rows = Labels(problem.train[:0], torch.empty(0, problem.num_classes))
+            size += self._label_hops.disk_bytes(
+                no_rows if is_placeholder(problem.graph.edges) else problem.train_labels
+            )
             if self._label_propagator is not self._walks[0]:
                 size += self._label_propagator.index_bytes()
         return size

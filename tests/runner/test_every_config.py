@@ -121,6 +121,7 @@ def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request)
 def test_every_experiment_runs_on_a_generated_graph_in_its_layout(experiment, farhop, tmp_path):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     write_ogb(tmp_path / "mirror", name, small_dataset())
+    np.save(tmp_path / "X.all.xrt-emb.npy", small_dataset(features=24).features)
     narrow = ["model.hidden=32", "train.lr=0.03"] if "hidden" in config["model"] else []
     brief = ["dataset.fill.embedding.steps=2"] if "fill" in config["dataset"] else []
     result = farhop(f"experiment={experiment}", "mirror=mirror", "train.epochs=4", *narrow, *brief).result

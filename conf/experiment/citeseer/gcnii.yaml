@@ -9,3 +9,5 @@ model:
   strength: 0.6
   dropout: 0.7
   layer_weight_decay: 0.01
+reference:
+  test: 73.4

@@ -13,3 +13,5 @@ trick:
     views: 2
     temperature: 0.3
     weight: 0.7
+reference:
+  test: 75.4 ± 0.4

@@ -5,3 +5,6 @@ defaults:
   - override /model: gat
 features:
   scaling: l1
+reference:
+  source: DGL's example
+  test: 82.1

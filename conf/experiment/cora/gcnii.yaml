@@ -18,3 +18,6 @@ train:
   weight_decay: 5.0e-4
   select: loss
   patience: 100
+reference:
+  source: the GCNII authors
+  test: 85.5

@@ -33,3 +33,7 @@ train:
   select: loss
   patience: 200
   patience_on: either
+reference:
+  source: the GRAND paper
+  test: 85.4 ± 0.4
+  runs: 100

@@ -7,3 +7,9 @@ model:
   operator: ad
   alpha: 0.9
   rounds: 50
+reference:
+  source: the OGB leaderboard
+  valid: 70.14
+  test: 68.32
+  runs: 1
+  parameters: 0

@@ -45,3 +45,8 @@ train:
   patience: 300
   validate_every: 10
   pool: held_out
+reference:
+  source: the OGB leaderboard
+  valid: 55.48 ± 0.08
+  test: 53.96 ± 0.18
+  parameters: 6734882

@@ -27,6 +27,7 @@ model:
 trick:
   sle:
     stages: 3
+    keep: last
     threshold: 0.4
 features:
   scaling: none
@@ -38,3 +39,8 @@ train:
   patience: null
   validate_every: 10
   pool: held_out
+reference:
+  source: the OGB leaderboard
+  valid: 55.91 ± 0.17
+  test: 54.40 ± 0.15
+  parameters: 3846330

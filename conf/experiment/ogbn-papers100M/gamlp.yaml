@@ -31,3 +31,9 @@ train:
   patience: 300
   validate_every: 1
   pool: held_out
+reference:
+  source: the OGB leaderboard
+  valid: 71.17 ± 0.14
+  test: 67.71 ± 0.20
+  runs: 3
+  parameters: 16308751

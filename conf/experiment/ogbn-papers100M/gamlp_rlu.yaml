@@ -6,9 +6,13 @@ defaults:
 trick:
   rlu:
     stages: 4
+    keep: last
     threshold: 0.0
     temperature: 0.001
     weight: 0.5
 train:
   epochs: 150
   stage_epochs: [100, 150]
+reference:
+  valid: 71.59 ± 0.05
+  test: 68.25 ± 0.11

@@ -24,3 +24,9 @@ train:
   patience: null
   validate_every: 1
   pool: held_out
+reference:
+  source: the SAGN authors
+  valid: 70.82 ± 0.05
+  test: 67.24 ± 0.08
+  runs: 3
+  parameters: 6098092

@@ -13,6 +13,12 @@ model:
 trick:
   sle:
     stages: 4
+    keep: last
     threshold: 0.5
 train:
   stage_epochs: [100]
+reference:
+  source: the OGB leaderboard
+  valid: 71.63 ± 0.07
+  test: 68.30 ± 0.08
+  parameters: 8556888

@@ -31,3 +31,8 @@ train:
   patience: 300
   validate_every: 10
   pool: held_out
+reference:
+  source: the OGB leaderboard
+  valid: 93.12 ± 0.03
+  test: 83.54 ± 0.09
+  parameters: 3335831

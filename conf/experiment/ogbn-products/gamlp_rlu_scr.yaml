@@ -6,6 +6,7 @@ defaults:
 trick:
   rlu:
     stages: 6
+    keep: last
     threshold: 0.85
     temperature: 1.0
     weight: 0.1
@@ -25,3 +26,6 @@ trick:
     evaluation_decay: 0.9
 train:
   stage_epochs: [400, 300]
+reference:
+  valid: 92.92 ± 0.05
+  test: 85.05 ± 0.09

@@ -22,3 +22,6 @@ trick:
     evaluation_decay: 0.9
 train:
   epochs: 800
+reference:
+  valid: 93.30 ± 0.06
+  test: 84.07 ± 0.06

@@ -24,3 +24,8 @@ train:
   patience: null
   validate_every: 10
   pool: held_out
+reference:
+  source: the SAGN authors
+  valid: 93.11 ± 0.05
+  test: 81.28 ± 0.12
+  parameters: 2233391

@@ -13,6 +13,12 @@ model:
 trick:
   sle:
     stages: 4
+    keep: last
     threshold: [0.95, 0.95, 0.999]
 train:
   stage_epochs: [1000, 500]
+reference:
+  source: the OGB leaderboard
+  valid: 93.09 ± 0.07
+  test: 84.68 ± 0.12
+  parameters: 2179678

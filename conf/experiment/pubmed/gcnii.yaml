@@ -9,3 +9,5 @@ model:
   strength: 0.4
   dropout: 0.5
   layer_weight_decay: 5.0e-4
+reference:
+  test: 80.3

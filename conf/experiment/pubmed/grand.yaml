@@ -16,3 +16,5 @@ trick:
 train:
   lr: 0.2
   patience: 100
+reference:
+  test: 82.7 ± 0.6

@@ -3,8 +3,13 @@
 model:
   hops: 4
   operator: mean
+  residual: false
+  input_dropout: 0.5
+  attention_dropout: 0.5
+  labels: none
 features:
   scaling: l2
 train:
   epochs: 100
+  weight_decay: 2.0e-3
   validate_every: 5

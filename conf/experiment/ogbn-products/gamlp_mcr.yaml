@@ -1,0 +1,27 @@
+# @package _global_
+# GAMLP+MCR: one stage with a mean teacher, as published
+defaults:
+  - /experiment/ogbn-products/gamlp
+  - override /trick: mcr
+trick:
+  mcr:
+    weight: 0.2
+    temperature: 0.5
+    views: 1
+    target: teacher
+    distance: kl
+    decay: 0.999
+    perturbation: dropout
+    nodes: confident
+    threshold: 0.9
+    final_threshold: 0.8
+    warmup: 150
+    refresh: 10
+    main_pass: true
+    batch_size: 100000
+    evaluation_decay: 0.9
+train:
+  epochs: 800
+reference:
+  valid: 93.19 ± 0.03
+  test: 84.62 ± 0.03

@@ -1,0 +1,1 @@
+"""Checking a published score: the recipe, the data, and the verdict."""

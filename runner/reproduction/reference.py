@@ -1,0 +1,73 @@
+"""An experiment's `reference` section, and how measured scores compare with it."""
+
+import math
+import re
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BeforeValidator, NonNegativeInt, PositiveInt
+
+from farhop.runner.checked import Section
+
+Verdict = Literal["matches", "above", "below"]
+CONFIDENCE = 0.95
+
+
+class Score(NamedTuple):
+    """In percent. `decimals` is how many the mean was given with."""
+
+    mean: float
+    deviation: float | None
+    decimals: int = 2
+
+    def __str__(self) -> str:
+        spread = "" if self.deviation is None else f" ± {self.deviation:.{self.decimals}f}"
+        return f"{self.mean:.{self.decimals}f}{spread}"
+
+    @staticmethod
+    def of(fractions: Sequence[float]) -> "Score":
+        return Score(100 * fmean(fractions), 100 * stdev(fractions) if len(fractions) > 1 else None)
+
+
+def _score(written: Any) -> Score:
+    if not (match := re.fullmatch(r"(\d+(?:\.(\d+))?)(?:\s*(?:±|\+-|\+/-)\s*(\d+(?:\.\d+)?))?", str(written))):
+        raise ValueError("write a score in percent, as 83.54 or 83.54 ± 0.09")
+    return Score(float(match[1]), float(match[3]) if match[3] else None, len(match[2] or ""))
+
+
+class Reference(Section):
+    """
+    Args:
+        runs: The published number of seeds, or 10 where the source does not say.
+        recipe_parameters: What the recipe really has, where the published count is known to be another's.
+        features: The width of the user's feature file, in a recipe that takes one.
+    """
+
+    source: str
+    test: Annotated[Score, BeforeValidator(_score)]
+    valid: Annotated[Score, BeforeValidator(_score)] | None = None
+    runs: PositiveInt = 10
+    parameters: NonNegativeInt | None = None
+    recipe_parameters: NonNegativeInt | None = None
+    features: PositiveInt | None = None
+
+    def margin(self, measured: Score, runs: int) -> float:
+        """Half of Welch's interval for the difference of the means, plus the published figure's rounding.
+
+        A figure without a deviation counts as one run that varies as ours do.
+        """
+        from scipy.stats import t
+
+        ours, rounding = (measured.deviation or 0) ** 2, 0.5 * 10**-self.test.decimals
+        if self.test.deviation is None:
+            parts, freedom = [ours / runs, ours], runs - 1.0
+        else:
+            parts = [ours / runs, self.test.deviation**2 / self.runs]
+            shares = (part**2 / max(count - 1, 1) for part, count in zip(parts, (runs, self.runs), strict=True))
+            freedom = sum(parts) ** 2 / (sum(shares) or 1)
+        return rounding + (t.ppf((1 + CONFIDENCE) / 2, freedom) * math.sqrt(sum(parts)) if sum(parts) else 0)
+
+    def verdict(self, measured: Score, runs: int) -> Verdict:
+        gap = measured.mean - self.test.mean
+        return "matches" if abs(gap) <= self.margin(measured, runs) else "above" if gap > 0 else "below"

@@ -1,0 +1,115 @@
+"""What a run decides on validation: among candidates for `auto` settings, among stages, and on post-processing."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import EASY, as_written, metrics_of, small_dataset, trained, write_ogb
+from safetensors.torch import load_file
+
+from farhop.data import Graph
+from farhop.runner.candidates import candidates_of
+from farhop.runner.evaluator import Evaluator
+from farhop.runner.loop import Trainer
+
+ALL = "auto.tries=null", "train.epochs=8", "model.label_folds=2"
+DATASET = small_dataset()
+# Its edges say nothing about the classes.
+SCRAMBLED = replace(DATASET, graph=Graph(np.random.default_rng(0).integers(300, size=(1200, 2)), 300))
+
+
+def test_a_typed_setting_is_no_longer_chosen():
+    assert list(candidates_of(as_written())) == ["few_labels", "many_labels", "own_features"]
+    assert all("labels" not in each["model"] for each in candidates_of(as_written("model.labels=none")).values())
+    assert list(candidates_of(as_written("auto.candidates.few_labels=null", "auto.tries=1"))) == ["many_labels"]
+    for overrides in ("experiment=ogbn-products/gamlp", "dataset=cora", "dataset=acm", "model=gcn"):
+        assert len(candidates_of(as_written(overrides))) <= 1
+
+
+def test_the_best_candidate_is_the_run_and_only_it_meets_the_test_nodes(farhop, tmp_path, monkeypatch):
+    scored, test = [], Evaluator.test
+    monkeypatch.setattr(Evaluator, "test", lambda self, scores: scored.append(1) or test(self, scores))
+    write_ogb(tmp_path / "mirror", "ogbn-arxiv", SCRAMBLED)
+    data = "dataset=ogb_folder", "dataset.path=mirror/ogbn_arxiv", "predictions=true"
+    chosen = farhop(*data, *ALL)
+    choice = chosen.result["choice"]
+    assert (choice["name"], len(scored)) == ("own_features", 1)
+    assert chosen.result["valid"] == max(choice["valid"].values()) > choice["valid"]["few_labels"]
+
+    typed = [f"{section}.{key}={value}" for section, each in choice["values"].items() for key, value in each.items()]
+    alone = farhop(*data, *ALL, *typed)
+    assert (alone.result["choice"], alone.result["parameters"]) == (None, chosen.result["parameters"])
+    assert metrics_of(alone.folder) == metrics_of(chosen.folder)
+    later = tmp_path / farhop("task=predict", f"checkpoint={chosen.folder}").out.strip()
+    assert later.read_text() == (alone.folder / "predictions.csv").read_text()
+
+
+def test_an_interrupted_choice_goes_on_and_no_epoch_is_trained_twice(farhop, monkeypatch):
+    epochs, train_epoch = [], Trainer.train_epoch
+
+    def counted(self, stage, epoch, optimizer):
+        if len(epochs) == 12:
+            epochs.append("stop")
+            raise KeyboardInterrupt
+        epochs.append(epoch)
+        return train_epoch(self, stage, epoch, optimizer)
+
+    whole = farhop(*EASY, *ALL).result
+    monkeypatch.setattr(Trainer, "train_epoch", counted)
+    assert farhop(*EASY, *ALL, "save_every=0", output="parts").code == 130
+    resumed = farhop(*EASY, *ALL, "save_every=0", output="parts")
+    assert (resumed.result["choice"], resumed.result["test"]) == (whole["choice"], whole["test"])
+    assert len(epochs) == 3 * 8 + 1
+    assert not list(resumed.folder.glob("*progress*"))
+
+
+@pytest.mark.parametrize("trick", ["rlu", "sle", "distill"])
+def test_a_stage_that_lowers_validation_is_not_kept(trick, monkeypatch):
+    begin_stage = Trainer.begin_stage
+
+    def spoilt(self, index, *rest):
+        stage = begin_stage(self, index, *rest)
+        self.new_optimizer = lambda model: torch.optim.SGD(model.parameters(), 0.0 if index else 1.0)
+        return stage
+
+    monkeypatch.setattr(Trainer, "begin_stage", spoilt)
+    settings = "model=mlp", "train.epochs=10"
+    plain, best, last = (
+        trained(DATASET, *settings, *each)[0]
+        for each in ([], [f"trick={trick}"], [f"trick={trick}", f"trick.{trick}.keep=last"])
+    )
+    assert (best.kept_stage, last.kept_stage) == (0, len(last.stages) - 1)
+    assert torch.equal(best.scores.logits, plain.scores.logits)
+    assert (best.valid, best.test) == (plain.valid, plain.test)
+    assert last.valid < plain.valid - 0.2
+
+
+def test_a_kept_middle_stage_survives_an_interruption_with_its_pseudo_labels(farhop, tmp_path, monkeypatch):
+    train_epoch, stops = Trainer.train_epoch, [KeyboardInterrupt]
+
+    def only_the_second_learns(self, stage, epoch, optimizer):
+        if (stage.index, epoch) == (2, 3) and stops:
+            raise stops.pop()
+        return train_epoch(self, stage, epoch, optimizer) if stage.index == 1 else torch.zeros(())
+
+    monkeypatch.setattr(Trainer, "train_epoch", only_the_second_learns)
+    settings = *EASY, "model.hops=2", "model.labels=published", "trick=rlu", "trick.rlu.threshold=0", "train.epochs=15"
+    assert farhop(*settings, "save_every=0", output="out").code == 130
+    kept, two_stages = farhop(*settings, "save_every=0", output="out"), farhop(*settings, "trick.rlu.stages=2")
+    assert (kept.result["kept_stage"], kept.result["test"]) == (1, two_stages.result["test"])
+    for name in ("checkpoint", "scores"):
+        ours, expected = (load_file(run.folder / f"{name}.safetensors") for run in (kept, two_stages))
+        assert ours.keys() == expected.keys()
+        assert all(torch.equal(ours[key], expected[key]) for key in ours)
+
+
+def test_smoothing_that_lowers_validation_is_left_out(farhop, tmp_path):
+    write_ogb(tmp_path / "mirror", "ogbn-arxiv", SCRAMBLED)
+    settings = "dataset=ogb_folder", "dataset.path=mirror/ogbn_arxiv", "model=mlp", "train.epochs=20"
+    settings += "trick=correct_smooth", "predictions=true"
+    guarded, forced = farhop(*settings), farhop(*settings, "trick.correct_smooth.keep=last").result
+    assert (guarded.result["not_applied"], forced["not_applied"]) == (["correct_smooth"], [])
+    assert guarded.result["valid"] == forced["stages"][0]["valid"] > forced["valid"]
+    later = tmp_path / farhop("task=predict", f"checkpoint={guarded.folder}").out.strip()
+    assert later.read_text() == (guarded.folder / "predictions.csv").read_text()
