@@ -13,6 +13,7 @@ import scipy.sparse
 
 from farhop.data.arrays import row_spans
 from farhop.data.errors import FarhopError
+from farhop.data.progress import say
 
 MAX_WIDTH = 10_000_000
 SUFFIXES = (".npy", ".npz", ".json")
@@ -71,8 +72,15 @@ def read_indices(path: Path, nodes: int, numbers_of: Callable[[list[str]], np.nd
     counts = np.bincount(rows, minlength=nodes)
     if counts.max() > 1:
         raise FarhopError(f"{path} lists node {ids[int(np.argmax(counts[rows]))]!r} twice. Remove one.")
-    columns = np.fromiter(chain.from_iterable(indices for _, indices in content), np.int32)
-    rows = rows.repeat([len(indices) for _, indices in content])
+    if absent := np.count_nonzero(counts == 0):
+        say(f"Warning: {path} leaves out {absent:,} of {nodes:,} nodes, which get zeros.")
+    lists = [indices for _, indices in content]
+    if len(set(map(len, lists))) == 1 and len(lists) > 1 and all(len(set(each)) < len(each) - 1 for each in lists):
+        raise FarhopError(
+            f"{path} has {str(lists[0])[:60]} for node {ids[0]!r}, a vector and no indices. Save it as .npy."
+        )
+    columns = np.fromiter(chain.from_iterable(lists), np.int32)
+    rows = rows.repeat(list(map(len, lists)))
     shape = nodes, int(columns.max(initial=0)) + 1
     return scipy.sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape).sign()
 

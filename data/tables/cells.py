@@ -56,7 +56,7 @@ class Cells:
             if not is_text and not column.dtype.is_numeric() and column.dtype != pl.Boolean:
                 return None
             numbers = column.cast(pl.Float64, strict=False)
-            in_doubt = is_text and (numbers.count() < column.count() or self._may_group_by_points(column))
+            in_doubt = is_text and (numbers.count() < column.count() or self._may_group_by_points(column, numbers))
             self._plain[name] = None if in_doubt else numbers
         return self._plain[name]
 
@@ -124,8 +124,10 @@ class Cells:
         """In a file with commas between its cells, "1,2" is as likely a vector as a number."""
         return self.table.separator != ";" and cells.str.contains(r"^-?\d+,(0|[1-9]\d*)$").all()
 
-    def _may_group_by_points(self, column: pl.Series) -> bool:
-        if self.decimal in ("point", "plain"):
+    def _may_group_by_points(self, column: pl.Series, numbers: pl.Series) -> bool:
+        # Flags and shares, of which a table may have thousands.
+        is_small = self.decimal == "auto" and not (np.abs(numbers.to_numpy()) > 1).any()
+        if self.decimal in ("point", "plain") or is_small:
             return False
         points = column[column.str.contains(".", literal=True).arg_true().head(1000)]
         return len(points) > 0 and (self.decimal == "comma" or points.str.contains(GROUPED.format(".", ",")).all())

@@ -31,7 +31,7 @@ def kind_of(cells: Cells, name: str) -> Kind:
     if isinstance(column.dtype, pl.List | pl.Array):
         return "vectors" if column.dtype.inner.is_numeric() or column.dtype.inner == pl.Boolean else "texts"
     if (numbers := cells.plain_numbers(name)) is not None:
-        return "id" if _numbers_name_rows(name, numbers.drop_nulls()) else "numbers"
+        return "id" if _numbers_name_rows(name, numbers.drop_nulls().to_numpy()) else "numbers"
 
     column = cells.table.text(name).drop_nulls()
     sample = tidy(column.gather_every(1 + len(column) // SAMPLED_CELLS)).drop_nulls().unique()
@@ -66,12 +66,12 @@ def _kind_of_figures(cells: Cells, sample: pl.Series) -> Kind | None:
     return "numbers" if mostly(LIKE_A_NUMBER) else "vectors" if mostly(VECTOR) else None
 
 
-def _numbers_name_rows(name: str, numbers: pl.Series) -> bool:
+def _numbers_name_rows(name: str, numbers: np.ndarray) -> bool:
     if len(numbers) < FEWEST_ROWS_TO_JUDGE or (numbers != numbers.round()).any():
         return False
-    counts_rows = (numbers.diff().drop_nulls() == 1).all()
-    is_named = NAMED_LIKE_AN_ID.search(name) is not None
-    return counts_rows or (is_named and numbers.n_unique() > DISTINCT_SHARE_OF_IDS * len(numbers))
+    if NAMED_LIKE_AN_ID.search(name):
+        return pl.Series(numbers).n_unique() > DISTINCT_SHARE_OF_IDS * len(numbers)
+    return bool((numbers[1:] == numbers[:-1] + 1).all())
 
 
 def gives_away(values: np.ndarray, classes: np.ndarray) -> bool:

@@ -24,10 +24,9 @@ def node_table(file: RowFile, expected: Iterable[str | None]) -> Table:
         return file.table()
     names = {folded(name) for name in expected if name}
     full = [row for row in file.head if file.is_full(row)]
-    named = [row for row in full if names & set(map(folded, row.cells))]
     # A header that is too short is still the header, and the rows below it are the mistake.
-    named = named or [row for row in file.head if row.filled > 1 and names & set(map(folded, row.cells))]
-    header = (named or full or file.head)[0]
+    named = (row for row in [*full, *file.head] if row.filled > 1 and names & set(map(folded, row.cells)))
+    header = next(named, (full or file.head)[0])
     if header is not file.head[0]:
         say(f"{file.path}: the header is line {header.line + 1}, and the lines above it are skipped.")
     return file.table(header, whole_rows=True)

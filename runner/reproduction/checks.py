@@ -36,7 +36,9 @@ def changed_settings(config: dict[str, Any], reference: Reference) -> list[str]:
     free = [*ONLY_SPEED, *["dataset.features"] * bool(reference.features)]
     changed = [key for key in sorted(recipe.keys() | given.keys()) if recipe.get(key) != given.get(key)]
     changes = [f"{key}={given.get(key)}, not {recipe.get(key)}" for key in changed if key not in free]
-    return changes + ["reference.* is changed"] * (alone.get("reference") != config["reference"])
+    # The flat settings leave out which class is built.
+    sections = ["reference", *(() if changes else ("model", "trick"))]
+    return changes + [f"{section}.* is changed" for section in sections if alone[section] != config[section]]
 
 
 def parameter_check(recipe: Recipe, reference: Reference | None) -> tuple[bool, str]:

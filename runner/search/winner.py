@@ -20,7 +20,8 @@ def searches_in(output: Path) -> Path:
 def write_winner(job: DictConfig, name: str, summary: str, output: Path, sweep: Path) -> None:
     """With every deciding setting, so that it needs neither the defaults nor an experiment that it began from."""
     places = [key for key in ("mirror", "cache") if not OmegaConf.is_interpolation(job, key)]
-    content: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*DECIDING, "seed", "runs", *places]))
+    candidates = ["auto"] * bool(OmegaConf.select(job, "auto.candidates"))
+    content: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*DECIDING, *candidates, "seed", "runs", *places]))
     content["trick"], chosen = chosen_tricks(content), job.hydra.runtime.choices
     groups = {group: chosen[group] for group in ("dataset", "split", "model")}
     groups["trick"] = list(content["trick"]) or "none"

@@ -46,10 +46,10 @@ def _run_seed(recipe: Recipe, seed: int, wandb_mode: str, watcher: Watcher, is_f
     folder, wants_predictions = recording.folder, recipe.settings.predictions
 
     def prepare() -> None:
+        recipe.prepare_data()
         if is_first and Team.current().leads:
             name = recipe.source.name + " (generated)" * recipe.dataset.generated
             say("\n  ".join([f"{name}:", *summary(recipe.dataset)]))
-        recipe.prepare_data()
 
     def work(log: Log, progress: Progress) -> Outcome:
         def log_and_watch(metrics: dict[str, Any]) -> None:

@@ -204,6 +204,7 @@ def test_feature_files_follow_the_rows_or_the_ids(workspace, tmp_path, read_colu
         ("x.json", '{"7": [1], "7": [2]}', "x.json lists node '7' twice"),
         ("x.json", '{"7": [0.5]}', r"x.json has \[0.5\] for node '7'"),
         ("x.json", '{"7": [99999999999]}', "whole numbers below 10,000,000"),
+        ("x.json", '{"7": [0, 1, 1, 0], "NA": [1, 0, 0, 0]}', "a vector and no indices"),
         ("x.pt", "", "must be `structural`, or a file ending in .npy"),
     ],
 )

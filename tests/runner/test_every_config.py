@@ -1,5 +1,8 @@
 """Tests that iterate over the real configs, so that a new model, trick or experiment is covered at once."""
 
+import re
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +12,8 @@ from safetensors.torch import load_file
 
 from farhop.runner import catalog
 from farhop.runner.components import Component
+from farhop.runner.reproduction.checks import outlined, reference_of
+from farhop.runner.reproduction.official import official_of
 from farhop.runner.settings import Settings
 
 QUICK = (*EASY, "train.epochs=20")
@@ -26,6 +31,7 @@ def shallow(model):
 @pytest.mark.parametrize("model", TRAINABLE)
 def test_every_model_learns_under_every_trick_and_the_trick_acts(model, farhop):
     settings = [f"++{setting}" for setting in (*eager("rlu"), *eager("sle"), *eager("scr"), *eager("mcr"))]
+    settings += [f"++trick.{trick}.keep=last" for trick in ("rlu", "sle", "distill", "correct_smooth")]
     # Most of these runs share their first stage.
     grid = farhop("-m", *QUICK, f"model={model}", *shallow(model), f"trick={','.join(TRICKS)}", *settings)
     tests = {"+".join(result["tricks"]) or "none": result["test"] for result in grid.results}
@@ -104,7 +110,13 @@ def test_scrambled_test_labels_change_no_prediction(model, trick, farhop, tmp_pa
     assert true.result["test"] > scrambled.result["test"] + 0.2
 
 
-@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if not name.startswith("ogbn-")])
+def experiments(are_ogb, always):
+    """Most repeat a recipe with other numbers. test_reproducing.py builds all, and `make test-full` trains all."""
+    names = [name for name in EXPERIMENTS if name.startswith("ogbn-") == are_ogb]
+    return [pytest.param(name, marks=[] if re.search(always, name) else [pytest.mark.full]) for name in names]
+
+
+@pytest.mark.parametrize("experiment", experiments(False, "^cora/(?!jk_.*published)|few_labels|pubmed/grand"))
 def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     files = [f"mirror={request.getfixturevalue('mirror')}"] if "url" in config["dataset"] else []
@@ -117,7 +129,7 @@ def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request)
     )
 
 
-@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if name.startswith("ogbn-")])
+@pytest.mark.parametrize("experiment", experiments(True, "arxiv|(rlu_scr|sle|products/gamlp_scr|giant_sagn_mcr_cs)$"))
 def test_every_experiment_runs_on_a_generated_graph_in_its_layout(experiment, farhop, tmp_path):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     write_ogb(tmp_path / "mirror", name, small_dataset())
@@ -128,6 +140,18 @@ def test_every_experiment_runs_on_a_generated_graph_in_its_layout(experiment, fa
     assert (result["dataset"], result["tricks"]) == (name, list(config["trick"]))
     assert len(result["stages"]) == max([1, *(trick.get("stages", 1) for trick in config["trick"].values())])
     assert {stage["epochs"] for stage in result["stages"]} == {4 if narrow else 0}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if name.startswith("ogbn-")])
+def test_every_experiment_runs_shortened_at_its_real_widths(experiment, farhop, tmp_path):
+    name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
+    write_ogb(tmp_path / "mirror", name, small_dataset(features=official_of(name).features))
+    np.save(tmp_path / "X.all.xrt-emb.npy", small_dataset(features=768).features)
+    brief = ["dataset.fill.embedding.steps=2"] if "fill" in config["dataset"] else []
+    result = farhop(f"experiment={experiment}", "mirror=mirror", "train.epochs=2", *brief).result
+    assert result["parameters"] == outlined(config, reference_of(config))[0].parameters
+    shutil.rmtree(tmp_path)
 
 
 @pytest.mark.parametrize("name", catalog.options("tuned"))

@@ -23,6 +23,7 @@ from farhop.runner import run
 QUICK = "dataset.label=topic", "train.epochs=12", "predictions=true"
 SPREADS_LABELS = ["model.hops=2", "model.labels=cross_fitted", "model.label_folds=2", "model.label_hops=2"]
 EVERYTHING = *SPREADS_LABELS, "trick=[rlu,correct_smooth]", "trick.rlu.stages=2", "features.scaling=standard"
+EVERYTHING += "trick.rlu.keep=last", "trick.correct_smooth.keep=last"
 PREDICT_EACH = """
 import sys
 from farhop.runner.cli import main
@@ -70,7 +71,8 @@ def reproduced_in_a_new_process(folders, tmp_path):
 def test_a_new_process_repeats_each_models_and_each_tricks_predictions(farhop, tmp_path):
     table = *write_tables(Path("graph")), *QUICK[::2], "train.epochs=2"
     farhop("-m", *table, f"model={','.join(MODELS)}", output="runs")
-    eager = "++trick.rlu.threshold=0", "++trick.sle.threshold=0"
+    eager = "++trick.rlu.threshold=0", "++trick.sle.threshold=0", "++trick.correct_smooth.keep=last"
+    eager += "++trick.rlu.keep=last", "++trick.sle.keep=last", "++trick.rlu.stages=2", "++trick.sle.stages=2"
     farhop("-m", *table, *SPREADS_LABELS, *eager, f"trick={','.join(TRICKS)}", output="runs")
     farhop(*table, *EVERYTHING, "split.hide_valid=true", "train.pool=all", "train.precision=bfloat16", output="runs")
     last = farhop(*table, "model=sage", "train.fanouts=3", "dataset.features=structural", output="runs")
@@ -231,7 +233,7 @@ def test_facebook_pages_with_the_defaults(farhop, mirror):
     folder = mirror / "facebook_pages"
     files = {"nodes": "facebook_target.csv", "edges": "facebook_edges.csv", "features": "facebook.json"}
     settings = [f"dataset.{key}={folder / name}" for key, name in files.items()]
-    done = farhop("dataset=table", *settings, "dataset.label=page_type", "predictions=true")
+    done = farhop("dataset=table", *settings, "dataset.label=page_type", "predictions=true", "auto.tries=null")
     predictions, truth = predictions_in(done.folder), pl.read_csv(folder / files["nodes"], infer_schema=False)
     assert list(predictions) == truth["id"].to_list()
     assert {row["prediction"] for row in predictions.values()} == set(truth["page_type"])

@@ -134,20 +134,14 @@ def test_a_dry_run_needs_no_data(farhop, tmp_path):
     assert "dry_run=true is for" in farhop("task=prepare", "dry_run=true").error
 
 
-@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if name.startswith("ogbn-")])
-def test_every_published_parameter_count_is_met(experiment):
+@pytest.mark.parametrize("experiment", EXPERIMENTS)
+def test_every_experiment_builds_without_data_and_has_its_published_count(experiment):
     config = compose(f"experiment={experiment}")
     reference = reference_of(config)
     assert parameter_check(outlined(config, reference)[0], reference)[0]
     assert bool(reference and reference.recipe_parameters) == (experiment == "ogbn-products/sagn_sle_3_stages")
     # A recipe does nothing that its authors' program did not.
     assert not reference or {trick.get("keep", "last") for trick in config["trick"].values()} <= {"last"}
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("experiment", EXPERIMENTS)
-def test_every_experiment_passes_a_dry_run(experiment, farhop):
-    assert farhop(f"experiment={experiment}", "dry_run=true", "max_download_gb=0").code == 0
 
 
 @pytest.mark.parametrize("name", [name for name in _sizes() if not name.startswith("ogbn-")])

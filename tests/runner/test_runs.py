@@ -70,12 +70,12 @@ def test_the_lowest_validation_loss_can_select_and_either_best_can_renew_patienc
     ("overrides", "name"),
     [
         ("model=gcn model.hidden=4", "digits_gcn_none_c738173d58f0"),
-        ("model=gamlp trick=[rlu,scr]", "digits_gamlp_rlu+scr_5413b85c1a41"),
-        ("model=gbp trick=correct_smooth", "digits_gbp_correct_smooth_413c77c72924"),
-        ("model=sage trick=distill", "digits_sage_distill_346fc0b2d2ca"),
+        ("model=gamlp trick=[rlu,scr] trick.rlu.keep=last", "digits_gamlp_rlu+scr_5413b85c1a41"),
+        ("model=gbp trick=correct_smooth trick.correct_smooth.keep=last", "digits_gbp_correct_smooth_413c77c72924"),
+        ("model=sage trick=distill trick.distill.keep=last", "digits_sage_distill_346fc0b2d2ca"),
     ],
 )
-def test_runs_of_the_first_release_keep_their_names(overrides, name):
+def test_the_first_releases_settings_keep_their_names(overrides, name):
     assert Recipe(compose(*overrides.split(), "train.epochs=20", "device=cpu")).name == name
 
 

@@ -105,6 +105,7 @@ def test_every_trick_acts_on_a_multilabel_task(model, trick):
     # The best epoch comes early here, and must come after the warm-up.
     at_once = [f"trick.{trick}.warmup=0"] if trick in ("scr", "mcr") else []
     at_once += [f"trick.{trick}.stages=2"] * (trick in ("rlu", "sle"))
+    at_once += [f"trick.{trick}.keep=last"] * (trick not in ("scr", "mcr"))
     plain = without_tricks(model)
     with_trick = trained(MULTI, *model.split(), "train.epochs=30", f"trick={trick}", *at_once)[0]
     # Predicting every label scores 0.67.

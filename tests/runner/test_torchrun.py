@@ -15,7 +15,7 @@ BRIEF = (*EASY, "device=cpu", "wandb.mode=disabled", "threads=1", "train.epochs=
 NOISELESS = (*BRIEF, "model=mlp", "model.dropout=0", "train.batch_size=40")
 STACKED = (
     *BRIEF,
-    *("model.hops=2", "model.labels=published", "model.batch_norm=all", "train.batch_size=100"),
+    *("model.hops=2", "model.labels=published", "model.batch_norm=all", "train.batch_size=100", "auto.tries=1"),
     *("trick=[rlu,distill,mcr,correct_smooth]", "trick.rlu.stages=2", "trick.rlu.threshold=0.3"),
     *("trick.mcr.warmup=0", "trick.mcr.threshold=0.3", "trick.mcr.views=2", "trick.mcr.evaluation_decay=0.5"),
 )
