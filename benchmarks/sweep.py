@@ -17,7 +17,8 @@ from tempfile import TemporaryDirectory
 from support.harness import report, require, timed
 
 MODELS, TRICKS, SEEDS = ("gamlp", "sgc", "gcn", "mlp"), ("none", "rlu"), 3
-COMMON = ("dataset=cora", "train.epochs=20", "device=cpu", "wandb.mode=offline")
+# The defaults, and GAMLP's first candidate alone, keep the runs short.
+COMMON = ("dataset=cora", "~tuned", "auto.tries=1", "train.epochs=20", "device=cpu", "wandb.mode=offline")
 GRID = ("-m", f"model={','.join(MODELS)}", f"trick={','.join(TRICKS)}", f"runs={SEEDS}")
 
 

@@ -31,42 +31,47 @@ def predict(config: dict[str, Any]) -> dict[str, Any]:
     """What predict.json holds, and the `folder` that it is in."""
     settings = Settings.parse(config)
     runs = [StoredRun(path, config) for path in _folders(settings.checkpoint)]
-    loaded: dict[str, Dataset] = {}
-    total, named, embeddings = None, None, []
+    sections = [_dataset_section(stored, config["dataset"]) for stored in runs]
     with repeatable(settings.deterministic), threaded(settings.threads):
-        for stored in runs:
-            section, encoding = _dataset_section(stored, config["dataset"]), stored.encoding
-            if (
-                key := key_of(section, encoding and [encoding.text, *map(fingerprint, encoding.arrays.values())])
-            ) not in loaded:
-                loaded = {key: Source(section).load(settings.workspace(), encoding)}
-            predictor = Predictor(stored, stored.config | {"dataset": section}, loaded[key])
-            this = _with_classes_of(stored, loaded[key])
-            if _outline(named := named or this) != _outline(this):
-                raise FarhopError(f"{stored.folder.path} has other nodes or classes than {runs[0].folder.path}.")
-            scores = predictor.scores()
-            logs = scores.targets.log_probabilities(scores.logits)
-            total = logs if total is None else torch.logaddexp(total, logs)
-            if settings.predict.embeddings:
-                embeddings.append(predictor.embeddings().numpy())
-    assert named
-    assert total is not None
-    if len(runs) > 1:
-        scores = Scores(scores.nodes, scores.targets.logits_of(total - np.log(len(runs))), scores.targets)
+        dataset, scores, embeddings = _averaged(runs, sections, settings)
 
-    about = {"runs": [str(each.folder.path.resolve()) for each in runs], "data": loaded[key].key}
+    about = {"runs": [str(each.folder.path.resolve()) for each in runs], "data": dataset.key}
     about["labels"] = settings.predict.labels
-    folder = settings.output / "predictions" / f"{Source(section).name}_{key_of(about)[:12]}"
+    folder = settings.output / "predictions" / f"{Source(sections[0]).name}_{key_of(about)[:12]}"
     folder.mkdir(parents=True, exist_ok=True)
+    named = _with_classes_of(runs[0], dataset)
     write_predictions(folder / "predictions.csv", scores, named)
     if settings.predict.probabilities:
         write_probabilities(folder / "probabilities.csv", scores, named)
     if embeddings:
         with replacing(folder / "embeddings.npy") as partial, partial.open("wb") as file:
             np.save(file, np.concatenate(embeddings, axis=1))
-    record = {"format": RUN_FORMAT, **about, "dataset": section, "versions": versions()}
+    record = {"format": RUN_FORMAT, **about, "dataset": sections[0], "versions": versions()}
     write_json(folder / "predict.json", record)
     return record | {"folder": folder}
+
+
+def _averaged(
+    runs: list[StoredRun], sections: list[dict[str, Any]], settings: Settings
+) -> tuple[Dataset, Scores, list[np.ndarray]]:
+    """The last run's dataset, the mean of the probabilities, and each run's embeddings if they are wanted."""
+    reading, outline, total, embeddings = None, None, torch.tensor(-torch.inf), []
+    for stored, section in zip(runs, sections, strict=True):
+        encoding = stored.encoding and [stored.encoding.text, *map(fingerprint, stored.encoding.arrays.values())]
+        # The seeds of one configuration read their files alike.
+        if reading != (section, encoding):
+            reading, dataset = (section, encoding), Source(section).load(settings.workspace(), stored.encoding)
+        predictor = Predictor(stored, stored.config | {"dataset": section}, dataset)
+        own = _outline(_with_classes_of(stored, dataset))
+        if (outline := outline or own) != own:
+            raise FarhopError(f"{stored.folder.path} has other nodes or classes than {runs[0].folder.path}.")
+        scores = predictor.scores()
+        total = torch.logaddexp(total, scores.targets.log_probabilities(scores.logits))
+        if settings.predict.embeddings:
+            embeddings.append(predictor.embeddings().numpy())
+    if len(runs) > 1:
+        scores = replace(scores, logits=scores.targets.logits_of(total - np.log(len(runs))))
+    return dataset, scores, embeddings
 
 
 def _folders(given: list[Path]) -> list[Path]:

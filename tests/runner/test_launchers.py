@@ -20,7 +20,7 @@ from farhop.runner.hardware import choose_device
 from farhop.runner.slots import Slots
 
 SMALL = (*EASY, "model=mlp", "trick=none,[rlu,mcr]", "train.epochs=30", "runs=2")
-CORA = ("dataset=cora", "model=gamlp,gcn", "trick=none,rlu,mcr,[rlu,mcr]", "train.epochs=12", "runs=3")
+CORA = ("dataset=cora", "~tuned", "model=gamlp,gcn", "trick=none,rlu,mcr,[rlu,mcr]", "train.epochs=12", "runs=3")
 ENDLESS = (*EASY, "model=sgc", "train.epochs=10000000")
 LAUNCHERS = {
     "joblib": ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"],
