@@ -6,7 +6,7 @@ WITH_MIRROR := $(if $(MIRROR),FARHOP_MIRROR="$(MIRROR)")
 FILES := find conf data models runner -name '*.py' -o -name '*.yaml' -o -name 'page.html' -o -name '*.css' -o -name '*.js' | sort
 BENCHMARKS := $(wildcard benchmarks/*.py)
 
-.PHONY: run test test-full lint bench install
+.PHONY: run test test-full lint bench results install
 
 run: install
 	$(BIN)/farhop dataset=digits model=gamlp trick=rlu trick.rlu.stages=2 runs=2
@@ -22,11 +22,14 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p farhop.data -p farhop.models -p farhop.runner -p hydra_plugins.farhop
-	$(BIN)/mypy benchmarks
+	$(BIN)/mypy benchmarks results
 
 bench: install
 	$(INSTALL) -e '.[bench]'
 	for script in $(BENCHMARKS); do $(WITH_MIRROR) $(BIN)/python $$script || exit 1; done
+
+results: install
+	$(BIN)/python results/render.py
 
 # A strict editable install links each file, so it is repeated whenever the list of files changes.
 install: .venv/dependencies

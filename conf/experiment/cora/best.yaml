@@ -1,0 +1,22 @@
+# @package _global_
+# GAMLP+RLU: the stack with the best validation score over 10 seeds
+defaults:
+  - override /dataset: cora
+  - override /model: gamlp
+  - override /trick: rlu
+model:
+  hops: 8
+  hidden: 64
+  attention: recursive
+  residual: false
+  dropout: 0.5
+  input_dropout: 0.5
+  attention_dropout: 0.5
+  labels: none
+trick:
+  rlu:
+    keep: last
+train:
+  lr: 0.01
+  weight_decay: 2.0e-3
+  validate_every: 1

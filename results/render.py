@@ -1,0 +1,175 @@
+"""Writes the docs' tables and the README's figure from the CSV files here and the experiments' references.
+
+A table goes between the lines `<!-- table: name -->` and `<!-- end -->`.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import yaml
+from collect import Row, read_rows
+from matplotlib.figure import Figure
+
+from farhop.runner import catalog
+from farhop.runner.reproduction.reference import Reference, Score
+
+HERE = Path(__file__).parent
+DOCS = HERE.with_name("docs")
+MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "phgcn": "PH-GCN"}
+TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
+GRID_GRAPHS = ("cora", "citeseer", "chameleon_filtered")
+LARGEST_SHADED_GAIN = 4
+
+
+@cache
+def grid() -> dict[tuple[str, str, str], Row]:
+    return {(row["dataset"], row["model"], row["trick"]): row for row in read_rows(HERE / "grid.csv")}
+
+
+@cache
+def experiments() -> dict[str, Row]:
+    return {row["command"].split()[1].removeprefix("experiment="): row for row in read_rows(HERE / "experiments.csv")}
+
+
+def reference_of(experiment: str) -> dict[str, Any]:
+    """With what it inherits."""
+    content = yaml.safe_load(catalog.options("experiment")[experiment].read_bytes())
+    parent = content["defaults"][0]
+    inherited = reference_of(parent.removeprefix("/experiment/")) if isinstance(parent, str) else {}
+    return inherited | content.get("reference", {})
+
+
+def references(are_ogb: bool) -> dict[str, Reference]:
+    names = [name for name in catalog.options("experiment") if name.startswith("ogbn-") == are_ogb]
+    return {name: Reference(**written) for name in names if (written := reference_of(name))}
+
+
+def score(row: Row, part: str = "test", decimals: int = 2) -> Score:
+    deviation = row[f"{part}_deviation"]
+    return Score(100 * float(row[part]), 100 * float(deviation) if deviation else None, decimals)
+
+
+def gain(dataset: str, model: str, trick: str) -> tuple[Score, int] | None:
+    """Over the seeds that both have, and how many those are."""
+    if (row := grid().get((dataset, model, trick))) is None:
+        return None
+    pairs = zip(row["test_by_seed"].split(), grid()[dataset, model, "none"]["test_by_seed"].split(), strict=False)
+    gains = [float(with_trick) - float(without) for with_trick, without in pairs]
+    return Score.of(gains)._replace(decimals=1), len(gains)
+
+
+def signed(mean: float, decimals: int = 1) -> str:
+    return f"{round(mean, decimals) + 0:+.{decimals}f}".replace("-", "−")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [f"| {' | '.join(map(str, cells))} |" for cells in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def reproduced() -> str:
+    rows = []
+    for name, reference in (references(False) | references(True)).items():
+        if row := experiments().get(name):
+            measured, seeds = score(row), int(row["seeds"])
+            verdict = reference.verdict(measured, seeds) if seeds >= reference.runs else "too few seeds"
+            gap = signed(measured.mean - reference.test.mean, 2)
+            rows.append([f"`{name}`", reference.test, measured, f"{seeds} of {reference.runs}", gap, verdict])
+    return table(["`experiment`", "Published", "Measured", "Seeds", "Gap", "Verdict"], rows)
+
+
+def checked() -> str:
+    rows = [
+        [f"`{name}`", each.valid or "", each.test, "" if each.parameters is None else f"{each.parameters:,}"]
+        for name, each in references(True).items()
+        if name not in experiments()
+    ]
+    return table(["`experiment`", "Published validation", "Published test", "Published parameters"], rows)
+
+
+def not_run() -> str:
+    rows = [[f"`{name}`", each.test] for name, each in references(False).items() if name not in experiments()]
+    return table(["`experiment`", "Published test"], rows)
+
+
+def tuned() -> str:
+    rows = [grid()[dataset, "gamlp", "none"] for dataset in ("cora", "citeseer", "pubmed")]
+    rows += [row for name, row in experiments().items() if name.endswith(("/best", "/structure_only"))]
+    cells = ([f"`{row['command']}`", score(row, "valid"), score(row)] for row in rows)
+    return table(["Command", "Validation", "Test"], cells)
+
+
+def defaults() -> str:
+    rows = []
+    for dataset in sorted({key[0] for key in grid()}):
+        three = [row for model in ("gamlp", "gcn", "mlp") if (row := grid().get((dataset, model, "none")))]
+        if len(three) == 3:
+            ours, *others = scores = [score(row, decimals=1) for row in three]
+            seeds = ", ".join(dict.fromkeys(row["seeds"] for row in three))
+            rows.append([f"`{dataset}`", seeds, *scores, signed(ours.mean - max(each.mean for each in others))])
+    return table(["`dataset`", "Seeds", "GAMLP", "GCN", "MLP", "GAMLP's lead"], rows)
+
+
+def grid_rows() -> list[tuple[str, str]]:
+    return [
+        (dataset, model)
+        for dataset in GRID_GRAPHS
+        for model in MODELS
+        if all((dataset, model, trick) in grid() for trick in TRICKS)
+    ]
+
+
+def gains_of(dataset: str, model: str) -> list[Score]:
+    return [found[0] for trick in TRICKS if (found := gain(dataset, model, trick))]
+
+
+def tricks() -> str:
+    rows: list[list[object]] = []
+    for dataset, model in grid_rows():
+        cells = [f"{signed(each.mean)} ± {each.deviation:.1f}" for each in gains_of(dataset, model)]
+        seeds = min(found[1] for trick in TRICKS if (found := gain(dataset, model, trick)))
+        plain = Score.of(list(map(float, grid()[dataset, model, "none"]["test_by_seed"].split()[:seeds])))
+        rows.append([f"`{dataset}`", MODELS[model], seeds, plain._replace(decimals=1), *cells])
+    columns = zip(*(gains_of(*pair) for pair in grid_rows()), strict=True)
+    rows.append(["Mean", "", "", "", *(signed(fmean(each.mean for each in column), 2) for column in columns)])
+    return table(["Graph", "Model", "Seeds", "No trick", *TRICKS.values()], rows)
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    each.__name__: each for each in (reproduced, checked, not_run, tuned, defaults, tricks)
+}
+
+
+def with_tables(text: str) -> str:
+    def filled(match: re.Match[str]) -> str:
+        return f"<!-- table: {match[1]} -->\n{TABLES[match[1]]()}\n<!-- end -->"
+
+    return re.sub(r"(?s)<!-- table: (\w+) -->.*?<!-- end -->", filled, text)
+
+
+def draw(path: Path) -> None:
+    figure = Figure(figsize=(11, 3.1), layout="constrained")
+    for axes, dataset in zip(figure.subplots(1, len(GRID_GRAPHS)), GRID_GRAPHS, strict=True):
+        models = [model for graph, model in grid_rows() if graph == dataset]
+        means = np.array([[each.mean for each in gains_of(dataset, model)] for model in models])
+        axes.imshow(means, cmap="RdBu", vmin=-LARGEST_SHADED_GAIN, vmax=LARGEST_SHADED_GAIN, aspect="auto")
+        for (row, column), mean in np.ndenumerate(means):
+            is_dark = abs(mean) > 0.6 * LARGEST_SHADED_GAIN
+            axes.text(column, row, signed(mean), ha="center", va="center", color="white" if is_dark else "black")
+        axes.set_xticks(range(len(TRICKS)), [name.replace("Distillation", "Distil") for name in TRICKS.values()])
+        axes.set_yticks(range(len(models)), [MODELS[model] for model in models])
+        axes.tick_params(length=0)
+        axes.set(title=dataset, frame_on=False)
+    figure.suptitle("Each trick's mean paired gain in test accuracy, in points, with its default settings")
+    figure.savefig(path, dpi=110, metadata={"Software": None})
+
+
+if __name__ == "__main__":
+    for page in DOCS.glob("*.md"):
+        page.write_text(with_tables(page.read_text(encoding="utf-8")), encoding="utf-8")
+    draw(DOCS / "trick_gains.png")

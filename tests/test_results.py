@@ -1,0 +1,39 @@
+"""The docs' tables are those that the committed results give."""
+
+import json
+
+import collect
+import pytest
+import render
+from helpers import EXPERIMENTS, compose
+
+
+@pytest.mark.parametrize("page", ["results.md", "reproducing.md"])
+def test_the_tables_are_up_to_date(page):
+    text = (render.DOCS / page).read_text(encoding="utf-8")
+    assert "<!-- table: " in text
+    assert render.with_tables(text) == text, "run `make results`"
+
+
+def test_results_name_experiments_whose_references_are_read_as_hydra_reads_them():
+    assert set(render.experiments()) <= set(EXPERIMENTS)
+    for name in ("pubmed/grand", "ogbn-products/giant_sagn_scr_cs"):
+        assert render.reference_of(name) == compose(f"experiment={name}")["reference"]
+
+
+def test_collected_seeds_replace_their_commands_row(tmp_path):
+    def write(model, seed, test):
+        (folder := tmp_path / f"{model}{seed}").mkdir()
+        result = {"status": "finished", "configuration": model, "seed": seed, "valid": 0.5, "test": test, "tricks": []}
+        result |= {"dataset": "made_up", "model": model, "metric": "accuracy", "command": [f"model={model}"]}
+        (folder / "result.json").write_text(json.dumps(result | {"hardware": {"gpu": None, "cpu": "any"}}))
+        collect.main(tmp_path, tmp_path / "table.csv")
+
+    for run in [("gcn", 0, 0.7), ("mlp", 0, 0.1), ("gcn", 1, 0.9)]:
+        write(*run)
+    rows = [
+        [row[key] for key in ("command", "test", "test_deviation")] for row in collect.read_rows(tmp_path / "table.csv")
+    ]
+    assert rows == [["farhop model=gcn runs=2", "0.80000", "0.14142"], ["farhop model=mlp runs=1", "0.10000", ""]]
+    with pytest.raises(SystemExit, match="without a gap"):
+        write("gcn", 5, 0.9)
