@@ -90,16 +90,14 @@ class Predictor:
         features = dataset.features
         if features is not None and reads_features:
             features = scaled(features, settings.features.scaling, workspace, stored=inputs.moments)
-        problem = Problem(
-            graph=dataset.graph,
+        problem = replace(
+            Problem.of(dataset, workspace),
             features=features,
             num_classes=inputs.num_classes,
             train=train,
             train_classes=classes,
             held_out=self._nodes[~torch.isin(self._nodes, train)],
-            workspace=workspace,
             targets=targets_for(inputs.multilabel),
-            graph_ids=None if dataset.graph_ids is None else torch.from_numpy(dataset.graph_ids),
             times=dataset.times(f"{kind.name}'s relative time") if getattr(wanted, "timed", False) else None,
         )
         demand = Demand(self._nodes, 2, False, settings.train.precision == "bfloat16", settings.train.fanouts)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from farhop.data.arrays import spans
 from farhop.data.dataset import Dataset, Encoding
 from farhop.data.errors import FarhopError
 from farhop.data.label_hops import Labels
@@ -88,9 +87,9 @@ class RunInputs:
 
     def has_grown_into(self, dataset: Dataset) -> bool:
         """Whether most of the run's edges are still there."""
-        edges, found = dataset.graph.edges, np.zeros(len(self.edges), bool)
-        for span in spans(len(edges), EDGES_AT_ONCE):
-            keys = np.sort(_edge_keys(dataset, edges[span]))
+        found = np.zeros(len(self.edges), bool)
+        for edges in dataset.graph.edge_pieces(EDGES_AT_ONCE):
+            keys = np.sort(_edge_keys(dataset, edges))
             found |= keys.take(keys.searchsorted(self.edges), mode="clip") == self.edges
         return 2 * int(found.sum()) > len(found)
 

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from farhop.data.errors import FarhopError
+from farhop.data.structural import STRUCTURAL
 from farhop.runner import catalog
 from farhop.runner.candidates import with_first_candidate, with_values
 from farhop.runner.provenance import chosen_tricks
@@ -71,7 +72,7 @@ def _seen_from(folder: Path, section: dict[str, Any]) -> dict[str, Any]:
     def moved(key: str, value: Any) -> Any:
         if isinstance(value, dict):
             return _seen_from(folder, value)
-        is_path = key in PATH_KEYS and isinstance(value, str) and value != "structural" and (folder / value).exists()
+        is_path = key in PATH_KEYS and isinstance(value, str) and value != STRUCTURAL and (folder / value).exists()
         return str(folder / value) if is_path and folder != Path.cwd() else value
 
     return {key: moved(key, value) for key, value in section.items()}

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from farhop.data.structural import STRUCTURAL
 from farhop.runner.files import write_json
 from farhop.runner.hardware import describe_machine, versions
 from farhop.runner.provenance import command_words, flat_settings
@@ -26,7 +27,7 @@ def write_record(recipe: Recipe, name: str, content: dict[str, Any], scores: dic
             "dataset": recipe.source.name,
             "ogb_version": versions()["ogb"],
             "method": "+".join([recipe.model.name, *recipe.stack.names]),
-            "external_data": features not in (None, "structural"),
+            "external_data": features not in (None, STRUCTURAL),
             **{f"{part}_accuracy": _fractions(scores[part]) if scores else None for part in ("test", "valid")},
             "parameters": recipe.parameters,
             "hardware": machine["gpu"] or machine["cpu"],
