@@ -7,6 +7,7 @@ import os
 import time
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import hydra
 import numpy as np
@@ -24,6 +25,8 @@ from farhop.runner.mistakes import for_hydra
 from farhop.runner.recipe import Recipe
 from farhop.runner.sources import Source
 
+# Stored files that lack some of what format 1 has today.
+EARLIER = Path(__file__).parent / "released/earlier"
 MODELS = list(catalog.options("model"))
 TRAINABLE = [name for name in MODELS if name != "label_propagation"]
 TRICKS = list(catalog.options("trick"))

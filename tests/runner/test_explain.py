@@ -1,13 +1,13 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from helpers import (
+    EARLIER,
     EASY,
     TRAINABLE,
     assert_close,
@@ -177,7 +177,7 @@ def test_a_saved_run_gives_its_stored_scores_again(overrides, farhop):
 
 
 def test_a_folder_of_the_first_release_opens():
-    saved = SavedRun(Path(__file__).parent / "format1", compose())
+    saved = SavedRun(EARLIER / "run", compose())
     assert saved.recipe.evaluator.test(saved.view.predict(saved.model, saved.view.demand.nodes)) == saved.result["test"]
 
 
@@ -200,7 +200,7 @@ def test_a_folder_of_the_first_release_opens():
     ],
 )
 def test_a_changed_folder_is_refused_and_runs_no_code(file, old, new, message, farhop, tmp_path):
-    path = shutil.copytree(Path(__file__).parent / "format1", tmp_path / "run") / file
+    path = shutil.copytree(EARLIER / "run", tmp_path / "run") / file
     path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
     assert message in farhop("task=explain", "checkpoint=run").error
     assert not (tmp_path / "ran").exists()

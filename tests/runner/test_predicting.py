@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 import scipy.sparse
 import torch
-from helpers import EASY, MODELS, TRICKS, assert_close, load, small_dataset
+from helpers import EARLIER, EASY, MODELS, TRICKS, assert_close, load, small_dataset
 from tables import CLASSES, accuracy, predictions_in, write_rows, write_tables
 
 from farhop.data import FarhopError, import_dgl
@@ -164,7 +164,7 @@ def test_what_a_model_cannot_predict_is_refused(farhop, tmp_path):
 
 
 def test_a_run_without_stored_inputs_predicts_its_own_graph(farhop, predict, tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("format1"), tmp_path / "old")
+    folder = shutil.copytree(EARLIER / "run", tmp_path / "old")
     assert set(predictions_in(predict(folder))["0"]) == {"prediction", "confidence"}
     assert "rerun=true" in farhop("task=predict", f"checkpoint={folder}", "dataset=digits", "dataset.seed=5").error
 

@@ -3,12 +3,22 @@
 import json
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, assert_close, compose, prepared, small_dataset, trained, typed_dataset, write_mag, years
+from helpers import (
+    EARLIER,
+    EASY,
+    assert_close,
+    compose,
+    prepared,
+    small_dataset,
+    trained,
+    typed_dataset,
+    write_mag,
+    years,
+)
 from safetensors.torch import load_file, save_file
 from wandb_log import read_log, values
 
@@ -260,7 +270,7 @@ def test_mistakes(overrides, message, farhop):
 
 
 def test_an_encoder_of_format_1_still_loads():
-    folder = Path(__file__).with_name("encoder_format1")
+    folder = EARLIER / "encoder"
     settings = "model=hgt", "model.hidden=4", "model.heads=2", "model.layers=1", "finetune.other_features=true"
     model = prepared(None, *EASY, *settings, f"pretrained='{folder}'").new_model()
     assert same(model.encoder_state(), stored(folder, "encoder.safetensors", "encoder."))

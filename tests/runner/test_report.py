@@ -9,10 +9,9 @@ import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
-from helpers import EASY
+from helpers import EARLIER, EASY
 from markdown_it import MarkdownIt
 from reports import MARKUP, result, seeds, write_results
 from selenium import webdriver
@@ -63,7 +62,7 @@ def test_a_grid_with_several_outputs_and_a_reused_sweep_folder(farhop, tmp_path)
 
 
 def test_a_run_of_the_first_release_is_reported_and_its_command_works(farhop, tmp_path):
-    shutil.copytree(Path(__file__).with_name("format1"), tmp_path / "out" / "renamed")
+    shutil.copytree(EARLIER / "run", tmp_path / "out" / "renamed")
     farhop("model=gcn", "model.hidden=5", "train.epochs=20", output="out")
     rows = {row["settings"]: row for row in table(farhop("task=report", output="out"))}
     assert (rows["model.hidden=4"]["valid"], rows["model.hidden=5"]["pairs"]) == ("0.24", "1")

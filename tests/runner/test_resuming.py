@@ -3,10 +3,9 @@
 import json
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
-from helpers import EASY, TRAINABLE, compose, metrics_of, outcomes
+from helpers import EARLIER, EASY, TRAINABLE, compose, metrics_of, outcomes
 from safetensors.torch import load_file, save_file
 
 from farhop.data import FarhopError
@@ -223,7 +222,7 @@ def test_a_users_trick_sees_its_own_first_stage(epochs, tmp_path, monkeypatch):
 
 
 def test_saved_epochs_of_format_1_go_on(farhop, epochs, tmp_path):
-    shutil.copytree(Path(__file__).with_name("progress_format1"), tmp_path / "out")
+    shutil.copytree(EARLIER / "interrupted", tmp_path / "out")
     result = farhop("model=sgc", "trick=mcr", *MEAN_TEACHER.split(), "train.epochs=4", output="out").result
     assert (epochs, len(metrics_of(tmp_path / "out" / f"{result['configuration']}_seed0"))) == ([(0, 3)], 4)
 
