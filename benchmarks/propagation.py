@@ -7,13 +7,14 @@ import torch
 from support.harness import cold_cache, compose, interleave, report, require, timed
 from support.published import dgl, dgl_graph, dgl_mean
 
-from farhop.data import Dataset, ordering
-from farhop.data.adjacency import Adjacency
-from farhop.data.operators import operator_named
-from farhop.data.propagator import Propagator
-from farhop.data.sparse_hop import SparseHop
-from farhop.runner.settings import Settings
-from farhop.runner.sources import Source
+from farhop.data import Dataset
+from farhop.data.propagation import ordering
+from farhop.data.propagation.adjacency import Adjacency
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.propagator import Propagator
+from farhop.data.propagation.sparse_hop import SparseHop
+from farhop.runner.config.dataset_source import Source
+from farhop.runner.config.settings import Settings
 
 ROUNDS = 11
 GENERATED = "nodes=600000", "degree=50", "communities=300", "classes=47", "within=0.8", "features=1"

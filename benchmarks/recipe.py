@@ -15,7 +15,7 @@ import numpy as np
 from support.harness import cold_cache, compose, report, require, timed
 from support.published import PublishedRLU, dgl_graph
 
-from farhop.runner.recipe import Recipe
+from farhop.runner.recipes.recipe import Recipe
 
 GRAPH = (
     "degree=50.5",

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from support.harness import compose, interleave, report, require
 
-from farhop.runner.provenance import flat_settings
+from farhop.runner.config.provenance import flat_settings
 
 SIZES, SEEDS = (1000, 10_000), 5
 

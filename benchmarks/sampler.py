@@ -13,11 +13,11 @@ import numpy as np
 from support.harness import compose, interleave, report, require
 from support.literal_sampler import LiteralSampler
 
-from farhop.data.adjacency import build_adjacency
-from farhop.data.budget_sampler import BudgetSampler
-from farhop.data.operators import operator_named
-from farhop.runner.settings import Settings
-from farhop.runner.sources import Source
+from farhop.data.propagation.adjacency import build_adjacency
+from farhop.data.propagation.budget_sampler import BudgetSampler
+from farhop.data.propagation.operators import operator_named
+from farhop.runner.config.dataset_source import Source
+from farhop.runner.config.settings import Settings
 
 DRAWS = 20
 

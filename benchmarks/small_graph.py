@@ -8,7 +8,7 @@ from support.harness import cold_cache, compose, interleave, report, require
 from torch_geometric.nn import GCNConv
 
 from farhop.data import Dataset
-from farhop.runner.recipe import Recipe
+from farhop.runner.recipes.recipe import Recipe
 
 HIDDEN, EPOCHS, ROUNDS = 16, 200, 5
 LARGEST_GAP = 0.015

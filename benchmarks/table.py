@@ -17,8 +17,8 @@ import psutil
 from support.harness import cold_cache, compose, report, require, timed
 
 from farhop.data import import_dgl
-from farhop.runner.settings import Settings
-from farhop.runner.sources import Source
+from farhop.runner.config.dataset_source import Source
+from farhop.runner.config.settings import Settings
 
 NODES, EDGES_PER_NODE, COLUMNS, CLASSES, ROUNDS = 1_000_000, 10, 8, 10, 3
 META = "dataset_name: generated\nnode_data: [{file_name: nodes.csv}]\nedge_data: [{file_name: edges.csv}]\n"

@@ -50,7 +50,7 @@ def typed_dataset(
 ) -> Dataset:
     """A `Dataset` from the features of some types and the labels of the first. `rest` holds its other arguments."""
     # Imported late, because farhop.data must load without torch.
-    from farhop.data.typed_features import joined, read_features
+    from farhop.data.features.node_types import joined, read_features
 
     if graph.schema is None:
         raise FarhopError("typed_dataset needs a graph from Graph.typed or Graph.from_heterograph.")

@@ -15,7 +15,7 @@ import yaml
 from collect import Row, read_rows
 from matplotlib.figure import Figure
 
-from farhop.runner import catalog
+from farhop.runner.config import catalog
 from farhop.runner.reproduction.reference import Reference, Score
 
 HERE = Path(__file__).parent

@@ -13,9 +13,9 @@ from omegaconf import OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from farhop.data.errors import FarhopError
-from farhop.runner import catalog
-from farhop.runner.files import run_name
-from farhop.runner.mistakes import explain_config_error, for_hydra
+from farhop.runner.config import catalog
+from farhop.runner.config.errors import explain_config_error, for_hydra
+from farhop.runner.process.files import run_name
 
 
 def run(

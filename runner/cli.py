@@ -14,10 +14,11 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from farhop.data.errors import FarhopError
-from farhop.runner import catalog, jobs
-from farhop.runner.mistakes import for_hydra, short_errors
-from farhop.runner.slots import under_torchrun
-from farhop.runner.stopping import ENDING, handled, leave
+from farhop.runner.config import catalog
+from farhop.runner.config.errors import for_hydra, short_errors
+from farhop.runner.process.interruptions import ENDING, handled, leave
+from farhop.runner.process.slots import under_torchrun
+from farhop.runner.sweep import jobs
 
 # Hydra would take a leading ~ in `output` for a folder's name.
 OmegaConf.register_new_resolver("folder", lambda path: str(Path(str(path)).expanduser()), replace=True)
@@ -47,9 +48,10 @@ def _job(config: DictConfig) -> float | None:
 
 
 def _print(results: list[dict[str, Any]], output: Path) -> None:
-    from farhop.runner.report import analysis, rows, runs, terminal
+    from farhop.runner.report import analysis, rows, terminal
+    from farhop.runner.report import results as stored
 
-    terminal.print_report(analysis.analyse(rows.rows_of([runs.Run.of(result, output) for result in results]), []))
+    terminal.print_report(analysis.analyse(rows.rows_of([stored.Run.of(result, output) for result in results]), []))
 
 
 def _run_task(config: DictConfig) -> list[dict[str, Any]]:
@@ -66,7 +68,7 @@ def _run_task(config: DictConfig) -> list[dict[str, Any]]:
 
     # A search's trial has to report its scores as they come, also those of finished runs.
     if HydraConfig.get().mode == RunMode.MULTIRUN and HydraConfig.get().sweeper._target_.endswith("GridSweeper"):
-        from farhop.runner.receipts import unless_finished
+        from farhop.runner.sweep.receipts import unless_finished
 
         return unless_finished(resolved, run)
     return run()

@@ -17,13 +17,13 @@ from omegaconf import OmegaConf
 from farhop.data import Dataset, Graph
 from farhop.data.arrays import fingerprint
 from farhop.data.loaders.synthetic import Communities
-from farhop.data.operators import operator_named
-from farhop.runner import catalog
-from farhop.runner.candidates import with_first_candidate
-from farhop.runner.components import Component
-from farhop.runner.mistakes import for_hydra
-from farhop.runner.recipe import Recipe
-from farhop.runner.sources import Source
+from farhop.data.propagation.operators import operator_named
+from farhop.runner.config import catalog
+from farhop.runner.config.candidates import with_first_candidate
+from farhop.runner.config.components import Component
+from farhop.runner.config.dataset_source import Source
+from farhop.runner.config.errors import for_hydra
+from farhop.runner.recipes.recipe import Recipe
 
 # Stored files that lack some of what format 1 has today.
 EARLIER = Path(__file__).parent / "released/earlier"

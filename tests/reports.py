@@ -3,8 +3,8 @@
 import json
 
 from farhop.runner.report.analysis import analyse
+from farhop.runner.report.results import Run
 from farhop.runner.report.rows import rows_of
-from farhop.runner.report.runs import Run
 
 MARKUP = '=1+1<img src=x onerror="document.title=1">|*a*_b_ & $x$ \\input{y}% [z](w)'
 

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from farhop.runner.recipe import Recipe
-from farhop.runner.stage import Group
+from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.tricks.stage import Group
 from support.harness import compose, require
 from support.literal import LiteralGAMLP, LiteralSAGN
 

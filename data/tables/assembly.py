@@ -11,9 +11,9 @@ from pydantic import BaseModel, ValidationError
 from farhop.data.arrays import text_keys
 from farhop.data.dataset import UNLABELLED, Dataset, Encoding
 from farhop.data.errors import FarhopError
+from farhop.data.features.structural import STRUCTURAL, structural_features
 from farhop.data.graph import Graph
 from farhop.data.progress import say
-from farhop.data.structural import STRUCTURAL, structural_features
 from farhop.data.tables.encoders import Sentences
 from farhop.data.tables.features import Features, Fitted, joined
 from farhop.data.tables.labels import Labels, label_column

@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from farhop.data.arrays import fingerprint, key_of
 from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError
-from farhop.data.feature_files import feature_file, read_indices, read_matrix
+from farhop.data.features.files import feature_file, read_indices, read_matrix
+from farhop.data.features.structural import STRUCTURAL
 from farhop.data.progress import say
-from farhop.data.structural import STRUCTURAL
 from farhop.data.tables.cells import Cells
 from farhop.data.tables.encoders import Block, Categories, Encoder, Numbers, Sentences, Vectors, Words
 from farhop.data.tables.kinds import Kind, gives_away, kind_of

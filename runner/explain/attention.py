@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from farhop.models.probes import AttentionProbe
 from farhop.runner.explain.picture import COLOURS, PAGE_WIDTH, Picture, recording
-from farhop.runner.saved_run import SavedRun
+from farhop.runner.inference.trained_run import SavedRun
 
 MOST_BINS, MOST_NUMBERED_STEPS = 12, 12
 FEWEST_NODES_IN_A_BIN = 10

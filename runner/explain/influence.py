@@ -5,13 +5,13 @@ from collections import deque
 import numpy as np
 import pandas as pd
 
-from farhop.data.adjacency import Adjacency
 from farhop.data.errors import FarhopError
-from farhop.data.walks import operator_rows, search_tree
+from farhop.data.propagation.adjacency import Adjacency
+from farhop.data.propagation.walks import operator_rows, search_tree
 from farhop.models.inputs import HopInputs, LayeredInputs
 from farhop.runner.explain.neighbourhood import draw_distributions
 from farhop.runner.explain.picture import Picture
-from farhop.runner.saved_run import SavedRun
+from farhop.runner.inference.trained_run import SavedRun
 
 # The chance of staying put at which the paper found residual GCNs to resemble a lazy walk.
 LAZINESS = 0.4

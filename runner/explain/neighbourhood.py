@@ -7,8 +7,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from farhop.data.adjacency import Adjacency
-from farhop.data.walks import UNREACHED
+from farhop.data.propagation.adjacency import Adjacency
+from farhop.data.propagation.walks import UNREACHED
 from farhop.runner.explain.picture import COLOURS, PAGE_WIDTH
 
 MOST_NODES, MOST_DISTANCES = 100, 12

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from torch import Tensor, nn
 
-from farhop.runner.files import replacing, write_json
+from farhop.runner.process.files import replacing, write_json
 
 FORMAT = 1
 # The width of a two-column page, in inches.

@@ -14,7 +14,7 @@ from farhop.data.dataset import UNLABELLED, Dataset
 from farhop.data.progress import say
 from farhop.models.probes import PositionProbe
 from farhop.runner.explain.picture import COLOURS, PAGE_WIDTH, Picture, recording
-from farhop.runner.saved_run import SavedRun
+from farhop.runner.inference.trained_run import SavedRun
 
 MOST_PANELS, MOST_COLUMNS, MOST_POINTS = 12, 4, 5000
 OTHER_COLOUR, UNLABELLED_COLOUR = "#888888", "#DDDDDD"

@@ -21,7 +21,7 @@ class RayLauncher(Launcher):
 
     def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
         _require("ray", "hydra/launcher=ray")
-        from farhop.runner.ray_cluster import Cluster
+        from farhop.runner.sweep.ray_cluster import Cluster
 
         self._cluster = Cluster(hydra_context, task_function, config)
 
@@ -46,7 +46,7 @@ class _WithLauncher(Sweeper):
 
 class GridSweeper(_WithLauncher):
     def sweep(self, arguments: list[str]) -> None:
-        from farhop.runner.grid import run_grid
+        from farhop.runner.sweep.grid import run_grid
 
         run_grid(self.config, self.hydra_context, self.launcher, arguments)
 
@@ -54,7 +54,7 @@ class GridSweeper(_WithLauncher):
 class OptunaSweeper(_WithLauncher):
     def sweep(self, arguments: list[str]) -> None:
         _require("optuna", "hydra/sweeper=optuna")
-        from farhop.runner.search.study import Search
+        from farhop.runner.sweep.search.study import Search
 
         Search(self.config, self.hydra_context, self.launcher, arguments).run()
 

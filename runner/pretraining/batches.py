@@ -8,18 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from farhop.data.adjacency import build_adjacency
-from farhop.data.budget_sampler import BudgetSampler, whole_graph
 from farhop.data.imports import import_dgl
-from farhop.data.operators import operator_named
+from farhop.data.propagation.adjacency import build_adjacency
+from farhop.data.propagation.budget_sampler import BudgetSampler, whole_graph
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.typed_adjacency import SELF_LOOP, typed_adjacency
 from farhop.data.tensors import as_tensor
-from farhop.data.typed_adjacency import SELF_LOOP, typed_adjacency
 from farhop.models.inputs import DEGREE, LayeredInputs
 from farhop.models.layered import LayeredModel
 from farhop.models.ops import SparseRows, StackedRows
-from farhop.runner.hardware import to_device
+from farhop.runner.config.settings import PretrainSettings
 from farhop.runner.pretraining.corpus import Corpus
-from farhop.runner.settings import PretrainSettings
+from farhop.runner.process.devices import to_device
 from farhop.runner.views.graph import SPARSE_BELOW_DENSITY
 from farhop.runner.views.topology import Topology
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farhop.data import subgraph
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError, suggest
+from farhop.data.features.scaling import Scaling, scaled
 from farhop.data.graph import Graph
-from farhop.data.scaling import Scaling, scaled
+from farhop.data.propagation import subgraph
 from farhop.data.workspace import Workspace
-from farhop.runner.settings import PretrainSettings
+from farhop.runner.config.settings import PretrainSettings
 
 
 @dataclass(frozen=True, eq=False)

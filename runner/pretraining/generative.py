@@ -11,16 +11,16 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from farhop.data.errors import FarhopError
-from farhop.data.typed_adjacency import SELF_LOOP
+from farhop.data.propagation.typed_adjacency import SELF_LOOP
 from farhop.models.decoders import Matcher
 from farhop.models.settings import DropRate, OneOrMore, Share
-from farhop.runner.hardware import to_device
 from farhop.runner.pretraining import masking
 from farhop.runner.pretraining.attributes import TextGenerator, VectorGenerator
 from farhop.runner.pretraining.batches import Batch
 from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.negatives import Queue, draw_negatives
 from farhop.runner.pretraining.objective import Encode, Objective, rows_at
+from farhop.runner.process.devices import to_device
 
 # A relation with fewer masked edges in a step is skipped.
 FEWEST_MASKED_EDGES = 9

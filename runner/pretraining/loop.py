@@ -15,13 +15,13 @@ from torch import Tensor, nn
 from farhop.data.errors import FarhopError
 from farhop.data.progress import progress, say
 from farhop.models.layered import LayeredModel
-from farhop.runner.loop import Log
+from farhop.runner.config.settings import PretrainSettings
 from farhop.runner.pretraining.batches import Batches
 from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.objective import Objective
-from farhop.runner.resuming import Progress, optimizer_state, restore_optimizer
-from farhop.runner.settings import PretrainSettings
-from farhop.runner.state_files import State
+from farhop.runner.storage.autosave import Progress, optimizer_state, restore_optimizer
+from farhop.runner.storage.tensor_files import State
+from farhop.runner.training.loop import Log
 
 FEWEST_STEPS, MOST_VALID_BATCHES = 31, 16
 # The released one-cycle schedule: the learning rate over its peak, at these shares of the steps.

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from farhop.runner.report.comparisons import correct
 from farhop.runner.report.matching import attach_published, conditions_of, matches
+from farhop.runner.report.results import Failure
 from farhop.runner.report.rows import Row, value_text
-from farhop.runner.report.runs import Failure
 
 # Settings that make another section, and not another row.
 OF_THE_SETUP = ("dataset.", "split.", "metric")

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
-from farhop.runner import catalog
+from farhop.runner.config import catalog
 from farhop.runner.report.rows import Row
 
 Conditions = list[tuple[str | None, Any]]

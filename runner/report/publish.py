@@ -8,15 +8,15 @@ from pydantic import AfterValidator
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
-from farhop.runner.checked import Section, checked
-from farhop.runner.files import replacing
+from farhop.runner.config.settings import WandbSettings
+from farhop.runner.config.validation import Section, checked
+from farhop.runner.process.files import replacing
 from farhop.runner.report.analysis import Report
 from farhop.runner.report.cells import records_of
 from farhop.runner.report.documents import as_csv, as_latex, as_markdown
 from farhop.runner.report.matching import conditions_of
 from farhop.runner.report.page import as_html
-from farhop.runner.settings import WandbSettings
-from farhop.runner.tracking import Tracker, choose_mode
+from farhop.runner.storage.tracking import Tracker, choose_mode
 
 FORMATS = {"html": as_html, "md": as_markdown, "csv": as_csv, "tex": as_latex}
 

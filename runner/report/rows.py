@@ -7,9 +7,9 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from farhop.runner.provenance import key_of_override
+from farhop.runner.config.provenance import key_of_override
 from farhop.runner.report.comparisons import Comparison, compare
-from farhop.runner.report.runs import Run
+from farhop.runner.report.results import Run
 
 
 @dataclass(eq=False)

@@ -1,9 +1,9 @@
 """The report on standard output."""
 
 from farhop.data.progress import say
+from farhop.runner.process.terminal import print_table
 from farhop.runner.report.analysis import Report
 from farhop.runner.report.cells import COMPARISON, answer_of, cells_of, method_of, one_line
-from farhop.runner.table import print_table
 
 MOST_ROWS = 100
 

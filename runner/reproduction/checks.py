@@ -6,11 +6,11 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
-from farhop.data.appended_features import spectral_memory
 from farhop.data.errors import FarhopError, size_text
-from farhop.runner.checked import checked
-from farhop.runner.provenance import flat_settings
-from farhop.runner.recipe import Recipe
+from farhop.data.features.appended import spectral_memory
+from farhop.runner.config.provenance import flat_settings
+from farhop.runner.config.validation import checked
+from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.reproduction.official import official_of
 from farhop.runner.reproduction.reference import Reference
 

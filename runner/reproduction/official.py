@@ -7,15 +7,15 @@ import numpy as np
 import yaml
 from pydantic import Field
 
-from farhop.data.appended_features import width_with
 from farhop.data.arrays import placeholder
 from farhop.data.dataset import SPLITS, Dataset
+from farhop.data.features.appended import width_with
+from farhop.data.features.structural import STRUCTURAL, WIDTH
 from farhop.data.graph import Graph
 from farhop.data.schema import Schema
-from farhop.data.structural import STRUCTURAL, WIDTH
-from farhop.runner import catalog
-from farhop.runner.checked import Section
-from farhop.runner.sources import Source
+from farhop.runner.config import catalog
+from farhop.runner.config.dataset_source import Source
+from farhop.runner.config.validation import Section
 
 
 class Official(Section):

@@ -4,11 +4,11 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from farhop.data.structural import STRUCTURAL
-from farhop.runner.files import write_json
-from farhop.runner.hardware import describe_machine, versions
-from farhop.runner.provenance import command_words, flat_settings
-from farhop.runner.recipe import Recipe
+from farhop.data.features.structural import STRUCTURAL
+from farhop.runner.config.provenance import command_words, flat_settings
+from farhop.runner.process.devices import describe_machine, versions
+from farhop.runner.process.files import write_json
+from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.reproduction.reference import Score
 
 FORMAT = 1

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, NonNegativeInt, PositiveInt
 
-from farhop.runner.checked import Section
+from farhop.runner.config.validation import Section
 
 Verdict = Literal["matches", "above", "below"]
 CONFIDENCE = 0.95

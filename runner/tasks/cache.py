@@ -3,8 +3,8 @@
 from typing import Any
 
 from farhop.data.errors import size_text
-from farhop.runner.settings import Settings
-from farhop.runner.table import print_table
+from farhop.runner.config.settings import Settings
+from farhop.runner.process.terminal import print_table
 
 
 def show(config: dict[str, Any]) -> None:

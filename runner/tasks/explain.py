@@ -6,11 +6,11 @@ import matplotlib
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
+from farhop.runner.config.settings import Settings
 from farhop.runner.explain import attention, influence, positions
 from farhop.runner.explain.picture import STYLE
-from farhop.runner.saved_run import SavedRun
-from farhop.runner.settings import Settings
-from farhop.runner.tracking import Tracker, choose_mode
+from farhop.runner.inference.trained_run import SavedRun
+from farhop.runner.storage.tracking import Tracker, choose_mode
 
 
 def run(config: dict[str, Any]) -> None:

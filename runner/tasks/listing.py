@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from farhop.runner import catalog
-from farhop.runner.table import print_table
+from farhop.runner.config import catalog
+from farhop.runner.process.terminal import print_table
 
 
 def run(config: dict[str, Any]) -> None:

@@ -11,16 +11,16 @@ import torch
 from farhop.data.arrays import fingerprint, key_of
 from farhop.data.dataset import UNLABELLED, Dataset
 from farhop.data.errors import FarhopError
-from farhop.data.feature_files import SUFFIXES
-from farhop.runner.files import RUN_FORMAT, replacing, write_json
-from farhop.runner.hardware import repeatable, threaded, versions
-from farhop.runner.predictions import write_predictions, write_probabilities
-from farhop.runner.predictor import Predictor
-from farhop.runner.problem import Scores
-from farhop.runner.provenance import key_of_override, typed_overrides
-from farhop.runner.settings import Settings
-from farhop.runner.sources import Source
-from farhop.runner.stored_run import StoredRun
+from farhop.data.features.files import SUFFIXES
+from farhop.runner.config.dataset_source import Source
+from farhop.runner.config.provenance import key_of_override, typed_overrides
+from farhop.runner.config.settings import Settings
+from farhop.runner.core.problem import Scores
+from farhop.runner.inference.predictor import Predictor
+from farhop.runner.inference.stored_config import StoredRun
+from farhop.runner.process.devices import repeatable, threaded, versions
+from farhop.runner.process.files import RUN_FORMAT, replacing, write_json
+from farhop.runner.storage.predictions import write_predictions, write_probabilities
 
 
 def run(config: dict[str, Any]) -> None:

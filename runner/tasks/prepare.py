@@ -4,7 +4,7 @@ from typing import Any
 
 from farhop.data.errors import size_text
 from farhop.data.progress import say
-from farhop.runner.recipe import Recipe
+from farhop.runner.recipes.recipe import Recipe
 
 
 def run(config: dict[str, Any]) -> None:

@@ -6,11 +6,11 @@ import torch
 
 from farhop.data.progress import say
 from farhop.models.layered import LayeredModel
-from farhop.runner.hardware import repeatable, threaded
-from farhop.runner.pretraining.plan import Plan
-from farhop.runner.recording import Recording, Result
-from farhop.runner.settings import Settings
-from farhop.runner.tracking import choose_mode
+from farhop.runner.config.settings import Settings
+from farhop.runner.process.devices import repeatable, threaded
+from farhop.runner.recipes.pretraining import Plan
+from farhop.runner.storage.recorder import Recording, Result
+from farhop.runner.storage.tracking import choose_mode
 
 
 def run(config: dict[str, Any]) -> None:

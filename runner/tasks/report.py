@@ -3,16 +3,16 @@
 from typing import Any
 
 from farhop.data.errors import FarhopError
-from farhop.runner.checked import checked
-from farhop.runner.provenance import DECIDING, key_of_override, typed_overrides
+from farhop.runner.config.provenance import DECIDING, key_of_override, typed_overrides
+from farhop.runner.config.settings import Settings
+from farhop.runner.config.validation import checked
 from farhop.runner.report.analysis import analyse
 from farhop.runner.report.cells import counted
 from farhop.runner.report.matching import conditions_of, matches
 from farhop.runner.report.publish import ReportSettings, log_table, write_files
+from farhop.runner.report.results import read_runs
 from farhop.runner.report.rows import rows_of
-from farhop.runner.report.runs import read_runs
 from farhop.runner.report.terminal import print_failures, print_report
-from farhop.runner.settings import Settings
 
 
 def run(config: dict[str, Any]) -> None:

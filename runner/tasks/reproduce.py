@@ -4,9 +4,11 @@ from typing import Any
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
-from farhop.runner.mistakes import Unreproduced
-from farhop.runner.provenance import key_of_override, typed_overrides
-from farhop.runner.recipe import Recipe
+from farhop.runner.config.errors import Unreproduced
+from farhop.runner.config.provenance import key_of_override, typed_overrides
+from farhop.runner.config.settings import Settings
+from farhop.runner.process.terminal import print_table
+from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.reproduction.checks import (
     changed_settings,
     data_differences,
@@ -17,8 +19,6 @@ from farhop.runner.reproduction.checks import (
 from farhop.runner.reproduction.dry_run import dry_run
 from farhop.runner.reproduction.record import write_record
 from farhop.runner.reproduction.reference import Reference, Score
-from farhop.runner.settings import Settings
-from farhop.runner.table import print_table
 from farhop.runner.tasks import train
 
 NO_REPRODUCTION = "not a reproduction"

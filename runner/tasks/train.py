@@ -5,19 +5,19 @@ from typing import Any
 from farhop.data.dataset import Dataset
 from farhop.data.progress import say
 from farhop.data.summary import summary
-from farhop.runner.hardware import choose_device, repeatable, threaded
-from farhop.runner.loop import Log, Outcome
-from farhop.runner.predictions import write_predictions
-from farhop.runner.provenance import command_words, flat_settings
-from farhop.runner.recipe import Recipe
-from farhop.runner.recording import Recording, Result
+from farhop.runner.config.provenance import command_words, flat_settings
+from farhop.runner.config.settings import Settings
+from farhop.runner.process.devices import choose_device, repeatable, threaded
+from farhop.runner.process.distributed import Team, joined
+from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.reproduction.dry_run import dry_run
-from farhop.runner.resuming import Progress
-from farhop.runner.run_inputs import RunInputs
-from farhop.runner.search.watchers import Watcher, watching
-from farhop.runner.settings import Settings
-from farhop.runner.team import Team, joined
-from farhop.runner.tracking import choose_mode
+from farhop.runner.storage.autosave import Progress
+from farhop.runner.storage.fitted_inputs import RunInputs
+from farhop.runner.storage.predictions import write_predictions
+from farhop.runner.storage.recorder import Recording, Result
+from farhop.runner.storage.tracking import choose_mode
+from farhop.runner.sweep.search.watchers import Watcher, watching
+from farhop.runner.training.loop import Log, Outcome
 
 
 def run(config: dict[str, Any], loaded: Dataset | None = None) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Tricks. The names below are public, for tricks of your own; configs name the built-in classes."""
 
-from farhop.runner.problem import Scores
-from farhop.runner.stage import SUPERVISED, Group, Stage, Step
+from farhop.runner.core.problem import Scores
 from farhop.runner.tricks.base import Trick
+from farhop.runner.tricks.stage import SUPERVISED, Group, Stage, Step
 
 __all__ = ["SUPERVISED", "Group", "Scores", "Stage", "Step", "Trick"]

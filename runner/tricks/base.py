@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from torch import Tensor
 
-from farhop.runner.problem import Problem, Scores
-from farhop.runner.stage import Stage, Step
+from farhop.runner.core.problem import Problem, Scores
+from farhop.runner.tricks.stage import Stage, Step
 
 Keep = Literal["best", "last"]
 

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from farhop.data.errors import FarhopError
 from farhop.models.settings import DropRate, OneOrMore, Share
-from farhop.runner.stage import SUPERVISED, Group, Stage, Step
 from farhop.runner.tricks.base import Trick, stage_count
 from farhop.runner.tricks.pseudo_labels import LOG_FLOOR, RELIABLE, RLU, confident_nodes, training_share
+from farhop.runner.tricks.stage import SUPERVISED, Group, Stage, Step
 from farhop.runner.views import Perturbation
 
 CONFIDENT = "confident"

@@ -8,11 +8,11 @@ import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from farhop.data.operators import operator_named
-from farhop.data.spreading import spread
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.spreading import spread
 from farhop.models.settings import OneOrMore, Share
-from farhop.runner.checked import AutoIsNone
-from farhop.runner.problem import Problem, Scores
+from farhop.runner.config.validation import AutoIsNone
+from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.tricks.base import Keep, Trick
 
 LARGEST_AUTO_SCALE = 1000

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from farhop.data.errors import FarhopError
 from farhop.models.settings import Share
-from farhop.runner.hardware import to_device
-from farhop.runner.stage import SUPERVISED, Group, Stage, Step
+from farhop.runner.process.devices import to_device
 from farhop.runner.tricks.base import Keep, TeacherRequest, Trick
+from farhop.runner.tricks.stage import SUPERVISED, Group, Stage, Step
 
 TAUGHT = "taught"
 

@@ -7,13 +7,13 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
 from farhop.data.arrays import row_spans
-from farhop.data.label_hops import Labels
+from farhop.data.propagation.label_hops import Labels
 from farhop.models.settings import OneOrMore, Share
-from farhop.runner.checked import OneOrList
-from farhop.runner.hardware import to_device
-from farhop.runner.problem import Scores
-from farhop.runner.stage import SUPERVISED, Group, Stage, Step
+from farhop.runner.config.validation import OneOrList
+from farhop.runner.core.problem import Scores
+from farhop.runner.process.devices import to_device
 from farhop.runner.tricks.base import Keep, Trick
+from farhop.runner.tricks.stage import SUPERVISED, Group, Stage, Step
 
 RELIABLE = "reliable"
 ROLE = "choose each stage's pseudo-labels"

@@ -5,7 +5,7 @@ from typing import Any
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
-from farhop.runner.components import Component
+from farhop.runner.config.components import Component
 from farhop.runner.tricks.base import Trick, stage_count
 
 

@@ -8,7 +8,7 @@ from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph
 from farhop.data.progress import say_once
 from farhop.models.inputs import GraphInputs, HopInputs, LayeredInputs, SpreadInputs
-from farhop.runner.problem import Problem
+from farhop.runner.core.problem import Problem
 from farhop.runner.views.base import Demand, Perturbation, View
 from farhop.runner.views.graph import GraphView
 from farhop.runner.views.hops import HopView

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from farhop.data.adjacency import Adjacency
 from farhop.data.arrays import spans
 from farhop.data.errors import FarhopError
-from farhop.data.label_hops import Labels
-from farhop.runner.problem import Problem, Scores
+from farhop.data.propagation.adjacency import Adjacency
+from farhop.data.propagation.label_hops import Labels
+from farhop.runner.core.problem import Problem, Scores
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from farhop.data.adjacency import Adjacency
 from farhop.data.imports import import_dgl
+from farhop.data.propagation.adjacency import Adjacency
 from farhop.data.tensors import as_tensor
 from farhop.models.inputs import GRAPH_ID, GraphInputs, LayeredInputs
 from farhop.models.ops import SparseRows
-from farhop.runner.hardware import to_device
-from farhop.runner.problem import Problem
+from farhop.runner.core.problem import Problem
+from farhop.runner.process.devices import to_device
 from farhop.runner.views.base import Demand, Perturbation, View, summed_jacobian
 from farhop.runner.views.topology import Topology
 

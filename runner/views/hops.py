@@ -6,16 +6,16 @@ import torch
 from torch import Tensor, nn
 
 from farhop.data.arrays import is_placeholder, row_spans
-from farhop.data.feature_hops import FeatureHops
-from farhop.data.label_hops import LabelHops, Labels
-from farhop.data.propagator import Propagator
-from farhop.data.relation_subsets import SubsetHops
-from farhop.data.sparse_hop import SparseHop
+from farhop.data.propagation.feature_hops import FeatureHops
+from farhop.data.propagation.label_hops import LabelHops, Labels
+from farhop.data.propagation.propagator import Propagator
+from farhop.data.propagation.relation_subsets import SubsetHops
+from farhop.data.propagation.sparse_hop import SparseHop
+from farhop.data.propagation.walks import operator_rows
 from farhop.data.tensors import as_tensor
-from farhop.data.walks import operator_rows
 from farhop.models.inputs import HopInputs
-from farhop.runner.hardware import to_device
-from farhop.runner.problem import Problem
+from farhop.runner.core.problem import Problem
+from farhop.runner.process.devices import to_device
 from farhop.runner.views.base import Demand, Perturbation, View, jacobian_rows
 from farhop.runner.views.row_store import RowStore
 
@@ -94,7 +94,7 @@ class HopView(View):
         if self.inputs.weights:
             matrices = [_weighted_sum(matrices, self.inputs.weights)]
         if self.inputs.limit:
-            from farhop.data.smoothing_limit import smoothing_limit
+            from farhop.data.propagation.smoothing_limit import smoothing_limit
 
             self._limit = RowStore([smoothing_limit(self._propagator, self._features(), self._rows)], self.device)
         self._hops = RowStore(matrices, self.device)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from farhop.data.errors import FarhopError
-from farhop.data.label_hops import Labels
-from farhop.runner.problem import Scores, positions_among
+from farhop.data.propagation.label_hops import Labels
+from farhop.runner.core.problem import Scores, positions_among
 from farhop.runner.views.base import Perturbation, View
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from farhop.data.tensors import as_tensor
-from farhop.runner.hardware import to_device
+from farhop.runner.process.devices import to_device
 
 # The rest of the card is left for the model.
 RESIDENT_SHARE = 0.5

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from farhop.data.adjacency import cut_rows
 from farhop.data.arrays import row_spans
 from farhop.data.imports import import_dgl
+from farhop.data.propagation.adjacency import cut_rows
+from farhop.data.propagation.walks import operator_rows
 from farhop.data.tensors import as_tensor
-from farhop.data.walks import operator_rows
 from farhop.models.inputs import DEGREE, LayeredInputs
-from farhop.runner.hardware import to_device
-from farhop.runner.problem import Problem, Scores
-from farhop.runner.settings import ALL_NEIGHBOURS
+from farhop.runner.config.settings import ALL_NEIGHBOURS
+from farhop.runner.core.problem import Problem, Scores
+from farhop.runner.process.devices import to_device
 from farhop.runner.views.base import Demand, Perturbation, View, summed_jacobian
 from farhop.runner.views.topology import Topology
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from farhop.data.spreading import spread
+from farhop.data.propagation.spreading import spread
 from farhop.models.inputs import SpreadInputs
 from farhop.runner.views.base import Perturbation, View
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from farhop.data.operators import operator_named
-from farhop.data.relation_subsets import SubsetHops
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.relation_subsets import SubsetHops
 from farhop.runner.views.hops import HopView
 
 

@@ -8,11 +8,11 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from farhop.data.adjacency import Adjacency
 from farhop.data.graph import Graph
-from farhop.data.operators import operator_named
-from farhop.data.propagator import Propagator
-from farhop.data.typed_adjacency import typed_adjacency, typed_entry
+from farhop.data.propagation.adjacency import Adjacency
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.propagator import Propagator
+from farhop.data.propagation.typed_adjacency import typed_adjacency, typed_entry
 from farhop.data.workspace import Workspace
 from farhop.models.inputs import NODE_TYPE, RELATION, TIME, GraphInputs
 

@@ -8,7 +8,7 @@ from helpers import EASY, assert_close, small_dataset
 from tables import write_tables
 
 from farhop.data import FarhopError, Graph
-from farhop.data.appended_features import spectral_embedding, with_appended
+from farhop.data.features.appended import spectral_embedding, with_appended
 
 DATASET = small_dataset()
 ADJACENCY = np.zeros((300, 300))

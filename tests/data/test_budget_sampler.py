@@ -6,10 +6,10 @@ from helpers import messy_graph, typed_dataset
 from support.literal_sampler import LiteralSampler
 
 from farhop.data import Graph
-from farhop.data.adjacency import build_adjacency
-from farhop.data.budget_sampler import BudgetSampler
-from farhop.data.operators import operator_named
-from farhop.data.typed_adjacency import typed_adjacency
+from farhop.data.propagation.adjacency import build_adjacency
+from farhop.data.propagation.budget_sampler import BudgetSampler
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.typed_adjacency import typed_adjacency
 
 GRAPHS = {"untyped": messy_graph(), "typed": typed_dataset(60).graph}
 TARGETS = np.array([9, 4, 30])

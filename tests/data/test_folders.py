@@ -9,7 +9,7 @@ from helpers import EASY, assert_close, load, multilabel_dataset, random_matrix,
 from tables import write_rows
 
 from farhop.data import FarhopError, Graph, import_dgl
-from farhop.data.structural import HOPS, _signs, structural_features
+from farhop.data.features.structural import HOPS, _signs, structural_features
 from farhop.data.summary import summary
 
 

@@ -13,12 +13,12 @@ from helpers import assert_close, dense_operator, messy_graph, random_matrix
 
 from farhop.data import FarhopError
 from farhop.data.cache import Cache
-from farhop.data.feature_hops import FeatureHops
-from farhop.data.label_hops import LabelHops, Labels
-from farhop.data.operators import operator_named
-from farhop.data.propagator import Propagator
-from farhop.data.scaling import scaled
-from farhop.data.sparse_hop import SparseHop
+from farhop.data.features.scaling import scaled
+from farhop.data.propagation.feature_hops import FeatureHops
+from farhop.data.propagation.label_hops import LabelHops, Labels
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.propagator import Propagator
+from farhop.data.propagation.sparse_hop import SparseHop
 
 GRAPH, X, ROWS = messy_graph(), random_matrix(60, 10), np.array([0, 7, 31, 59])
 ROOMY, TIGHT = 2**30, 4200

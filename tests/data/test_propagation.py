@@ -5,16 +5,17 @@ import pytest
 import torch
 from helpers import assert_close, dense_operator, messy_graph, random_matrix
 
-from farhop.data import Graph, adjacency, import_dgl, propagator, sparse_hop
-from farhop.data.adjacency import Adjacency, Structure, build_adjacency
+from farhop.data import Graph, import_dgl
 from farhop.data.cache import Cache
-from farhop.data.feature_hops import FeatureHops
 from farhop.data.loaders.synthetic import Communities
-from farhop.data.operators import OPERATORS, operator_named
-from farhop.data.propagator import Propagator
-from farhop.data.smoothing_limit import smoothing_limit
-from farhop.data.sparse_hop import SparseHop
-from farhop.data.spreading import spread
+from farhop.data.propagation import adjacency, propagator, sparse_hop
+from farhop.data.propagation.adjacency import Adjacency, Structure, build_adjacency
+from farhop.data.propagation.feature_hops import FeatureHops
+from farhop.data.propagation.operators import OPERATORS, operator_named
+from farhop.data.propagation.propagator import Propagator
+from farhop.data.propagation.smoothing_limit import smoothing_limit
+from farhop.data.propagation.sparse_hop import SparseHop
+from farhop.data.propagation.spreading import spread
 
 
 def one_hop(graph, name, x, workspace, exponent=None):

@@ -21,13 +21,14 @@ from helpers import (
     years,
 )
 
-from farhop.data import FarhopError, Graph, import_dgl, subgraph
-from farhop.data.entity_embeddings import edge_scores, learn_embeddings
+from farhop.data import FarhopError, Graph, import_dgl
+from farhop.data.features.entity_embeddings import edge_scores, learn_embeddings
 from farhop.data.imports import import_ogb_nodes
-from farhop.data.operators import operator_named
-from farhop.data.relation_subsets import SubsetHops
+from farhop.data.propagation import subgraph
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.relation_subsets import SubsetHops
+from farhop.data.propagation.typed_adjacency import typed_adjacency
 from farhop.data.typed import EmbeddingSettings
-from farhop.data.typed_adjacency import typed_adjacency
 
 PAPERS, TYPED = small_dataset(), typed_dataset()
 NODES, RELATIONS = mag_relations(PAPERS)

@@ -17,8 +17,8 @@ from released.test_pins import assert_as_pinned
 from tables import predictions_in
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from farhop.runner import receipts
-from farhop.runner.jobs import read_jobs, score_of
+from farhop.runner.sweep import receipts
+from farhop.runner.sweep.jobs import read_jobs, score_of
 
 STORED = HERE / "specimens"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 
-from farhop.runner import loop
 from farhop.runner.cli import main
+from farhop.runner.training import loop
 
 RANK, COMMANDS = int(os.environ["RANK"]), json.loads(sys.argv[1])
 step_loss, train_epoch, notes = loop._step_loss, loop.Trainer.train_epoch, []

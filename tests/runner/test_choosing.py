@@ -10,11 +10,11 @@ from helpers import EASY, as_written, metrics_of, small_dataset, trained, write_
 from safetensors.torch import load_file
 
 from farhop.data import Graph
-from farhop.runner import resuming
-from farhop.runner.candidates import candidates_of
-from farhop.runner.evaluator import Evaluator
-from farhop.runner.loop import Trainer
-from farhop.runner.recipe import Recipe
+from farhop.runner.config.candidates import candidates_of
+from farhop.runner.core.evaluator import Evaluator
+from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.storage import autosave
+from farhop.runner.training.loop import Trainer
 
 ALL = "auto.tries=null", "train.epochs=8", "model.label_folds=2"
 DATASET = small_dataset()
@@ -71,7 +71,7 @@ def test_an_interrupted_choice_goes_on_and_no_epoch_is_trained_twice(farhop, mon
 def test_the_seconds_count_every_epoch_once(farhop, monkeypatch, shares_stages):
     epochs = []
     monkeypatch.setattr(Trainer, "train_epoch", lambda *_: epochs.append(1) or torch.zeros(()))
-    monkeypatch.setattr(resuming, "time", SimpleNamespace(perf_counter=lambda: len(epochs)))
+    monkeypatch.setattr(autosave, "time", SimpleNamespace(perf_counter=lambda: len(epochs)))
     if not shares_stages:
         monkeypatch.setattr(Recipe, "_first_stage", lambda *_: None)
     assert farhop(*EASY, *ALL).result["seconds"] == len(epochs) == 8 * (3 + (not shares_stages))

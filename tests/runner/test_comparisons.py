@@ -6,7 +6,7 @@ from helpers import MODELS
 from reports import report_of, result, seeds
 from scipy import stats
 
-from farhop.runner import catalog
+from farhop.runner.config import catalog
 from farhop.runner.report.comparisons import Comparison, compare, correct
 from farhop.runner.report.matching import _scores
 

@@ -10,11 +10,11 @@ import yaml
 from helpers import EASY, EXPERIMENTS, MODELS, TRAINABLE, TRICKS, compose, metrics_of, small_dataset, write_ogb
 from safetensors.torch import load_file
 
-from farhop.runner import catalog
-from farhop.runner.components import Component
+from farhop.runner.config import catalog
+from farhop.runner.config.components import Component
+from farhop.runner.config.settings import Settings
 from farhop.runner.reproduction.checks import outlined, reference_of
 from farhop.runner.reproduction.official import official_of
-from farhop.runner.settings import Settings
 
 QUICK = (*EASY, "train.epochs=20")
 FEW_HOPS = "model.hops=2"

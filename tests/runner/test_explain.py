@@ -26,7 +26,7 @@ from wandb_log import read_log, values
 from farhop.data import import_dgl
 from farhop.runner.explain.attention import degree_bins
 from farhop.runner.explain.positions import principal_plane
-from farhop.runner.saved_run import SavedRun
+from farhop.runner.inference.trained_run import SavedRun
 
 SHORT = (*EASY, "train.epochs=3")
 DATASET = replace(small_dataset(60), graph=messy_graph())

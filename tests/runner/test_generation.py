@@ -12,7 +12,7 @@ from helpers import assert_close, compose, prepared, small_dataset, typed_datase
 
 from farhop.runner.pretraining import masking
 from farhop.runner.pretraining.negatives import Queue, draw_negatives
-from farhop.runner.pretraining.plan import Plan
+from farhop.runner.recipes.pretraining import Plan
 
 PLAIN, TYPED = small_dataset(), typed_dataset()
 BOTH = pytest.mark.parametrize("dataset", [PLAIN, TYPED], ids=["plain", "typed"])

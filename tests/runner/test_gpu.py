@@ -17,12 +17,12 @@ from helpers import (
     small_dataset,
 )
 
-from farhop.data.feature_hops import FeatureHops
-from farhop.data.operators import operator_named
-from farhop.data.propagator import Propagator
+from farhop.data.propagation.feature_hops import FeatureHops
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.propagator import Propagator
 from farhop.models import GraphInputs
 from farhop.models.ops.global_means import lattice_means
-from farhop.runner.recipe import Recipe
+from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.views import row_store
 
 pytestmark = pytest.mark.gpu

@@ -16,8 +16,8 @@ import pytest
 import torch
 from helpers import EASY, metrics_of, outcomes, wait_for
 
-from farhop.runner.hardware import choose_device
-from farhop.runner.slots import Slots
+from farhop.runner.process.devices import choose_device
+from farhop.runner.process.slots import Slots
 
 SMALL = (*EASY, "model=mlp", "trick=none,[rlu,mcr]", "train.epochs=30", "runs=2")
 CORA = ("dataset=cora", "~tuned", "model=gamlp,gcn", "trick=none,rlu,mcr,[rlu,mcr]", "train.epochs=12", "runs=3")

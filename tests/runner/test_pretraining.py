@@ -23,9 +23,9 @@ from safetensors.torch import load_file, save_file
 from wandb_log import read_log, values
 
 from farhop.data import FarhopError, Graph
-from farhop.data.vocabulary import read_word_vectors
-from farhop.runner import catalog
-from farhop.runner.pretraining.plan import Plan
+from farhop.data.features.vocabulary import read_word_vectors
+from farhop.runner.config import catalog
+from farhop.runner.recipes.pretraining import Plan
 
 BRIEF = ("task=pretrain", "pretrain.epochs=2", "pretrain.steps_per_epoch=3", "pretrain.batch_size=64")
 LONGER = ("pretrain.epochs=4", "pretrain.steps_per_epoch=10", "pretrain.lr=0.01")

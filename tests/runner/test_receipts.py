@@ -6,7 +6,7 @@ import re
 import pytest
 from helpers import compose, small_dataset, write_ogb
 
-from farhop.runner import receipts
+from farhop.runner.sweep import receipts
 
 GRID = ("-m", "dataset=ogbn-arxiv", "mirror=mirror", "model=sgc", "train.epochs=1", "runs=2", "predictions=true")
 

@@ -10,7 +10,7 @@ import yaml
 from helpers import EASY, EXPERIMENTS, compose, load, small_dataset, write_ogb
 from scipy import stats
 
-from farhop.runner import catalog
+from farhop.runner.config import catalog
 from farhop.runner.report.matching import _scores
 from farhop.runner.reproduction.checks import outlined, parameter_check, reference_of
 from farhop.runner.reproduction.official import _sizes, official_of

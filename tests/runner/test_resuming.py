@@ -9,10 +9,10 @@ from helpers import EARLIER, EASY, TRAINABLE, compose, metrics_of, outcomes
 from safetensors.torch import load_file, save_file
 
 from farhop.data import FarhopError
-from farhop.runner.loop import Trainer
-from farhop.runner.resuming import Progress
-from farhop.runner.state_files import read_state, write_state
+from farhop.runner.storage.autosave import Progress
+from farhop.runner.storage.tensor_files import read_state, write_state
 from farhop.runner.tasks import pretrain, train
+from farhop.runner.training.loop import Trainer
 from farhop.runner.tricks.pseudo_labels import RLU
 
 BRIEF = (*EASY, "device=cpu", "wandb.mode=disabled", "train.epochs=4")

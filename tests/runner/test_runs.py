@@ -15,7 +15,7 @@ from omegaconf import OmegaConf
 from safetensors.torch import load_file
 
 from farhop.data.cache import Cache
-from farhop.runner.recipe import Recipe
+from farhop.runner.recipes.recipe import Recipe
 
 TINY = (*EASY, "model=sgc", "train.epochs=5")
 

@@ -15,10 +15,10 @@ from omegaconf import OmegaConf
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 from wandb_log import read_log, values
 
-from farhop.runner import catalog
-from farhop.runner.loop import Trainer
-from farhop.runner.recipe import Recipe
-from farhop.runner.search.space import Space
+from farhop.runner.config import catalog
+from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.sweep.search.space import Space
+from farhop.runner.training.loop import Trainer
 
 SEARCH = ("-m", "hydra/sweeper=optuna", "train.epochs=6")
 HARD = (*EASY, "dataset.noise=3", "model=mlp")

@@ -8,7 +8,7 @@ import torch
 from helpers import EASY, compose, load, multilabel_dataset, prepared, random_matrix, small_dataset, trained
 
 from farhop.data import Dataset, FarhopError, Graph, Split
-from farhop.runner.recipe import Recipe
+from farhop.runner.recipes.recipe import Recipe
 
 PUBLIC = small_dataset()
 UNSPLIT = Dataset(

@@ -11,9 +11,9 @@ import torch.nn.functional as F
 from helpers import TRICKS, assert_close, multilabel_dataset, prepared, trained, write_ppi
 
 from farhop.data import Dataset, FarhopError, Graph
-from farhop.runner.evaluator import Evaluator
-from farhop.runner.problem import Scores
-from farhop.runner.targets import MultiLabel, targets_for
+from farhop.runner.core.evaluator import Evaluator
+from farhop.runner.core.problem import Scores
+from farhop.runner.core.targets import MultiLabel, targets_for
 
 MULTI = multilabel_dataset()
 CLASSES = [0, 0, 0, 1, 1, 2], [[3, 1, 0], [2, 0, 0], [0, 2, 0], [0, 1, 0], [1, 0, 2], [0, 0, 1]]

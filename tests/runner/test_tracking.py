@@ -7,8 +7,8 @@ import wandb
 from helpers import EASY
 from wandb_log import read_log, values
 
-from farhop.runner.settings import WandbSettings
-from farhop.runner.tracking import choose_mode
+from farhop.runner.config.settings import WandbSettings
+from farhop.runner.storage.tracking import choose_mode
 
 TINY = (*EASY, "model=mlp", "train.epochs=3")
 

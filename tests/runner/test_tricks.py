@@ -7,9 +7,9 @@ import torch.nn.functional as F
 from helpers import EASY, assert_close, compose, dense_operator, small_dataset, write_ogb
 from safetensors.torch import load_file
 
-from farhop.runner.problem import Scores
-from farhop.runner.recipe import Recipe
-from farhop.runner.stage import SUPERVISED, Group, Step, mixed_batches
+from farhop.runner.core.problem import Scores
+from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.tricks.stage import SUPERVISED, Group, Step, mixed_batches
 
 DATASET = small_dataset()
 NODES = torch.arange(300)

@@ -3,9 +3,9 @@ import pytest
 import torch
 from helpers import assert_close, compose, dense_operator, small_dataset
 
-from farhop.data import sparse_hop
-from farhop.data.adjacency import Adjacency
-from farhop.runner.recipe import Recipe
+from farhop.data.propagation import sparse_hop
+from farhop.data.propagation.adjacency import Adjacency
+from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.views import Perturbation, hops
 
 DATASET = small_dataset(features=4)

@@ -1,0 +1,101 @@
+"""`dataset.append`: columns computed from the graph, beside the dataset's own, as in Correct & Smooth's base models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import comb
+from typing import Literal
+
+import numpy as np
+
+from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.cache import EntryWriter
+from farhop.data.dataset import Dataset
+from farhop.data.errors import FarhopError
+from farhop.data.graph import Graph
+from farhop.data.progress import say
+from farhop.data.propagation.adjacency import build_adjacency
+from farhop.data.propagation.operators import operator_named
+from farhop.data.propagation.propagator import Propagator
+from farhop.data.tensors import as_tensor
+from farhop.data.workspace import Workspace
+
+Appended = Literal["diffusion", "spectral"]
+DIFFUSION_STEPS = 10
+EIGENVECTORS = 128
+TOLERANCE = 1e-6
+# ARPACK's basis, the result and its copies, in multiples of EIGENVECTORS.
+COPIES = 5
+UNDIRECTED = operator_named("dad").structure
+
+
+def width_with(kinds: Sequence[Appended], width: int) -> int:
+    return width + width * ("diffusion" in kinds) + EIGENVECTORS * ("spectral" in kinds)
+
+
+def with_appended(dataset: Dataset, kinds: Sequence[Appended], workspace: Workspace) -> Dataset:
+    """The order of the columns is fixed: the dataset's own, diffusion, spectral."""
+    graph, own = dataset.graph, dataset.features
+    if own is None and "diffusion" in kinds:
+        raise FarhopError(f"dataset.append=diffusion needs node features, but {dataset.why_no_features}.")
+    shape = graph.num_nodes, width_with(kinds, 0 if own is None else own.shape[1])
+
+    def build(entry: EntryWriter) -> None:
+        workspace.cache.require_space(4 * shape[0] * shape[1], "dataset.append")
+        parts = [] if own is None else [own]
+        if "diffusion" in kinds:
+            parts.append(diffused(graph, parts[0], workspace))
+        if "spectral" in kinds:
+            parts.append(spectral_embedding(graph, workspace))
+        with entry.stream("rows", shape, np.float32) as writer:
+            for rows in row_spans(*shape):
+                writer.append(np.hstack([part[rows] for part in parts]))
+
+    name = f"appended-{key_of(graph.key, fingerprint(own), sorted(set(kinds)), DIFFUSION_STEPS, EIGENVECTORS)}"
+    description = f"the features of {shape[0]:,} nodes, with {' and '.join(kinds)} columns"
+    return replace(dataset, features=workspace.cache.fetch(name, description, build)["rows"], features_see_edges=True)
+
+
+def diffused(graph: Graph, features: np.ndarray, workspace: Workspace) -> np.ndarray:
+    r""":math:`((I + \hat S) / 2)^K X`, where :math:`\hat S` is the operator `gcn`."""
+    workspace.require_memory(4 * features.nbytes, "dataset.append=diffusion")
+    hop = Propagator(graph, operator_named("gcn"), workspace, features.shape[1] * DIFFUSION_STEPS).hop
+    weights = [comb(DIFFUSION_STEPS, step) / 2**DIFFUSION_STEPS for step in range(DIFFUSION_STEPS + 1)]
+    rows = as_tensor(hop.rows_of(np.arange(graph.num_nodes))).to(hop.device)
+    return hop.weighted_sum(hop.load(features), weights, rows).cpu().numpy()
+
+
+def spectral_memory(graph: Graph) -> int:
+    return 8 * COPIES * EIGENVECTORS * graph.num_nodes + 16 * UNDIRECTED.most_arcs(graph)
+
+
+def spectral_embedding(graph: Graph, workspace: Workspace) -> np.ndarray:
+    r"""Shape (N, EIGENVECTORS): an orthonormal basis of the leading eigenvectors of
+
+    .. math::
+        (D + \tau)^{-1/2} (A + \tfrac{\tau}{N} 1 1^T) (D + \tau)^{-1/2}
+
+    with :math:`\tau` the mean degree. A solver's signs are arbitrary, so the basis is rotated towards the rows that a
+    pivoted QR picks, which depend on the subspace alone.
+    """
+    from scipy.linalg import polar, qr
+    from scipy.sparse import csr_array
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    nodes = graph.num_nodes
+    if nodes <= EIGENVECTORS or not graph.num_edges:
+        raise FarhopError(f"dataset.append=spectral needs edges, and more than {EIGENVECTORS} nodes. Leave it out.")
+    workspace.require_memory(spectral_memory(graph), "dataset.append=spectral")
+    index = build_adjacency(graph, UNDIRECTED, workspace)
+    adjacency = csr_array((np.ones(index.num_arcs), index.sources, index.offsets), shape=(nodes, nodes))
+    mean_degree = index.num_arcs / nodes
+    scale = (index.in_degrees() + mean_degree) ** -0.5
+
+    def apply(vector: np.ndarray) -> np.ndarray:
+        scaled = scale * vector
+        return scale * (adjacency @ scaled + mean_degree * scaled.mean())
+
+    say(f"Finding {EIGENVECTORS} eigenvectors over {nodes:,} nodes.")
+    operator, start = LinearOperator((nodes, nodes), apply, dtype=float), np.random.default_rng(0).normal(size=nodes)
+    vectors = eigsh(operator, EIGENVECTORS, which="LA", v0=start, tol=TOLERANCE)[1]
+    pivots = qr(vectors.T, mode="r", pivoting=True)[1][:EIGENVECTORS]
+    return vectors @ polar(vectors[pivots].T)[0]

@@ -1,0 +1,89 @@
+"""One feature matrix for a typed graph, some of whose types have no features or narrower ones."""
+
+import pickle
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+import torch
+
+from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.cache import EntryWriter
+from farhop.data.dataset import check_finite
+from farhop.data.errors import FarhopError
+from farhop.data.features.entity_embeddings import learn_embeddings
+from farhop.data.graph import Graph
+from farhop.data.typed import Fill
+from farhop.data.workspace import Workspace
+
+Features = Mapping[str, np.ndarray]
+
+
+def joined(graph: Graph, given: Features, missing: list[str], fill: Fill, workspace: Workspace) -> np.ndarray:
+    """Narrower types are widened by a fixed random matrix, as in NARS."""
+    assert graph.schema
+    node_spans, learnt = graph.schema.node_spans, bool(missing) and fill.method != "neighbours"
+    if not given and not learnt:
+        raise FarhopError("No node type has features to average. Set dataset.fill.method=complex.")
+    width = max([matrix.shape[1] for matrix in given.values()] + [fill.embedding.width] * learnt)
+
+    def build(entry: EntryWriter) -> None:
+        workspace.require_memory(2 * 4 * graph.num_nodes * width, "Filling in the features")
+        workspace.cache.require_space(4 * graph.num_nodes * width, "Filling in the features")
+        known = dict(given)
+        if fill.method != "neighbours" and missing:
+            table = learn_embeddings(graph, fill.method, fill.embedding)[0].numpy()
+            known |= {name: table[node_spans[name]] for name in missing}
+        known = {name: _widened(name, matrix, width) for name, matrix in known.items()}
+        known = _with_neighbour_means(graph, known)
+        with entry.stream("rows", (graph.num_nodes, width), np.float32) as writer:
+            for name in node_spans:
+                for rows in row_spans(*known[name].shape):
+                    writer.append(known[name][rows])
+
+    contents = {name: fingerprint(matrix) for name, matrix in given.items()}
+    name = f"typed-features-{key_of(graph.key, contents, learnt and [fill.method, fill.embedding.model_dump()])}"
+    return workspace.cache.fetch(name, f"the features of {len(node_spans)} node types", build)["rows"]
+
+
+def _widened(name: str, matrix: np.ndarray, width: int) -> np.ndarray:
+    matrix = np.asarray(matrix, np.float32)
+    check_finite(matrix, f"The feature matrix of {name}")
+    if matrix.shape[1] == width:
+        return matrix
+    return matrix @ np.random.default_rng(0).uniform(-0.5, 0.5, (matrix.shape[1], width)).astype(np.float32)
+
+
+def _with_neighbour_means(graph: Graph, known: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """In each round, the types next to those with features take their neighbours' mean."""
+    assert graph.schema
+    schema, node_spans = graph.schema, graph.schema.node_spans
+    while missing := [name for name in schema.nodes if name not in known]:
+        totals: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        for (source, _, target), span in schema.edge_spans.items():
+            ends = graph.edges[span] - [node_spans[source].start, node_spans[target].start]
+            for sender, receiver, (senders, receivers) in [(source, target, ends.T), (target, source, ends.T[::-1])]:
+                if sender in known and receiver in missing:
+                    shape = (schema.nodes[receiver], schema.nodes[sender])
+                    links = scipy.sparse.csr_array((np.ones(len(ends), np.float32), (receivers, senders)), shape)
+                    sums, degrees = totals.get(receiver, (0, 0))
+                    totals[receiver] = sums + links @ known[sender], degrees + links.sum(axis=1)
+        if not totals:
+            raise FarhopError(
+                f"No relation leads from {missing[0]} to a type with features. Set dataset.fill.method=complex."
+            )
+        known = known | {name: sums / np.maximum(degrees, 1)[:, None] for name, (sums, degrees) in totals.items()}
+    return known
+
+
+def read_features(folder: Path, name: str) -> np.ndarray:
+    paths = [path for path in (folder / f"{name}.npy", folder / f"{name}.pt") if path.is_file()]
+    if len(paths) != 1:
+        raise FarhopError(f"dataset.fill.folder={folder} must hold either {name}.npy or {name}.pt.")
+    try:
+        if paths[0].suffix == ".npy":
+            return np.asarray(np.load(paths[0], mmap_mode="r"))
+        return torch.load(paths[0], map_location="cpu", weights_only=True).detach().float().numpy()
+    except (ValueError, EOFError, AttributeError, RuntimeError, pickle.UnpicklingError) as error:
+        raise FarhopError(f"{paths[0]} is damaged, or holds more than one matrix of numbers.") from error

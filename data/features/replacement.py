@@ -1,0 +1,38 @@
+"""`dataset.features` for any dataset: structural features, or the user's file, in place of its own."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from farhop.data.arrays import key_of, row_spans
+from farhop.data.cache import EntryWriter
+from farhop.data.dataset import Dataset, check_finite
+from farhop.data.errors import FarhopError
+from farhop.data.features.files import feature_file, read_indices, read_matrix
+from farhop.data.features.structural import STRUCTURAL, structural_features
+from farhop.data.workspace import Workspace
+
+
+def with_features(dataset: Dataset, features: str, workspace: Workspace) -> Dataset:
+    if features == STRUCTURAL:
+        matrix = structural_features(dataset.graph, dataset.node_keys(), workspace)
+        return replace(dataset, features=matrix, features_see_edges=True)
+    if dataset.graph.schema:
+        raise FarhopError("A typed graph takes a feature file for each type, in dataset.fill.folder.")
+    path, nodes, cache = feature_file(features), dataset.graph.num_nodes, workspace.cache
+
+    def numbers_of(ids: list[str]) -> np.ndarray:
+        number = {name: row for row, name in enumerate(dataset.node_ids or map(str, range(nodes)))}
+        return np.array([number.get(each, -1) for each in ids])
+
+    def build(entry: EntryWriter) -> None:
+        matrix = read_indices(path, nodes, numbers_of) if path.suffix.lower() == ".json" else read_matrix(path, nodes)
+        cache.require_space(4 * nodes * matrix.shape[1], f"Reading {path}")
+        with entry.stream("rows", matrix.shape, np.float32) as writer:
+            for rows in row_spans(*matrix.shape):
+                piece = matrix[rows] if isinstance(matrix, np.ndarray) else matrix[rows].toarray()
+                check_finite(piece, str(path), rows.start)
+                writer.append(piece)
+
+    name = f"features-{key_of(cache.file_hash(path), nodes, dataset.node_ids)}"
+    return replace(dataset, features=cache.fetch(name, f"the features in {path.name}", build)["rows"])

@@ -1,0 +1,1 @@
+"""Walking a graph: its index, the operators, hops of features and labels, and subgraphs."""

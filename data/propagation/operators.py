@@ -1,0 +1,33 @@
+"""The propagation operators T = D^(r-1) A D^(-r), by name."""
+
+from dataclasses import dataclass, replace
+
+from farhop.data.errors import FarhopError, suggest
+from farhop.data.propagation.adjacency import Structure
+
+
+@dataclass(frozen=True)
+class Operator:
+    """`exponent` is r: 0 averages over neighbours, 0.5 is symmetric, and 1 shares each node's value out."""
+
+    structure: Structure
+    exponent: float
+
+
+OPERATORS = {
+    "gcn": Operator(Structure("symmetric", self_loops=True), 0.5),
+    "dad": Operator(Structure("symmetric", self_loops=False), 0.5),
+    "da": Operator(Structure("symmetric", self_loops=False), 0.0),
+    "ad": Operator(Structure("symmetric", self_loops=False), 1.0),
+    "da_loops": Operator(Structure("symmetric", self_loops=True), 0.0),
+    "mean": Operator(Structure("stored", self_loops=False), 0.0),
+    "mean_loops": Operator(Structure("stored", self_loops=True), 0.0),
+    "mean_reversed": Operator(Structure("reversed", self_loops=False), 0.0),
+    "mean_reversed_loops": Operator(Structure("reversed", self_loops=True), 0.0),
+}
+
+
+def operator_named(name: str, exponent: float | None = None) -> Operator:
+    if name not in OPERATORS:
+        raise FarhopError(f"There is no operator named {name}. {suggest(name, OPERATORS)}")
+    return OPERATORS[name] if exponent is None else replace(OPERATORS[name], exponent=exponent)

@@ -1,0 +1,69 @@
+"""The limit of T^k X for growing k, in closed form."""
+
+import numba
+import numpy as np
+import torch
+
+from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.cache import EntryWriter
+from farhop.data.errors import FarhopError
+from farhop.data.propagation.propagator import Propagator
+from farhop.data.tensors import as_tensor
+
+
+def smoothing_limit(propagator: Propagator, features: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """x_i = d_i^r (sum_j d_j^(1-r) x_j) / (sum_j d_j), with both sums over the connected component of i."""
+    structure = propagator.operator.structure.on(propagator.graph)
+    if structure.edges == "stored" or not structure.self_loops:
+        raise FarhopError(
+            "Smoothing attention needs undirected edges and self-loops, or the hops have no limit. "
+            "Set model.operator to gcn, da_loops or mean_reversed_loops."
+        )
+    name = f"limit-{key_of(propagator.key, fingerprint(features), fingerprint(rows))}"
+
+    def build(entry: EntryWriter) -> None:
+        _write(entry, propagator, features, np.arange(len(features)) if rows is None else rows)
+
+    return propagator.workspace.cache.fetch(name, "the limit of the feature hops", build)["rows"]
+
+
+def _write(entry: EntryWriter, propagator: Propagator, features: np.ndarray, rows: np.ndarray) -> None:
+    adjacency, exponent, width = propagator.adjacency, propagator.operator.exponent, features.shape[1]
+    roots = _component_roots(adjacency.offsets, adjacency.sources)
+    # Components with no wanted row share one extra slot.
+    wanted = np.unique(roots[rows])
+    slots = np.full(len(roots), len(wanted), np.int32)
+    slots[wanted] = np.arange(len(wanted))
+    slots = slots[roots]
+    propagator.workspace.require_memory(8 * len(wanted) * width + 32 * len(roots), "Smoothing attention")
+
+    degrees = adjacency.in_degrees().astype(np.float64)
+    sums = torch.zeros(len(wanted) + 1, width, dtype=torch.float64)
+    for span in row_spans(len(features), 2 * width):
+        weighted = features[span] * degrees[span, None] ** (1 - exponent)
+        sums.index_add_(0, as_tensor(slots[span]), as_tensor(weighted))
+    volumes = np.bincount(slots, degrees)
+    with entry.stream("rows", (len(rows), width), np.float32) as writer:
+        for span in row_spans(len(rows), 2 * width):
+            nodes = rows[span]
+            writer.append(sums.numpy()[slots[nodes]] * (degrees[nodes] ** exponent / volumes[slots[nodes]])[:, None])
+
+
+@numba.njit(cache=True)
+def _component_roots(offsets: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Union-find over one pass of the index. SciPy's version would copy the index and add a value per arc."""
+    parent = np.arange(len(offsets) - 1, dtype=np.int32)
+    for node in range(len(parent)):
+        for arc in range(offsets[node], offsets[node + 1]):
+            first, second = node, int(sources[arc])
+            while parent[first] != first:
+                parent[first] = parent[parent[first]]
+                first = parent[first]
+            while parent[second] != second:
+                parent[second] = parent[parent[second]]
+                second = parent[second]
+            parent[max(first, second)] = min(first, second)
+    # A parent always has a lower id than its child, so one upward pass reaches every root.
+    for node in range(len(parent)):
+        parent[node] = parent[parent[node]]
+    return parent

@@ -1,0 +1,47 @@
+"""The index of a typed graph: every edge in both directions, each arc with the number of its relation."""
+
+import numpy as np
+
+from farhop.data.arrays import key_of
+from farhop.data.cache import EntryWriter
+from farhop.data.graph import Graph
+from farhop.data.propagation.adjacency import Adjacency
+from farhop.data.workspace import Workspace
+
+# Relation r of the schema is 2r + 1 forwards and 2r + 2 backwards. All edges of an untyped graph are 1.
+SELF_LOOP = 0
+BYTES_PER_SORTED_ARC = 40
+
+
+def typed_entry(graph: Graph) -> str:
+    return f"typed-index-{key_of(graph.key)}"
+
+
+def typed_adjacency(graph: Graph, workspace: Workspace) -> Adjacency:
+    """Without repeats, and with one self-loop for each node. A node's arcs are sorted by relation."""
+
+    def build(entry: EntryWriter) -> None:
+        assert graph.schema
+        size = BYTES_PER_SORTED_ARC * (2 * graph.num_edges + graph.num_nodes)
+        workspace.require_memory(size, "Indexing the typed edges")
+        loops = np.arange(graph.num_nodes)
+        packed = [loops << 32 | loops]
+        for span in graph.schema.edge_spans.values():
+            edges = np.asarray(graph.edges[span], np.int64)
+            sources, targets = edges[edges[:, 0] != edges[:, 1]].T
+            packed += [_distinct(targets << 32 | sources), _distinct(sources << 32 | targets)]
+        relations, arcs = np.arange(len(packed), dtype=np.int32).repeat(list(map(len, packed))), np.concatenate(packed)
+        del packed
+        order = np.argsort(arcs >> 32, kind="stable")
+        entry.save("offsets", np.concatenate([[0], np.bincount(arcs >> 32).cumsum()]))
+        entry.save("sources", arcs.astype(np.int32)[order])
+        entry.save("relations", relations[order])
+
+    description = f"the index of {graph.num_nodes:,} nodes and their typed edges"
+    return Adjacency.from_entry(workspace.cache.fetch(typed_entry(graph), description, build))
+
+
+def _distinct(values: np.ndarray) -> np.ndarray:
+    """np.unique hashes, which is many times slower on a long list."""
+    values.sort()
+    return values[np.diff(values, prepend=-1) != 0]

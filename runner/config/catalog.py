@@ -1,0 +1,55 @@
+"""The configs that exist: farhop's own, and those in the folder given with --config-dir."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import OmegaConf
+
+BUILT_IN = Path(__file__).parents[2] / "conf"
+TRAIN_TASK = "farhop.runner.tasks.train.run"
+PREDICT_TASK = "farhop.runner.tasks.predict.run"
+REPRODUCE_TASK = "farhop.runner.tasks.reproduce.run"
+# How the keys of a dataset's config end that say where its files come from.
+ADDRESS_KEYS = ("url", "sha256")
+
+
+def user_folders(hydra: Any = None) -> list[Path]:
+    """A sweep's launching process is in no job, and passes its config's `hydra` section."""
+    hydra = hydra or (HydraConfig.get() if HydraConfig.initialized() else None)
+    sources = hydra.runtime.config_sources if hydra else []
+    return [Path(source.path) for source in sources if source.provider == "command-line"]
+
+
+def options(group: str, folders: list[Path] | None = None) -> dict[str, Path]:
+    """As in Hydra's search path, a built-in name wins over a user's."""
+    found = {
+        path.relative_to(folder / group).with_suffix("").as_posix(): path
+        for folder in [*(folders or user_folders()), BUILT_IN]
+        for path in (folder / group).rglob("*.yaml")
+    }
+    return dict(sorted(found.items()))
+
+
+def description(path: Path) -> str:
+    """A config's first comment line, apart from Hydra's @package directive."""
+    comments = (line.lstrip("# ") for line in path.read_text(encoding="utf-8").splitlines() if line[:1] == "#")
+    return next((comment for comment in comments if not comment.startswith("@package")), "")
+
+
+def setting_names() -> set[str]:
+    """Every dotted key that some built-in config has."""
+    names = {"experiment", *_keys(OmegaConf.to_container(OmegaConf.load(BUILT_IN / "config.yaml")), "")}
+    for group in ("dataset", "split", "model", "trick", "objective"):
+        for path in (BUILT_IN / group).glob("*.yaml"):
+            is_global = path.read_text(encoding="utf-8").startswith("# @package _global_")
+            names.update(_keys(OmegaConf.to_container(OmegaConf.load(path)), "" if is_global else f"{group}."))
+    return {name for name in names if "_target_" not in name and not name.startswith("hydra")}
+
+
+def _keys(section: Any, prefix: str) -> Iterator[str]:
+    for key, value in section.items() if isinstance(section, dict) else ():
+        if key != "defaults":
+            yield f"{prefix}{key}"
+            yield from _keys(value, f"{prefix}{key}.")

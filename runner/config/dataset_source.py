@@ -1,0 +1,47 @@
+"""The dataset's config: a loader, and `dataset.features` and `dataset.append`, which every dataset takes."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from farhop.data.dataset import Dataset, Encoding
+from farhop.data.errors import FarhopError
+from farhop.data.features.appended import Appended, with_appended
+from farhop.data.features.replacement import with_features
+from farhop.data.features.structural import STRUCTURAL
+from farhop.data.tables.settings import CellSettings
+from farhop.data.workspace import Workspace
+from farhop.runner.config.components import Component
+from farhop.runner.config.validation import OneOrList, Section, checked
+
+
+class _Appending(Section):
+    append: Annotated[list[Appended], OneOrList]
+
+
+class Source:
+    """A loader that has such an argument of its own gets the setting, and is left to act on it."""
+
+    def __init__(self, section: Any) -> None:
+        self._loader = Component(section, "dataset", handled=("features", "append"))
+        self.name = self._loader.name
+        self._features = section.get("features")
+        kinds = None if self._loader.takes("append") else section.get("append")
+        self.appended = checked(_Appending, {"append": kinds or []}, "dataset").append
+
+    def load(self, workspace: Workspace, encoding: Encoding | None = None) -> Dataset:
+        """With a run's `encoding`, tables are read as that run read its own."""
+        if not self.appended:
+            return self._read(workspace, encoding)
+        return with_appended(self._read(replace(workspace, review=None), encoding), self.appended, workspace)
+
+    def _read(self, workspace: Workspace, encoding: Encoding | None) -> Dataset:
+        replaces = self._features is not None and not self._loader.takes("features")
+        # A review would judge the features that are about to be replaced.
+        dataset = self._loader(workspace=replace(workspace, review=None) if replaces else workspace)
+        if isinstance(dataset, CellSettings):
+            return dataset.read(workspace, encoding)
+        if not isinstance(dataset, Dataset):
+            raise FarhopError("dataset._target_ must return a farhop.data.Dataset.")
+        if replaces or (self._features == STRUCTURAL and dataset.features is None):
+            return with_features(dataset, str(self._features), workspace)
+        return dataset

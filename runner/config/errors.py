@@ -1,0 +1,139 @@
+"""Rewording a user's mistake as a line or two that name the cause and the remedy."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from farhop.data.errors import FarhopError, missing_extra, suggest
+from farhop.data.progress import say
+from farhop.runner.config import catalog
+from farhop.runner.process.interruptions import Terminated
+
+TEXT_SETTING = re.compile(
+    r"(output|cache|mirror|checkpoint|pretrained|objective\.word_vectors|trick\.distill\.teacher|dataset\.(?:"
+    r"fill\.folder|nodes|edges|features|path|label|id|source|target|split_column|separator|label_separator|"
+    r"ignore|numbers|categories|texts|vectors|unlabelled))=(.+)"
+)
+LIST_SETTING = re.compile(r"(checkpoint|dataset\.(ignore|numbers|categories|texts|vectors|unlabelled))=\[.*\]")
+# A generated graph's sizes.
+NUMBER_SETTING = re.compile(r"dataset\.(nodes|features)=(-?[\d_.]+(e\d+)?|range\(.*\))")
+LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
+
+
+class Unreproduced(FarhopError):
+    """A verdict and no mistake, so it has an exit status of its own."""
+
+    def __init__(self, verdict: str, status: int) -> None:
+        super().__init__(verdict)
+        self.status = status
+
+
+def for_hydra(argument: str) -> str:
+    """Any dataset takes `dataset.features` and `dataset.append`, though few of their configs have the keys."""
+    return "++" * argument.startswith(("dataset.features=", "dataset.append=")) + quote_if_needed(argument)
+
+
+def quote_if_needed(argument: str) -> str:
+    """Keep a path or a column's name as typed. Hydra refuses `=`, brackets and non-ASCII letters in a bare value, and
+    reads 1e3 as 1000.
+
+    A value with a comma is left alone, since it may be a sweep; so is one with quotes or an interpolation.
+    """
+    # These words are never a sweep, and may hold a list.
+    if words := re.fullmatch(r"""report\.baseline=(?!null$)([^'"]*[^'"\\])""", argument):
+        return f"report.baseline='{words[1]}'"
+    if LIST_SETTING.fullmatch(argument) or NUMBER_SETTING.fullmatch(argument):
+        return argument
+    match = TEXT_SETTING.fullmatch(argument)
+    if match is None or match[2] == "null" or re.search(r"""[,'"]|\$\{|\\$""", match[2]):
+        return argument
+    return f"{match[1]}='{match[2]}'"
+
+
+@contextmanager
+def short_errors() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as signal:
+        say("Interrupted. Repeat the command to go on from here.")
+        sys.exit(143 if isinstance(signal, Terminated) else 130)
+    except Unreproduced as verdict:
+        print(verdict)
+        sys.exit(verdict.status)
+    except BrokenPipeError:
+        # A reader such as `head` has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        say(f"Error: {message}")
+        sys.exit(1)
+
+
+def explain(error: BaseException) -> str | None:
+    """None for an error that is no mistake of the user's, and deserves its traceback."""
+    if isinstance(error, FarhopError):
+        return str(error)
+    if isinstance(error, HydraException | OmegaConfBaseException | YAMLError):
+        return explain_config_error(error)
+    if isinstance(error, ValueError) and str(error).startswith("Config group override must be"):
+        return "Each group, such as dataset or model, takes a name that task=list shows. No trick is trick=none."
+    if isinstance(error, ValueError) and str(error).startswith(("Only one of --run", "The --resolve flag")):
+        return f"{error}. To see the settings, give --cfg job without -m."
+    if isinstance(error, OSError) and error.strerror:
+        path = f": {error.filename}" if error.filename else ""
+        return f"{error.strerror}{path}. Check the folders given as output, cache and mirror."
+    if isinstance(error, MemoryError) or re.search("can't allocate memory|out of memory", str(error)):
+        return "Out of memory. Lower train.batch_size, model.hidden or model.hops."
+    return None
+
+
+def explain_config_error(error: Exception) -> str:
+    text = str(error).strip()
+    if isinstance(error, OverrideParseException):
+        return (
+            f"Cannot read the argument {error.override}. Write key=value. A value with a comma, = or bracket "
+            """in it needs quotes inside the shell's quotes: "output='my, runs'"."""
+        )
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        if extra := LAUNCHER_EXTRAS.get(error.missing_cfg_file.removeprefix("hydra/launcher/")):
+            return missing_extra("This launcher", extra)
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        if not group.startswith("hydra/"):
+            group, _, name = error.missing_cfg_file.partition("/")
+        if choices := [*catalog.options(group), *(error.options or [] if group != "experiment" else [])]:
+            return f"There is no {group} named {name}. {suggest(name, choices)}"
+    if match := re.match(r"Could not override '([^']+)'", text):
+        return _unknown_setting(match[1])
+    if "interpolation '${dataset}/${model}'" in text:
+        return "A run has one dataset and one model. To try several, sweep: -m model=gcn,sage"
+    if match := re.match(r"Ambiguous value for argument '(.*)'", text):
+        return f"{match[1]} has several values. Add -m to sweep over them, or write a list as 'key=[a,b]'."
+    return " ".join(" ".join(text.splitlines()[:3]).split())
+
+
+def _unknown_setting(key: str) -> str:
+    known = catalog.setting_names()
+    group, _, rest = key.partition(".")
+    if group == "hydra":
+        return f"There is no setting {key}. Add --cfg hydra to list those of the launcher and the sweeper."
+    if key in known and group == "trick":
+        name = rest.partition(".")[0]
+        return f"{key} needs trick={name}. In a sweep where only some jobs have it, write ++{key}=..."
+    if key in known and group == "split":
+        return f"The chosen split has no setting {key}. Add split=random, per_class, planetoid or time."
+    if key in ("dataset.nodes", "dataset.edges", "dataset.label"):
+        return f"The chosen dataset has no setting {key}. For your own files, add dataset=table."
+    if key in known:
+        return f"The chosen {group} has no setting {key}. Add --cfg job to list the settings it has."
+    if nearest := get_close_matches(key.lower(), [name for name in known if name.endswith(f".{key}")] or known, 1, 0.3):
+        return f"There is no setting {key}. Did you mean {nearest[0]}?"
+    return f"There is no setting {key}. Add --cfg job to list the settings."

@@ -1,0 +1,159 @@
+"""The settings outside the dataset, model and trick groups, typed and checked. Their values are in conf/."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+import psutil
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
+
+from farhop.data.cache import Cache
+from farhop.data.dataset import Metric
+from farhop.data.features.scaling import Scaling
+from farhop.data.workspace import Workspace
+from farhop.runner.config.candidates import with_first_candidate
+from farhop.runner.config.splitting import Auto, SplitSettings
+from farhop.runner.config.validation import AutoIsNone, OneOrList, Section, Seed, checked
+
+AUTO_MEMORY_SHARE = 0.8
+SAMPLED_BATCH_SIZE = 1024
+ALL_NEIGHBOURS = -1
+# Checked by their own code.
+GROUPS = ("task", "dataset", "model", "trick", "objective", "report", "reference")
+
+_Folder = Annotated[
+    Path, BeforeValidator(lambda value: Path(str(value)).expanduser() if isinstance(value, str | int) else value)
+]
+_OptionalFolder = Annotated[_Folder | None, BeforeValidator(lambda value: None if value == "" else value)]
+
+
+class TrainSettings(Section):
+    epochs: PositiveInt
+    stage_epochs: Annotated[list[PositiveInt], OneOrList]
+    lr: PositiveFloat
+    weight_decay: NonNegativeFloat
+    batch_size: Annotated[int, Field(ge=2)] | None
+    patience: PositiveInt | None
+    validate_every: PositiveInt
+    pool: Literal["held_out", "all"]
+    precision: Literal["float32", "bfloat16"]
+    compile: bool
+    fanouts: (
+        Annotated[list[Annotated[int, Field(ge=ALL_NEIGHBOURS, lt=2**31)]], Field(min_length=1), OneOrList] | None
+    ) = None
+    select: Literal["score", "loss"] = "score"
+    patience_on: Literal["selected", "either"] = "selected"
+
+    @field_validator("fanouts")
+    @classmethod
+    def _some_neighbours(cls, fanouts: list[int] | None) -> list[int] | None:
+        if fanouts and 0 in fanouts:
+            raise ValueError(f"a layer samples at least 1 neighbour, or {ALL_NEIGHBOURS} for all")
+        return fanouts
+
+    @property
+    def nodes_per_batch(self) -> int | None:
+        """Sampling every training node at once would save nothing."""
+        return self.batch_size or (SAMPLED_BATCH_SIZE if self.fanouts else None)
+
+    def epochs_of(self, stage: int) -> int:
+        planned = self.stage_epochs or [self.epochs]
+        return min(self.epochs, planned[min(stage, len(planned) - 1)])
+
+
+class FeatureSettings(Section):
+    scaling: Scaling
+    dtype: Literal["float32", "float16"]
+
+
+class WandbSettings(Section):
+    mode: Literal["auto", "online", "offline", "disabled"]
+    project: str
+    entity: str | None
+    tags: Annotated[list[str], OneOrList]
+
+
+class ExplainSettings(Section):
+    node: NonNegativeInt | None = None
+    steps: Annotated[int, Field(ge=0, le=1000)] | None = None
+
+
+class PredictSettings(Section):
+    labels: Literal["auto", "stored", "new"] = "auto"
+    probabilities: bool = False
+    embeddings: bool = False
+
+
+class PretrainSettings(Section):
+    epochs: PositiveInt
+    steps_per_epoch: Annotated[PositiveInt | None, AutoIsNone]
+    batch_size: PositiveInt
+    lr: PositiveFloat
+    weight_decay: NonNegativeFloat
+    max_dropout: Annotated[float, Field(ge=0, le=1)]
+    max_gradient_norm: PositiveFloat | None
+    valid_share: Annotated[float, Field(gt=0, lt=1)]
+    target_types: Annotated[list[str], Field(min_length=1), OneOrList] | None
+    sampler: Literal["auto", "budget", "whole"]
+    sampler_depth: Annotated[int, Field(ge=1, le=1000)]
+    sampler_width: Annotated[int, Field(ge=1, lt=2**31)]
+
+
+class FinetuneSettings(Section):
+    freeze: bool = False
+    other_features: bool = False
+
+
+class Settings(Section):
+    seed: Seed
+    runs: Annotated[int, Field(ge=1, le=100_000)]
+    rerun: bool
+    fail_fast: bool
+    predictions: bool
+    output: _Folder
+    cache: _OptionalFolder
+    mirror: _OptionalFolder
+    max_download_gb: NonNegativeFloat
+    memory_gb: Annotated[PositiveFloat | None, AutoIsNone]
+    device: str
+    deterministic: bool
+    train: TrainSettings
+    features: FeatureSettings
+    wandb: WandbSettings
+    split: SplitSettings = Auto()
+    metric: Annotated[Metric | None, AutoIsNone] = None
+    checkpoint: Annotated[
+        list[_Folder], OneOrList, BeforeValidator(lambda value: [] if value in (None, "") else value)
+    ] = Field(default_factory=list)
+    predict: PredictSettings = PredictSettings()
+    explain: ExplainSettings = ExplainSettings()
+    pretrain: PretrainSettings | None = None
+    pretrained: _OptionalFolder = None
+    finetune: FinetuneSettings = FinetuneSettings()
+    save_every: Annotated[NonNegativeFloat | None, AutoIsNone] = None
+    dry_run: bool = False
+    threads: Annotated[Annotated[int, Field(ge=1, le=4096)] | None, AutoIsNone] = None
+
+    @staticmethod
+    def parse(config: dict[str, Any]) -> "Settings":
+        config = with_first_candidate(config)
+        return checked(Settings, {key: value for key, value in config.items() if key not in GROUPS}, "")
+
+    def workspace(self, device: str = "cpu") -> Workspace:
+        auto_memory = AUTO_MEMORY_SHARE * psutil.virtual_memory().total
+        return Workspace(
+            cache=Cache(self.cache or platformdirs.user_cache_path("farhop")),
+            memory=int(self.memory_gb * 2**30 if self.memory_gb else auto_memory),
+            mirror=self.mirror,
+            max_download=self.max_download_gb * 2**30,
+            device=device,
+            hop_dtype=self.features.dtype,
+        )

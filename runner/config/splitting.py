@@ -1,0 +1,203 @@
+"""The `split` settings: which nodes a run trains, validates and tests on, and which of them it may see."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from farhop.data import splits
+from farhop.data.arrays import fingerprint
+from farhop.data.dataset import Dataset, Split
+from farhop.data.errors import FarhopError
+from farhop.runner.config.validation import AutoIsNone, Section, Seed
+
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+ROUNDING = 1e-9
+
+
+class _Protocol(Section):
+    seed: Seed | None = None
+    inductive: Annotated[bool | None, AutoIsNone] = None
+    hide_valid: bool = False
+    label_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+    def on(self, dataset: Dataset) -> "Protocol":
+        """These settings with nothing left to `auto`. Refuses a split that the dataset lacks."""
+        inductive = self.hide_valid or (dataset.inductive if self.inductive is None else self.inductive)
+        if self.hide_valid and self.inductive is False:
+            raise FarhopError("split.hide_valid=true makes a task inductive. Set it to false, or split.inductive=true.")
+        if inductive and dataset.derived_types:
+            raise FarhopError(
+                f"The features of {', '.join(dataset.derived_types)} were computed from the whole graph, so they would "
+                "reveal hidden nodes. Give your own with dataset.fill.folder, or set split.inductive=false."
+            )
+        if inductive and dataset.features_see_edges:
+            raise FarhopError(
+                "Computing features with dataset.features=structural or dataset.append reads every edge, so it would "
+                "reveal hidden nodes. Set split.inductive=false."
+            )
+        return self._resolved(dataset).model_copy(update={"inductive": inductive})
+
+    def number(self, run_seed: int, dataset: Dataset) -> int | None:
+        """Which fixed split or random draw a run takes."""
+        return run_seed if self.seed is None else self.seed
+
+    def identity(self, dataset: Dataset) -> Any:
+        """All that decides each seed's split, beyond the dataset's key."""
+        return self.model_dump(exclude={"label_fraction"} if self.label_fraction == 1 else None)
+
+    def apply(self, dataset: Dataset, number: int | None) -> Dataset:
+        if number is None:
+            return dataset
+        dataset = dataset.with_split(self.draw(dataset, number))
+        if self.label_fraction == 1:
+            return dataset
+        train = splits.fewer_labels(dataset, dataset.train, self.label_fraction, number)
+        return dataset.with_split(Split(train, dataset.valid, dataset.test))
+
+    def pretraining_nodes(self, dataset: Dataset, run_seed: int) -> np.ndarray | None:
+        """What an encoder may learn from, or None for every node."""
+        return self.visible(self.apply(dataset, self.number(run_seed, dataset)))[0] if self.inductive else None
+
+    def visible(self, dataset: Dataset) -> tuple[np.ndarray, ...]:
+        """As `Problem.visible`. A graph that holds only hidden nodes is hidden whole, unlabelled nodes included."""
+
+        def apart_from(hidden: list[np.ndarray], seen: list[np.ndarray]) -> np.ndarray:
+            shown, graph = np.ones(dataset.graph.num_nodes, bool), dataset.graph_ids
+            shown[np.concatenate(hidden)] = False
+            if graph is not None:
+                shown &= ~np.isin(graph, np.setdiff1d(graph[~shown], graph[np.concatenate(seen)]))
+            return np.flatnonzero(shown)
+
+        if not self.inductive:
+            return ()
+        without_test = apart_from([dataset.test], [dataset.train, dataset.valid])
+        if self.hide_valid:
+            return apart_from([dataset.valid, dataset.test], [dataset.train]), without_test
+        return (without_test,)
+
+    def draw(self, dataset: Dataset, number: Any) -> Split:
+        raise NotImplementedError
+
+    def _resolved(self, dataset: Dataset) -> Any:
+        return self
+
+
+class Auto(_Protocol):
+    kind: Literal["auto"] = "auto"
+
+    def _resolved(self, dataset: Dataset) -> "Protocol":
+        drawn = Random(stratified=dataset.stratify and not dataset.multilabel and dataset.graph_ids is None)
+        usual = Public() if dataset.has_split else Fixed() if dataset.fixed_splits else drawn
+        return usual.model_copy(update=self.model_dump(exclude={"kind"}))._resolved(dataset)
+
+
+class Public(_Protocol):
+    kind: Literal["public"] = "public"
+
+    def _resolved(self, dataset: Dataset) -> "Public":
+        if not dataset.has_split:
+            other = "fixed" if dataset.fixed_splits else "random"
+            raise FarhopError(f"This dataset has no public split. Use split={other}.")
+        if self.seed is not None and self.label_fraction == 1:
+            raise FarhopError("There is one public split, so split.seed chooses nothing. Add split=random or fixed.")
+        return self
+
+    def number(self, run_seed: int, dataset: Dataset) -> int | None:
+        return None if self.label_fraction == 1 else super().number(run_seed, dataset)
+
+    def identity(self, dataset: Dataset) -> Any:
+        return super().identity(dataset) if self.inductive or self.label_fraction < 1 else None
+
+    def draw(self, dataset: Dataset, number: int | None) -> Split:
+        return Split(dataset.train, dataset.valid, dataset.test)
+
+
+class Fixed(_Protocol):
+    kind: Literal["fixed"] = "fixed"
+
+    def _resolved(self, dataset: Dataset) -> "Fixed":
+        if not (count := len(dataset.fixed_splits)):
+            other = "public" if dataset.has_split else "random"
+            raise FarhopError(f"This dataset has no fixed splits. Use split={other}.")
+        if self.seed is not None and self.seed >= count:
+            raise FarhopError(f"split.seed={self.seed} names no split: this dataset's run from 0 to {count - 1}.")
+        return self
+
+    def number(self, run_seed: int, dataset: Dataset) -> int:
+        return (run_seed if self.seed is None else self.seed) % len(dataset.fixed_splits)
+
+    def identity(self, dataset: Dataset) -> Any:
+        content = [[fingerprint(np.asarray(ids)) for ids in split] for split in dataset.fixed_splits]
+        return super().identity(dataset), content
+
+    def draw(self, dataset: Dataset, number: int) -> Split:
+        return dataset.fixed_splits[number]
+
+
+class Random(_Protocol):
+    kind: Literal["random"] = "random"
+    train: Fraction = 0.6
+    valid: Fraction = 0.2
+    test: Fraction | None = None
+    stratified: bool = False
+
+    def draw(self, dataset: Dataset, number: int) -> Split:
+        if (total := self.train + self.valid + (self.test or 0)) > 1 + ROUNDING:
+            raise FarhopError(f"split.train, split.valid and split.test add up to {total:g}. Lower them to fit in 1.")
+        return splits.by_fraction(dataset, self.train, self.valid, self.test, number, self.stratified)
+
+
+class PerClass(_Protocol):
+    kind: Literal["per_class"] = "per_class"
+    train: PositiveInt
+    valid: PositiveInt
+    test: PositiveInt | None
+
+    def draw(self, dataset: Dataset, number: int) -> Split:
+        return splits.per_class(dataset, self.train, self.valid, self.test, number)
+
+
+class Planetoid(_Protocol):
+    kind: Literal["planetoid"] = "planetoid"
+    train: PositiveInt
+    valid: PositiveInt
+    test: PositiveInt
+    count_unlabelled: bool = False
+
+    def draw(self, dataset: Dataset, number: int) -> Split:
+        return splits.as_planetoid(dataset, self.train, self.valid, self.test, number, self.count_unlabelled)
+
+
+class Time(_Protocol):
+    """Pre-training has the nodes dated before `train_from`."""
+
+    kind: Literal["time"] = "time"
+    train_from: float
+    valid_from: float
+    test_from: float
+
+    def number(self, run_seed: int, dataset: Dataset) -> int | None:
+        return 0 if self.label_fraction == 1 else super().number(run_seed, dataset)
+
+    def identity(self, dataset: Dataset) -> Any:
+        return super().identity(dataset), fingerprint(dataset.times("split=time"))
+
+    def draw(self, dataset: Dataset, number: int) -> Split:
+        return splits.by_time(dataset, self.train_from, self.valid_from, self.test_from)
+
+    def visible(self, dataset: Dataset) -> tuple[np.ndarray, ...]:
+        limits = [self.valid_from] * self.hide_valid + [self.test_from] * bool(self.inductive)
+        return tuple(_dated_before(dataset, limit) for limit in limits)
+
+    def pretraining_nodes(self, dataset: Dataset, run_seed: int) -> np.ndarray:
+        return _dated_before(dataset, self.train_from)
+
+
+def _dated_before(dataset: Dataset, limit: float) -> np.ndarray:
+    """Undated nodes, such as authors, are always there."""
+    return np.flatnonzero(~(dataset.times("split=time") >= limit))
+
+
+Protocol = Public | Fixed | Random | PerClass | Planetoid | Time
+SplitSettings = Annotated[Auto | Protocol, Field(discriminator="kind")]

@@ -1,0 +1,1 @@
+"""The learning task: its targets, its metric, what training may see, and the held-out labels."""

@@ -1,0 +1,1 @@
+"""Opening a finished run to use its model."""

@@ -1,0 +1,75 @@
+"""Leaving a run before its end: by a signal, which waits until the run has been saved, or by pruning."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from farhop.data.errors import FarhopError
+from farhop.runner.process import slots
+
+ENDING = (signal.SIGINT, signal.SIGTERM)
+# submitit requeues its job on this one. Windows lacks it.
+PRE_EMPTION = getattr(signal, "SIGUSR2", signal.SIGTERM)
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which unwinds a run as Ctrl-C does."""
+
+
+class Pruned(FarhopError):
+    """A search gave up on its trial."""
+
+
+def leave(number: int, frame: Any = None) -> None:
+    raise KeyboardInterrupt if number == signal.SIGINT else Terminated
+
+
+@contextmanager
+def handled(numbers: Iterable[int], handler: Callable[[int, Any], None]) -> Iterator[dict[int, Any]]:
+    """Yields the handlers that it replaces. An ignored signal stays ignored."""
+    # Python lets only the main thread handle signals.
+    wanted = set(numbers) if threading.current_thread() is threading.main_thread() else set()
+    before = {number: old for number in wanted if (old := signal.getsignal(number)) not in (signal.SIG_IGN, None)}
+    try:
+        for number in before:
+            signal.signal(number, handler)
+        yield before
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)
+
+
+class HeldSignals:
+    """Within the `with` block, signals wait for `deliver`. A second Ctrl-C does not."""
+
+    def __init__(self) -> None:
+        self._waiting: list[int] = []
+        self._before: dict[int, Any] = {}
+        self._stack = ExitStack()
+
+    def __enter__(self) -> "HeldSignals":
+        numbers = [*ENDING, *[PRE_EMPTION] * callable(signal.getsignal(PRE_EMPTION))]
+        self._before = self._stack.enter_context(handled(numbers, self._hold))
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._stack.close()
+        while self._waiting and (error is None or issubclass(error, Exception)):
+            self.deliver(self._waiting[0])
+
+    def pending(self) -> int:
+        """The signal that is waiting, or 0."""
+        return self._waiting[0] if self._waiting else signal.SIGINT * slots.asked_to_stop()
+
+    def deliver(self, number: int) -> None:
+        """May return: submitit's handler ignores the SIGTERM that comes before a pre-emption."""
+        self._waiting = [other for other in self._waiting if other != number]
+        handler = self._before.get(number)
+        (handler if callable(handler) else leave)(number, None)
+
+    def _hold(self, number: int, frame: Any) -> None:
+        if number == signal.SIGINT and number in self._waiting:
+            raise KeyboardInterrupt
+        self._waiting.append(number)

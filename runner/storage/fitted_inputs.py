@@ -1,0 +1,108 @@
+"""What a trained model needs, beyond its weights, to be applied to another graph."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from farhop.data.dataset import Dataset, Encoding
+from farhop.data.errors import FarhopError
+from farhop.data.features.scaling import moments
+from farhop.data.propagation.label_hops import Labels
+from farhop.runner.storage.tensor_files import read_state, write_state
+
+if TYPE_CHECKING:
+    from farhop.runner.recipes.recipe import Recipe
+
+FILE = "inputs.safetensors"
+SAMPLED_EDGES = 1000
+EDGES_AT_ONCE = 2**22
+# Mixes an edge's two keys into one. Any large odd number would do.
+MIXER = 0x2545F4914F6CDD1D
+
+
+@dataclass(frozen=True)
+class RunInputs:
+    """Nodes are named by `Dataset.node_keys`.
+
+    Args:
+        data: The key of the dataset as it was loaded.
+        folder: The working folder, from which the config's relative paths lead.
+        types: A typed graph's `Schema.names`.
+        moments: Of `features.scaling=standard`.
+        pseudo_labelled: The nodes of the checkpoint's pseudo-labels, in their order.
+        edges: A sample, which tells a grown graph from another one whose ids happen to be the same.
+    """
+
+    data: str
+    folder: str
+    num_features: int | None
+    num_classes: int
+    multilabel: bool
+    class_names: list[str] | None
+    types: Any
+    encoding: Encoding | None
+    moments: np.ndarray | None
+    train: np.ndarray
+    train_classes: np.ndarray
+    pseudo_labelled: np.ndarray
+    edges: np.ndarray
+
+    @staticmethod
+    def of(recipe: "Recipe", pseudo_labels: Labels | None) -> "RunInputs":
+        dataset, problem, graph = recipe.loaded, recipe.problem, recipe.loaded.graph
+        features, seen = dataset.features, problem.visible[0].numpy() if problem.visible else None
+        is_standardised = recipe.settings.features.scaling == "standard"
+        return RunInputs(
+            data=dataset.key,
+            folder=str(Path.cwd()),
+            num_features=None if features is None else features.shape[1],
+            num_classes=int(dataset.num_classes),
+            multilabel=dataset.multilabel,
+            class_names=None if dataset.class_names is None else list(dataset.class_names),
+            types=graph.schema and graph.schema.names,
+            encoding=dataset.encoding,
+            moments=moments(features, seen) if is_standardised and features is not None else None,
+            train=dataset.node_keys(problem.train.numpy()),
+            train_classes=problem.train_classes.numpy(),
+            pseudo_labelled=dataset.node_keys(pseudo_labels.nodes.numpy() if pseudo_labels else np.empty(0, int)),
+            edges=_edge_keys(dataset, graph.edges[:: 1 + graph.num_edges // SAMPLED_EDGES]),
+        )
+
+    def write(self, folder: Path) -> None:
+        write_state(folder / FILE, _converted(vars(self), np.ndarray, torch.tensor))
+
+    @staticmethod
+    def read(folder: Path) -> "RunInputs | None":
+        """None for a run from before there was such a file."""
+        if not (path := folder / FILE).exists():
+            return None
+        try:
+            state = _converted(read_state(path, say_if_damaged=False), torch.Tensor, torch.Tensor.numpy)
+            return RunInputs(**{**state, "encoding": state["encoding"] and Encoding(*state["encoding"])})
+        except (TypeError, KeyError) as error:
+            raise FarhopError(f"{path} is damaged. Repeat that run with rerun=true.") from error
+
+    def has_grown_into(self, dataset: Dataset) -> bool:
+        """Whether most of the run's edges are still there."""
+        found = np.zeros(len(self.edges), bool)
+        for edges in dataset.graph.edge_pieces(EDGES_AT_ONCE):
+            keys = np.sort(_edge_keys(dataset, edges))
+            found |= keys.take(keys.searchsorted(self.edges), mode="clip") == self.edges
+        return 2 * int(found.sum()) > len(found)
+
+
+def _edge_keys(dataset: Dataset, edges: np.ndarray) -> np.ndarray:
+    """The same for both directions."""
+    ends = dataset.node_keys(np.asarray(edges))
+    return ends.min(axis=1) * MIXER + ends.max(axis=1)
+
+
+def _converted(value: Any, kind: type, convert: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _converted(each, kind, convert) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_converted(each, kind, convert) for each in value]
+    return convert(value) if isinstance(value, kind) else value

@@ -1,0 +1,91 @@
+"""Skipping a grid's finished job at once. Naming its runs would take importing torch and reading the data.
+
+A receipt is filed under all that could give those runs other names. Wherever that is in doubt there is no receipt,
+and the job finds its finished runs the slow way.
+"""
+
+import json
+import os
+import socket
+import sysconfig
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from farhop.data.arrays import key_of
+from farhop.data.progress import say
+from farhop.runner.config import catalog
+from farhop.runner.config.settings import Settings
+from farhop.runner.process.files import RUN_FORMAT, run_name, write_json
+
+FORMAT = 1
+# Any change to the first two may change a loader. Installing into the first, or the last, may bring a GPU.
+SURROUNDINGS = (Path(sysconfig.get_path("purelib")), catalog.BUILT_IN.with_name("data"), Path("/dev/nvidiactl"))
+LOADERS_WITHOUT_FILES = ("digits", "synthetic", "motifs")
+LOADERS_OF_ONE_FOLDER = ("planetoid", "geom_gcn", "npz", "heco", "communities", "dgl_archives", "ogb", "ogb_typed")
+
+Results = list[dict[str, Any]]
+
+
+def unless_finished(config: dict[str, Any], train: Callable[[], Results]) -> Results:
+    if (path := _receipt_of(config)) is None:
+        return train()
+    output = path.parents[2]
+    if results := _redeem(path, output, config["predictions"]):
+        say(f"{results[0]['configuration']}: already finished, so skipped (rerun=true runs it again)")
+        return results
+    results = train()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(".lock")):
+        write_json(path, {"format": FORMAT, "runs": [run_name(each) for each in results]})
+    return results
+
+
+def _redeem(path: Path, output: Path, needs_predictions: bool) -> Results:
+    try:
+        receipt = json.loads(path.read_bytes())
+        folders = [output / name for name in receipt["runs"]] if receipt["format"] == FORMAT else []
+        results = [json.loads((folder / "result.json").read_bytes()) for folder in folders]
+        are_whole = all((each["format"], each["status"]) == (RUN_FORMAT, "finished") for each in results)
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+    if needs_predictions and not all((folder / "predictions.csv").exists() for folder in folders):
+        return []
+    return [result | {"skipped": True} for result in results] if are_whole else []
+
+
+def _receipt_of(config: dict[str, Any]) -> Path | None:
+    if config["task"]["_target_"] != catalog.TRAIN_TASK or "WANDB_SWEEP_ID" in os.environ:
+        return None
+    settings, dataset = Settings.parse(config), config["dataset"]
+    if settings.rerun or settings.pretrained or any(_reads_other_files(config)):
+        return None
+    files = [*SURROUNDINGS, *SURROUNDINGS[1].rglob("*.py")]
+    if (loader := str(dataset.get("_target_")).rpartition(".")[0].rpartition(".")[2]) not in LOADERS_WITHOUT_FILES:
+        root = settings.mirror or settings.workspace().cache.downloads
+        name = str(dataset.get("name"))
+        folder = root / (name.replace("-", "_") if loader.startswith("ogb") else name)
+        if loader not in LOADERS_OF_ONE_FOLDER or not folder.is_dir():
+            return None
+        files += [Path(parent, each) for parent, _, names in os.walk(folder, followlinks=True) for each in names]
+    stamps = [(str(file.absolute()), _stamp(file)) for file in sorted(files)]
+    key = key_of(config, stamps, socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"))
+    return settings.output / "multirun" / "receipts" / f"{key}.json"
+
+
+def _reads_other_files(section: Any) -> Iterator[bool]:
+    """A user's code, a teacher's config or run, or features from a folder or file."""
+    for key, value in section.items() if isinstance(section, dict) else ():
+        yield key == "_target_" and not str(value).startswith("farhop.")
+        yield (key == "teacher" and value != "previous") or (key == "folder" and value is not None)
+        yield key == "features" and isinstance(value, str) and "." in value
+        yield from _reads_other_files(value)
+
+
+def _stamp(file: Path) -> tuple[int, int, int] | None:
+    if not file.exists():
+        return None
+    stat = file.stat()
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

@@ -1,0 +1,107 @@
+"""Whoever follows a job's validation scores as they come: an Optuna study, or a W&B agent."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import fmean
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+
+from farhop.runner.config.settings import Settings
+from farhop.runner.config.validation import plugin_settings
+from farhop.runner.process.interruptions import Pruned
+from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.storage.tracking import Tracker
+
+# A trial's steps are its first stage's epochs, and from here on its finished seeds.
+FIRST_SEED_STEP = 10**9
+
+
+class Watcher:
+    """`logs` says that it takes the place of the seeds' own W&B runs."""
+
+    logs = False
+
+    def after_epoch(self, seed: int, metrics: dict[str, Any]) -> None:
+        pass
+
+    def after_seed(self, results: list[dict[str, Any]]) -> None:
+        pass
+
+
+class TrialWatcher(Watcher):
+    """Asks the pruner during the first seed's first stage, and after each seed but the last."""
+
+    def __init__(self, trial: Any, every: int, settings: Settings) -> None:
+        self._trial, self._every, self._settings = trial, every, settings
+        self._best: float | None = None
+        # A trial that goes on after an interruption replays its epochs.
+        self._reported = set(trial.study.get_trials(deepcopy=False)[trial.number].intermediate_values)
+
+    def after_epoch(self, seed: int, metrics: dict[str, Any]) -> None:
+        if seed != self._settings.seed or metrics["stage"]:
+            return
+        if "valid" in metrics:
+            self._best = max(metrics["valid"], self._best or 0)
+        is_last = metrics["epoch"] == self._settings.train.epochs_of(0)
+        if self._best is not None and metrics["epoch"] % self._every == 0 and not is_last:
+            self._ask(self._best, metrics["epoch"], f"epoch {metrics['epoch']}")
+
+    def after_seed(self, results: list[dict[str, Any]]) -> None:
+        if len(results) < self._settings.runs:
+            mean = fmean(result["valid"] for result in results)
+            self._ask(mean, FIRST_SEED_STEP + len(results), f"seed {results[-1]['seed']}")
+
+    def _ask(self, score: float, step: int, moment: str) -> None:
+        if step not in self._reported:
+            self._trial.report(score, step)
+        if step >= max(self._reported, default=0) and self._trial.should_prune():
+            raise Pruned(f"Pruned after {moment}: {score:.2%} on validation is below the earlier trials' median.")
+
+
+class AgentWatcher(Watcher):
+    """An agent expects one W&B run from each command, also when that has several seeds or skips them."""
+
+    logs = True
+
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
+        self.summary: dict[str, Any] = {}
+
+    def after_epoch(self, seed: int, metrics: dict[str, Any]) -> None:
+        self._tracker.log({"seed": seed, **metrics})
+
+    def after_seed(self, results: list[dict[str, Any]]) -> None:
+        self.summary = {"mean_valid": fmean(result["valid"] for result in results), "runs": len(results)}
+
+
+@contextmanager
+def watching(recipe: Recipe, wandb_mode: str) -> Iterator[Watcher]:
+    if os.environ.get("WANDB_SWEEP_ID") and wandb_mode != "disabled":
+        recipe.settings.output.mkdir(parents=True, exist_ok=True)
+        about = recipe.name, recipe.config, "sweep", recipe.name
+        tracker = Tracker(recipe.settings.wandb, wandb_mode, recipe.settings.output, *about)
+        watcher, status = AgentWatcher(tracker), "failed"
+        try:
+            yield watcher
+            tracker.log(watcher.summary)
+            status = "finished"
+        finally:
+            tracker.finish({"status": status})
+    else:
+        yield _trial_watcher(recipe.settings) or Watcher()
+
+
+def _trial_watcher(settings: Settings) -> Watcher | None:
+    hydra: Any = HydraConfig.get() if HydraConfig.initialized() else None
+    if not hydra or hydra.mode != RunMode.MULTIRUN or hydra.sweeper._target_ != "hydra_plugins.farhop.OptunaSweeper":
+        return None
+    from farhop.runner.sweep.search.settings import SearchSettings
+
+    search = plugin_settings(SearchSettings, hydra, "sweeper")
+    if search.prune_every is None or search.study_name is None:
+        return None
+    _, take_up = search.open(search.study_name, settings.output)
+    return TrialWatcher(take_up(hydra.job.num), search.prune_every, settings)

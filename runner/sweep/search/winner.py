@@ -1,0 +1,48 @@
+"""A search's best configuration, as an experiment file."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from farhop.runner.config import catalog
+from farhop.runner.config.provenance import DECIDING, chosen_tricks
+from farhop.runner.process.files import replacing
+
+ANNOUNCEMENT = "winner.txt"
+
+
+def searches_in(output: Path) -> Path:
+    return output / "searches"
+
+
+def write_winner(job: DictConfig, name: str, summary: str, output: Path, sweep: Path) -> None:
+    """With every deciding setting, so that it needs neither the defaults nor an experiment that it began from."""
+    places = [key for key in ("mirror", "cache") if not OmegaConf.is_interpolation(job, key)]
+    candidates = ["auto"] * bool(OmegaConf.select(job, "auto.candidates"))
+    content: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*DECIDING, *candidates, "seed", "runs", *places]))
+    content["trick"], chosen = chosen_tricks(content), job.hydra.runtime.choices
+    groups = {group: chosen[group] for group in ("dataset", "split", "model")}
+    groups["trick"] = list(content["trick"]) or "none"
+    content["dataset"] = {
+        key: value for key, value in content["dataset"].items() if not key.endswith(catalog.ADDRESS_KEYS)
+    }
+    defaults = [{f"override /{group}": choice} for group, choice in groups.items()]
+
+    # Hydra takes one --config-dir, so a winner that may need the user's configs has to lie among them.
+    folder = next(iter(catalog.user_folders(job.hydra)), searches_in(output))
+    experiment = f"{chosen['dataset']}/{name}"
+    (path := folder / "experiment" / f"{experiment}.yaml").parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        text = OmegaConf.to_yaml({"defaults": defaults, **content})
+        partial.write_text(f"# @package _global_\n# {summary}\n{text}", encoding="utf-8")
+    command = shlex.join(["farhop", f"--config-dir={folder}", f"experiment={experiment}"])
+    (sweep / ANNOUNCEMENT).write_text(f"{summary}.\nIt is {path}, and runs with:\n{command}\n", encoding="utf-8")
+
+
+def announce_winner(sweep: Path) -> bool:
+    """After the report, which would scroll it away. False if the sweep has no winner."""
+    if found := (sweep / ANNOUNCEMENT).exists():
+        print(f"\n{(sweep / ANNOUNCEMENT).read_text(encoding='utf-8')}", end="")
+    return found
