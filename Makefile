@@ -21,6 +21,7 @@ test-full: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy -p farhop.data -p farhop.models -p farhop.runner -p hydra_plugins.farhop
 	$(BIN)/mypy benchmarks results
 

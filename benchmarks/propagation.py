@@ -13,7 +13,7 @@ from farhop.data.propagation.adjacency import Adjacency
 from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.propagation.sparse_hop import SparseHop
-from farhop.runner.config.dataset_source import Source
+from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.settings import Settings
 
 ROUNDS = 11
@@ -23,7 +23,7 @@ GENERATED = "nodes=600000", "degree=50", "communities=300", "classes=47", "withi
 def measure(name: str, width: int, *overrides: str) -> dict[str, Any]:
     config = compose(*overrides)
     workspace = Settings.parse(config).workspace()
-    dataset: Dataset = Source(config["dataset"]).load(workspace)
+    dataset: Dataset = DatasetSource(config["dataset"]).load(workspace)
     x = np.random.default_rng(0).standard_normal((dataset.graph.num_nodes, width), np.float32)
     graph, mean = dgl_graph(dataset), operator_named("mean_reversed")
     plain = Propagator(dataset.graph, mean, workspace).hop

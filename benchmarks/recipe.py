@@ -12,10 +12,8 @@ from dataclasses import replace
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 import numpy as np
-from support.harness import cold_cache, compose, report, require, timed
+from support.harness import cold_cache, compose, execution, report, require, timed
 from support.published import PublishedRLU, dgl_graph
-
-from farhop.runner.recipes.recipe import Recipe
 
 GRAPH = (
     "degree=50.5",
@@ -41,16 +39,16 @@ LARGEST_GAP = 0.015
 
 
 def main() -> None:
-    Recipe(compose(*SETTINGS, "dataset.nodes=500", "train.epochs=1")).train(0, lambda _: None, "loading the kernels")
+    execution(compose(*SETTINGS, "dataset.nodes=500", "train.epochs=1")).run()  # Loads the kernels.
     config = compose(*SETTINGS, "dataset.nodes=49000", "train.stage_epochs=[40,10,10]")
-    dataset, random = Recipe(config).dataset, np.random.default_rng(0)
+    dataset, random = execution(config).plan.first.dataset, np.random.default_rng(0)
     redrawn = random.integers(dataset.num_classes, size=len(dataset.labels))
     dataset = replace(dataset, labels=np.where(random.random(len(redrawn)) < LABEL_NOISE, redrawn, dataset.labels))
     published = PublishedRLU(dataset, dgl_graph(dataset), config)
     epochs, turns = published.epochs(), []
 
     start = time.perf_counter()
-    outcome = Recipe(config, dataset).train(0, lambda _: turns.append(timed(lambda: next(epochs))), "farhop")
+    outcome = replace(execution(config, dataset), log=lambda _: turns.append(timed(lambda: next(epochs)))).run()
     farhop_seconds = time.perf_counter() - start - sum(turns)
     baseline_seconds = sum(turns) + timed(lambda: list(epochs))
 

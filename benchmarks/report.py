@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from support.harness import compose, interleave, report, require
 
-from farhop.runner.config.provenance import flat_settings
+from farhop.runner.config.deciding import flat_settings
 
 SIZES, SEEDS = (1000, 10_000), 5
 
@@ -25,7 +25,12 @@ def write_results(output: Path, count: int) -> None:
         number, seed = divmod(index, SEEDS)
         (folder := output / f"{number}_seed{seed}").mkdir(parents=True)
         result = {"format": 1, "status": "finished", "dataset": "made_up", "generated": True, "model": "gamlp"}
-        result |= {"tricks": ["rlu"] * (number % 2), "seed": seed, "configuration": str(number), "metric": "accuracy"}
+        result |= {
+            "tricks": ["rlu"] if number % 2 else [],
+            "seed": seed,
+            "configuration": str(number),
+            "metric": "accuracy",
+        }
         result |= {"valid": random.normal(0.8, 0.01), "test": random.normal(0.8, 0.01), "parameters": 1, "seconds": 1}
         result |= {"command": [f"model.hidden={number}"], "settings": settings | {"model.hidden": number}}
         (folder / "result.json").write_text(json.dumps(result, indent=2))

@@ -16,7 +16,7 @@ from support.literal_sampler import LiteralSampler
 from farhop.data.propagation.adjacency import build_adjacency
 from farhop.data.propagation.budget_sampler import BudgetSampler
 from farhop.data.propagation.operators import operator_named
-from farhop.runner.config.dataset_source import Source
+from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.settings import Settings
 
 DRAWS = 20
@@ -24,7 +24,7 @@ DRAWS = 20
 if __name__ == "__main__":
     config = compose("dataset=ogbn-arxiv")
     workspace, sizes = Settings.parse(config).workspace(), config["pretrain"]
-    graph = Source(config["dataset"]).load(workspace).graph
+    graph = DatasetSource(config["dataset"]).load(workspace).graph
     shape, random = (sizes["sampler_depth"], sizes["sampler_width"]), np.random.default_rng(0)
     ours = BudgetSampler(build_adjacency(graph, operator_named("dad").structure, workspace), None, *shape)
     targets = [random.choice(graph.num_nodes, sizes["batch_size"], replace=False) for _ in range(DRAWS)]

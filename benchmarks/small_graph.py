@@ -4,11 +4,10 @@ from statistics import fmean
 
 import torch
 import torch.nn.functional as F
-from support.harness import cold_cache, compose, interleave, report, require
+from support.harness import cold_cache, compose, execution, interleave, report, require
 from torch_geometric.nn import GCNConv
 
 from farhop.data import Dataset
-from farhop.runner.recipes.recipe import Recipe
 
 HIDDEN, EPOCHS, ROUNDS = 16, 200, 5
 LARGEST_GAP = 0.015
@@ -42,12 +41,12 @@ def main() -> None:
     model = f"model.hidden={HIDDEN}", "model.layers=2", "model.dropout=0.5", "model.input_dropout=0.5"
     training = f"train.epochs={EPOCHS}", "train.lr=0.01", "train.weight_decay=5e-4", "features.scaling=l1"
     config = compose("dataset=cora", "model=gcn", "device=cpu", *model, *training)
-    dataset = Recipe(config).dataset
+    dataset = execution(config).plan.first.dataset
     ours: list[float] = []
     theirs: list[float] = []
     contenders = {
         "pyg": lambda: theirs.append(train_with_pyg(dataset, seed=len(theirs))),
-        "farhop": lambda: ours.append(Recipe(config, dataset).train(len(ours), lambda _: None, "farhop").test),
+        "farhop": lambda: ours.append(execution(config, dataset, len(ours)).run().test),
     }
     seconds = interleave(contenders, ROUNDS)
     accuracies = {"farhop": fmean(ours), "pyg": fmean(theirs)}

@@ -17,7 +17,7 @@ import psutil
 from support.harness import cold_cache, compose, report, require, timed
 
 from farhop.data import import_dgl
-from farhop.runner.config.dataset_source import Source
+from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.settings import Settings
 
 NODES, EDGES_PER_NODE, COLUMNS, CLASSES, ROUNDS = 1_000_000, 10, 8, 10, 3
@@ -40,7 +40,7 @@ def write_tables(folder: Path, nodes: int) -> None:
 
 def load(who: str, folder: str) -> dict[str, Any]:
     config = compose("dataset=table", f"dataset.nodes='{folder}/nodes.csv'", f"dataset.edges='{folder}/edges.csv'")
-    source, workspace, dgl = Source(config["dataset"]), Settings.parse(config).workspace(), import_dgl()
+    source, workspace, dgl = DatasetSource(config["dataset"]), Settings.parse(config).workspace(), import_dgl()
     # Writing its cache is no part of loading.
     dgl.data.CSVDataset.save = lambda _: None
     loaded: list[Any] = []

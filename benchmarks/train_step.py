@@ -14,7 +14,7 @@ from support.harness import cold_cache, interleave, report
 from support.steps import CASES, Steps
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from farhop.runner.process.devices import MemoryMeter
+from farhop.runner.process.machine import MemoryMeter
 
 BATCH, ROUNDS = 10_000, 7
 

@@ -42,6 +42,8 @@ class ArrayWriter:
 
 
 class EntryWriter:
+    """Collects the arrays of a cache entry that is being built."""
+
     def __init__(self, folder: Path, durable: bool) -> None:
         self.folder, self._durable = folder, durable
         self.arrays: dict[str, dict[str, Any]] = {}
@@ -78,13 +80,18 @@ def _write_header(file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype) -> No
 
 @dataclass(frozen=True)
 class Listing:
+    """An entry as `task=cache` shows it."""
+
     name: str
     description: str
     size: int
 
 
 class Cache:
-    """Entries are named `<family>` or `<family>.<part>`. A family shares one lock."""
+    """The folder of derived arrays and downloads.
+
+    Entries are named `<family>` or `<family>.<part>`. A family shares one lock.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root

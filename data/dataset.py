@@ -5,17 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from farhop.data.arrays import StoredArray, fingerprint, key_of, text_keys
 from farhop.data.errors import FarhopError, suggest
 from farhop.data.graph import Graph, check_node_ids
+from farhop.data.targets import MULTI_LABEL, SINGLE_LABEL, UNLABELLED, MetricName, TargetType, checked_labels
 
-UNLABELLED = -1
 SPLITS = ("train", "valid", "test")
-Metric = Literal["accuracy", "balanced_accuracy", "micro_f1", "macro_f1", "roc_auc"]
 _NOT_GIVEN = np.empty(0, np.int64)
 
 
@@ -36,7 +35,8 @@ class Encoding(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
-    """
+    """A graph with its features, labels and published splits.
+
     Args:
         graph: The edges.
         features: Shape (N, F), or None.
@@ -70,7 +70,7 @@ class Dataset:
     fixed_splits: Sequence[Split] = ()
     graph_ids: np.ndarray | None = None
     inductive: bool = False
-    metric: Metric | None = None
+    metric: MetricName | None = None
     ogb_name: str | None = None
     generated: bool = False
     why_no_features: str = "the dataset has none"
@@ -93,13 +93,13 @@ class Dataset:
             check_finite(features, "The feature matrix")
             object.__setattr__(self, "features", features)
         if not isinstance(self.labels, StoredArray):
-            object.__setattr__(self, "labels", self._checked_labels())
+            object.__setattr__(self, "labels", checked_labels(np.asarray(self.labels), nodes, self.num_classes))
         if self.is_labelled(slice(self.graph.num_classified, None)).any():
             raise FarhopError("Only the first node type of a typed graph may have labels.")
         if self.graph_ids is not None:
             object.__setattr__(self, "graph_ids", self._checked_graph_ids())
-        if self.metric not in (None, *get_args(Metric)):
-            raise FarhopError(f"There is no metric named {self.metric}. {suggest(str(self.metric), get_args(Metric))}")
+        if self.metric not in (None, *(metrics := get_args(MetricName))):
+            raise FarhopError(f"There is no metric named {self.metric}. {suggest(str(self.metric), metrics)}")
         for name, count in [("node_ids", nodes), ("class_names", self.num_classes)]:
             if (names := getattr(self, name)) is not None:
                 object.__setattr__(self, name, names := list(map(str, names)))
@@ -109,8 +109,12 @@ class Dataset:
             self._set_split(Split(self.train, self.valid, self.test))
 
     @property
+    def target_type(self) -> TargetType:
+        return MULTI_LABEL if self.labels.ndim == 2 else SINGLE_LABEL
+
+    @property
     def multilabel(self) -> bool:
-        return self.labels.ndim == 2
+        return self.target_type is MULTI_LABEL
 
     @property
     def has_split(self) -> bool:
@@ -144,9 +148,8 @@ class Dataset:
         arrays += [] if self.graph_ids is None else [self.graph_ids]
         # A run's files hold these too, so a renamed node must not find the old run finished.
         names = [self.node_ids and fingerprint(self._id_keys), self.class_names, self.encoding and self.encoding.text]
-        return key_of(
-            self.graph.key, int(self.num_classes), self.ogb_name, *map(fingerprint, arrays), *names * any(names)
-        )
+        names = names if any(names) else []
+        return key_of(self.graph.key, int(self.num_classes), self.ogb_name, *map(fingerprint, arrays), *names)
 
     @cached_property
     def _id_keys(self) -> np.ndarray:
@@ -164,26 +167,6 @@ class Dataset:
         if times.shape != (nodes,) or times.dtype.kind not in "iuf" or np.isinf(times).any():
             raise FarhopError(f"Dates must be finite numbers of shape ({nodes},), not {times.dtype} {times.shape}.")
         return times.astype(np.float64)
-
-    def _checked_labels(self) -> np.ndarray:
-        labels, nodes = np.asarray(self.labels), self.graph.num_nodes
-        if labels.shape == (nodes,):
-            return class_numbers(labels, self.num_classes, "The label list")
-        if labels.shape != (nodes, self.num_classes):
-            raise FarhopError(
-                f"{nodes:,} nodes need labels of shape ({nodes},), not {labels.shape}. "
-                f"A multi-label task has shape ({nodes}, {self.num_classes})."
-            )
-        if labels.dtype.kind not in "biuf":
-            raise FarhopError(f"The label matrix must hold zeros and ones, not {labels.dtype}.")
-        unlabelled = (np.isnan(labels) | (labels == UNLABELLED)).all(axis=1, keepdims=True)
-        if (stray := (labels != 0) & (labels != 1) & ~unlabelled).any():
-            node, column = np.argwhere(stray)[0]
-            raise FarhopError(
-                f"The label matrix has {labels[node, column]} for node {node}, column {column}. "
-                "A row holds zeros and ones, or only -1 or NaN for an unlabelled node."
-            )
-        return np.where(unlabelled, np.int8(UNLABELLED), labels == 1)
 
     def _checked_graph_ids(self) -> np.ndarray:
         ids, nodes = np.asarray(self.graph_ids), self.graph.num_nodes
@@ -223,16 +206,3 @@ def check_finite(features: np.ndarray, source: str, first_node: int = 0) -> None
             f"{source} has {features[row, column]} for node {first_node + row}, column {column}. "
             "Features must be finite numbers."
         )
-
-
-def class_numbers(labels: np.ndarray, num_classes: int, source: str, first_node: int = 0) -> np.ndarray:
-    """Labels as integers. NaN is masked before the cast, which would turn it into an arbitrary number."""
-    if labels.dtype.kind not in "biuf":
-        raise FarhopError(f"{source} must hold class numbers, not {labels.dtype}.")
-    labels = np.where(np.isnan(labels), UNLABELLED, labels.astype(np.float64))
-    if len(stray := np.flatnonzero((labels < UNLABELLED) | (labels >= num_classes) | (labels != labels.round()))):
-        raise FarhopError(
-            f"{source} gives node {first_node + stray[0]} the label {labels[stray[0]]:g}, "
-            f"but classes run from 0 to {num_classes - 1}."
-        )
-    return labels.astype(np.int32)

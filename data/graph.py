@@ -30,7 +30,8 @@ class Edges(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """
+    """A list of edges, with the node types and relations if it has several.
+
     Args:
         edges: Node ids of shape (E, 2), source then target, or of shape (2, E) through `edges.T`.
         num_nodes: Ids run from 0 to `num_nodes - 1`.

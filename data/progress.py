@@ -24,6 +24,8 @@ def say_once(message: str) -> None:
 
 
 class Bar:
+    """The progress of one piece of work."""
+
     def __init__(self, description: str, total: float | None, display: Progress | None) -> None:
         self.description = description
         self.total = total

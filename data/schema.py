@@ -13,7 +13,9 @@ Relation = tuple[str, str, str]
 
 @dataclass(frozen=True)
 class Schema:
-    """Each type has a stretch of the node ids, and each relation a stretch of the edge list, in the order given.
+    """A typed graph's types and relations.
+
+    Each type has a stretch of the node ids, and each relation a stretch of the edge list, in the order given.
 
     Args:
         nodes: How many each type has. Only the first type is classified.

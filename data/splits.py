@@ -80,7 +80,7 @@ def as_planetoid(dataset: Dataset, train: int, valid: int, test: int, seed: int,
 def fewer_labels(dataset: Dataset, train: np.ndarray, fraction: float, seed: int) -> np.ndarray:
     """That share of each class's training nodes, and at least one. A smaller share is part of a larger one."""
     shuffled = np.random.default_rng([seed, STREAM, 1]).permutation(np.sort(train))
-    classes = np.zeros(len(train)) if dataset.multilabel else dataset.labels[shuffled]
+    classes = dataset.labels[shuffled] if dataset.target_type.has_one_class else np.zeros(len(train))
     groups = (shuffled[classes == label] for label in np.unique(classes))
     return np.concatenate([members[: max(1, round(fraction * len(members)))] for members in groups])
 
@@ -99,8 +99,8 @@ def by_time(dataset: Dataset, train_from: float, valid_from: float, test_from: f
 
 
 def _classes(dataset: Dataset, setting: str) -> dict[int, np.ndarray]:
-    if dataset.multilabel:
-        raise FarhopError(f"{setting} needs one class for each node, and this task is multi-label. Use split=random.")
+    if not (kind := dataset.target_type).has_one_class:
+        raise FarhopError(f"{setting} needs one class for each node, and this task is {kind.name}. Use split=random.")
     labelled = np.flatnonzero(dataset.is_labelled())
     by_class = labelled[np.argsort(dataset.labels[labelled], kind="stable")]
     if not len(by_class):

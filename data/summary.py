@@ -10,17 +10,17 @@ LISTED_CLASSES = 6
 
 def summary(dataset: Dataset) -> list[str]:
     """It counts held-out labels too, so it is only ever shown."""
-    graph, labelled = dataset.graph, dataset.is_labelled()
+    graph, labelled, kind = dataset.graph, dataset.is_labelled(), dataset.target_type
     connected, alike, compared = np.zeros(graph.num_nodes, bool), 0, 0
     for edges in graph.edge_pieces(EDGES_AT_ONCE):
         edges = edges[edges[:, 0] != edges[:, 1]]
         connected[edges.ravel()] = True
-        if not dataset.multilabel:
+        if kind.has_one_class:
             ends = np.asarray(dataset.labels)[edges[labelled[edges].all(axis=1)]]
             alike, compared = alike + int((ends[:, 0] == ends[:, 1]).sum()), compared + len(ends)
 
     known = np.asarray(dataset.labels[labelled])
-    counts = known.sum(axis=0) if dataset.multilabel else np.bincount(known, minlength=dataset.num_classes)
+    counts = np.bincount(known, minlength=dataset.num_classes) if kind.has_one_class else known.sum(axis=0)
     shares = counts / max(len(known), 1)
     names = dataset.class_names or range(dataset.num_classes)
     classes = [f"{names[index]} {shares[index]:.1%}" for index in np.argsort(-shares, kind="stable")]
@@ -30,10 +30,15 @@ def summary(dataset: Dataset) -> list[str]:
     lines = [
         f"{graph.num_nodes:,} nodes with {width} features, {graph.num_edges:,} "
         f"{'undirected' if graph.undirected else 'directed'} edges, {np.count_nonzero(~connected):,} isolated nodes",
-        f"{dataset.num_classes:,} {'labels' if dataset.multilabel else 'classes'}: {', '.join(classes)}",
+        f"{dataset.num_classes:,} {kind.columns}: {', '.join(classes)}",
         f"{len(dataset.train):,} training, {len(dataset.valid):,} validation and {len(dataset.test):,} test nodes; "
         f"{graph.num_classified - len(known):,} without a label",
     ]
     if compared:
         lines.insert(2, f"homophily {alike / compared:.2f}, where chance would give {shares @ shares:.2f}")
     return lines
+
+
+def marked(name: str, is_generated: bool) -> str:
+    """A dataset's name as every output gives it."""
+    return f"{name} (generated)" if is_generated else name

@@ -1,50 +1,23 @@
-"""A dataset from a typed graph, and the settings for its types without features."""
+"""A dataset from a typed graph."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
+from farhop.data.features.fill_settings import Fill
 from farhop.data.graph import Graph
-
-if TYPE_CHECKING:
-    from farhop.data.workspace import Workspace
-
-
-class EmbeddingSettings(BaseModel):
-    """The edges of a batch share `negatives` false ends. `penalty` weighs the cubes of the batch's embeddings."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    width: int = Field(default=256, ge=2, le=10_000, multiple_of=2)
-    steps: PositiveInt = 2000
-    batch_size: int = Field(default=1000, ge=1, le=100_000)
-    negatives: int = Field(default=200, ge=1, le=10_000)
-    margin: PositiveFloat = 10.0
-    lr: PositiveFloat = 0.1
-    penalty: NonNegativeFloat = 2e-6
-    seed: NonNegativeInt = 0
-
-
-class Fill(BaseModel):
-    """Where a type without features gets them. A `folder` with a <type>.npy or <type>.pt for each replaces `method`."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-    method: Literal["neighbours", "complex", "transe"] = "neighbours"
-    folder: str | None = None
-    embedding: EmbeddingSettings = EmbeddingSettings()
+from farhop.data.workspace import Workspace
 
 
 def typed_dataset(
     graph: Graph,
     features: Mapping[str, np.ndarray],
     labels: np.ndarray,
-    workspace: "Workspace",
+    workspace: Workspace,
     fill: Fill | None = None,
     **rest: Any,
 ) -> Dataset:

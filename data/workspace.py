@@ -14,9 +14,10 @@ BLOCK_SHARE = 0.6
 
 @dataclass(frozen=True)
 class Workspace:
-    """
+    """The cache, the mirror, the memory budget and the device that loading and propagation use.
+
     Args:
-        review: Called by a loader before slow work, so that a job that cannot fit is refused first. It gets the
+        preflight: Called by a loader before slow work, so that a job that cannot fit is refused first. It gets the
             dataset with placeholders for its large arrays, and the disk space that loading will take.
     """
 
@@ -26,7 +27,12 @@ class Workspace:
     max_download: float = float("inf")
     device: str = "cpu"
     hop_dtype: str = "float32"
-    review: Callable[[Dataset, int], None] | None = None
+    preflight: Callable[[Dataset, int], None] | None = None
+
+    @property
+    def review(self) -> Callable[[Dataset, int], None] | None:
+        """Users' loaders may know `preflight` by this name."""
+        return self.preflight
 
     @property
     def block_memory(self) -> int:

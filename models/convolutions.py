@@ -66,6 +66,8 @@ def attend(graph: Any, values: Tensor, scores: Tensor, rate: float, training: bo
 
 
 class GCNLayer(GraphConv):
+    """DGL's GraphConv, for sparse features and sampled blocks too."""
+
     def __init__(self, in_width: int, out_width: int) -> None:
         # Without self-loops, a node with no edges gets the bias alone.
         super().__init__(in_width, out_width, allow_zero_in_degree=True)
@@ -81,6 +83,8 @@ class GCNLayer(GraphConv):
 
 
 class SAGELayer(SAGEConv):
+    """DGL's SAGEConv, for sparse features too."""
+
     def __init__(self, in_width: int, out_width: int, aggregator: Aggregator) -> None:
         super().__init__(in_width, out_width, aggregator)
         self.aggregator = aggregator
@@ -96,7 +100,7 @@ class SAGELayer(SAGEConv):
 
 
 class GATLayer(GATConv):
-    """The heads, each of `head_width`, are concatenated or averaged."""
+    """Graph attention. The heads, each of `head_width`, are concatenated or averaged."""
 
     def __init__(
         self, in_width: int, head_width: int, heads: int, attention_dropout: float, bias: bool, average: bool

@@ -13,6 +13,8 @@ from farhop.models.settings import DropRate, Hops, OneOrMore, Share, Size
 
 
 class _Affine(nn.Linear):
+    """One affine map, whose input counts as the embedding."""
+
     @property
     def readout(self) -> nn.Module:
         return self

@@ -124,7 +124,9 @@ class TypedLinear(nn.ModuleList):
 
 @dataclass(frozen=True)
 class Messages:
-    """A node sends the same key and value along all its arcs of one relation and time gap, so each is computed once.
+    """A layer's keys and values, indexed by arc.
+
+    A node sends the same key and value along all its arcs of one relation and time gap, so each is computed once.
 
     Args:
         graph: From the distinct messages, which are sorted by relation, to the receivers.
@@ -155,7 +157,8 @@ class Messages:
 
 
 class HGTLayer(nn.Module):
-    """
+    """One layer of typed attention.
+
     Shapes:
         input (sources, width), output (receivers, width)
     """

@@ -96,5 +96,7 @@ class SpreadInputs:
 
 @runtime_checkable
 class HasParameterGroups(Protocol):
+    """A model that gives some parameters optimiser settings of their own."""
+
     def parameter_groups(self) -> list[dict[str, Any]]:
         """As torch's optimisers take them. What a group leaves unsaid comes from `train.*`."""

@@ -9,7 +9,9 @@ from farhop.models.inputs import LayeredInputs
 
 
 class LayeredModel(nn.Module):
-    """`embed`, then `convolve` once for each layer, `combine` and `classify`. Only `convolve` sees edges.
+    """A message-passing model in steps.
+
+    `embed`, then `convolve` once for each layer, `combine` and `classify`. Only `convolve` sees edges.
 
     The runner also calls the steps itself, to take a large graph through one layer at a time.
 

@@ -88,7 +88,10 @@ class PHGCN(ConvolutionStack):
 
 
 class DistanceLayer(nn.Module):
-    """`shape` is (heads, head width, dimensions). With two halves and no `global_means`, the second is the value."""
+    """One layer of attention by distance.
+
+    `shape` is (heads, head width, dimensions). With two halves and no `global_means`, the second is the value.
+    """
 
     def __init__(
         self,

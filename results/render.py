@@ -16,7 +16,7 @@ from collect import Row, read_rows
 from matplotlib.figure import Figure
 
 from farhop.runner.config import catalog
-from farhop.runner.reproduction.reference import Reference, Score
+from farhop.runner.reproduction.reference import MeanScore, Reference
 
 HERE = Path(__file__).parent
 DOCS = HERE.with_name("docs")
@@ -49,18 +49,18 @@ def references(are_ogb: bool) -> dict[str, Reference]:
     return {name: Reference(**written) for name in names if (written := reference_of(name))}
 
 
-def score(row: Row, part: str = "test", decimals: int = 2) -> Score:
+def score(row: Row, part: str = "test", decimals: int = 2) -> MeanScore:
     deviation = row[f"{part}_deviation"]
-    return Score(100 * float(row[part]), 100 * float(deviation) if deviation else None, decimals)
+    return MeanScore(100 * float(row[part]), 100 * float(deviation) if deviation else None, decimals)
 
 
-def gain(dataset: str, model: str, trick: str) -> tuple[Score, int] | None:
+def gain(dataset: str, model: str, trick: str) -> tuple[MeanScore, int] | None:
     """Over the seeds that both have, and how many those are."""
     if (row := grid().get((dataset, model, trick))) is None:
         return None
     pairs = zip(row["test_by_seed"].split(), grid()[dataset, model, "none"]["test_by_seed"].split(), strict=False)
     gains = [float(with_trick) - float(without) for with_trick, without in pairs]
-    return Score.of(gains)._replace(decimals=1), len(gains)
+    return MeanScore.of(gains)._replace(decimals=1), len(gains)
 
 
 def signed(mean: float, decimals: int = 1) -> str:
@@ -111,7 +111,7 @@ def defaults() -> str:
         if len(three) == 3:
             ours, *others = scores = [score(row, decimals=1) for row in three]
             seeds = ", ".join(dict.fromkeys(row["seeds"] for row in three))
-            graph = f"`{dataset}`" + ", ROC-AUC" * (three[0]["metric"] == "roc_auc")
+            graph = f"`{dataset}`, ROC-AUC" if three[0]["metric"] == "roc_auc" else f"`{dataset}`"
             rows.append([graph, seeds, *scores, signed(ours.mean - max(each.mean for each in others))])
     return table(["Graph", "Seeds", "GAMLP", "GCN", "MLP", "GAMLP's lead"], rows)
 
@@ -125,7 +125,7 @@ def grid_rows() -> list[tuple[str, str]]:
     ]
 
 
-def gains_of(dataset: str, model: str) -> list[Score]:
+def gains_of(dataset: str, model: str) -> list[MeanScore]:
     return [found[0] for trick in TRICKS if (found := gain(dataset, model, trick))]
 
 
@@ -134,7 +134,7 @@ def tricks() -> str:
     for dataset, model in grid_rows():
         cells = [f"{signed(each.mean)} ± {each.deviation:.1f}" for each in gains_of(dataset, model)]
         seeds = min(found[1] for trick in TRICKS if (found := gain(dataset, model, trick)))
-        plain = Score.of(list(map(float, grid()[dataset, model, "none"]["test_by_seed"].split()[:seeds])))
+        plain = MeanScore.of(list(map(float, grid()[dataset, model, "none"]["test_by_seed"].split()[:seeds])))
         rows.append([f"`{dataset}`", MODELS[model], seeds, plain._replace(decimals=1), *cells])
     columns = zip(*(gains_of(*pair) for pair in grid_rows()), strict=True)
     rows.append(["Mean", "", "", "", *(signed(fmean(each.mean for each in column), 2) for column in columns)])

@@ -1,21 +1,18 @@
 """Running a configuration from Python, on a graph in memory."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import hydra
-from hydra.core.global_hydra import GlobalHydra
-from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
-from omegaconf import OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from farhop.data.errors import FarhopError
 from farhop.runner.config import catalog
-from farhop.runner.config.errors import explain_config_error, for_hydra
-from farhop.runner.process.files import run_name
+from farhop.runner.config.arguments import for_hydra
+from farhop.runner.config.errors import explain_config_error
+from farhop.runner.config.identity import run_name
+from farhop.runner.config.invocation import as_job
 
 
 def run(
@@ -49,30 +46,15 @@ def run(
     from farhop.runner.tasks import train as training
 
     arrays = {"features": features, "labels": labels, "train": train, "valid": valid, "test": test}
-    with _composed([*map(for_hydra, overrides), "dataset=arrays"]) as config, holding(graph, arrays):
+    with ExitStack() as stack:
+        try:
+            config = stack.enter_context(as_job([*map(for_hydra, overrides), "dataset=arrays"]))
+        except (HydraException, OmegaConfBaseException) as error:
+            raise FarhopError(explain_config_error(error)) from error
+        stack.enter_context(holding(graph, arrays))
         if config["task"]["_target_"] == catalog.PREDICT_TASK:
             return [predict.predict(config)]
         if config["task"]["_target_"] != catalog.TRAIN_TASK:
             raise FarhopError("farhop.runner.run takes task=train or predict. Other tasks need the command line.")
         output = Path(str(config["output"])).expanduser()
         return [result | {"folder": output / run_name(result)} for result in training.run(config)]
-
-
-@contextmanager
-def _composed(overrides: list[str]) -> Iterator[dict[str, Any]]:
-    """Hydra's state is global, and the caller may be a Hydra program too."""
-    theirs, job = GlobalHydra.instance().hydra, HydraConfig.instance().cfg
-    GlobalHydra.instance().clear()
-    try:
-        with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
-            try:
-                composed = hydra.compose("config", overrides, return_hydra_config=True)
-                HydraConfig.instance().set_config(composed)
-                with open_dict(composed):
-                    del composed["hydra"]
-                config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
-            except (HydraException, OmegaConfBaseException) as error:
-                raise FarhopError(explain_config_error(error)) from error
-            yield config
-    finally:
-        GlobalHydra.instance().hydra, HydraConfig.instance().cfg = theirs, job

@@ -4,18 +4,18 @@ import gc
 import os
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import hydra
-from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from farhop.data.errors import FarhopError
 from farhop.runner.config import catalog
-from farhop.runner.config.errors import for_hydra, short_errors
+from farhop.runner.config.arguments import for_hydra
+from farhop.runner.config.errors import short_errors
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.interruptions import ENDING, handled, leave
 from farhop.runner.process.slots import under_torchrun
 from farhop.runner.sweep import jobs
@@ -38,25 +38,24 @@ def main() -> None:
 
 @hydra.main(config_path="pkg://farhop.conf", config_name="config", version_base="1.3")
 def _job(config: DictConfig) -> float | None:
-    if HydraConfig.get().mode == RunMode.MULTIRUN:
-        return jobs.run_job(lambda: _run_task(config), str(config.output), fail_fast=config.fail_fast is True)
+    invocation = Invocation.current()
+    if invocation.sweeper:
+        task = partial(_run_task, config, invocation)
+        return jobs.run_job(task, invocation, str(config.output), fail_fast=config.fail_fast is True)
     # Also here, because Hydra adds a line of its own to any error that leaves a job.
     with short_errors():
-        if results := _run_task(config):
-            _print(results, Path(str(config.output)))
+        if results := _run_task(config, invocation):
+            from farhop.runner.report import analysis, rows, terminal
+            from farhop.runner.report.results import Run
+
+            runs = [Run.of(result, Path(str(config.output))) for result in results]
+            terminal.print_report(analysis.analyse(rows.rows_of(runs), [], None, invocation.config_dirs))
     return None
 
 
-def _print(results: list[dict[str, Any]], output: Path) -> None:
-    from farhop.runner.report import analysis, rows, terminal
-    from farhop.runner.report import results as stored
-
-    terminal.print_report(analysis.analyse(rows.rows_of([stored.Run.of(result, output) for result in results]), []))
-
-
-def _run_task(config: DictConfig) -> list[dict[str, Any]]:
+def _run_task(config: DictConfig, invocation: Invocation) -> list[dict[str, Any]]:
     # Last on the path, so that a user's models.py or data/ hides nothing.
-    sys.path += [folder for folder in map(str, catalog.user_folders()) if folder not in sys.path]
+    sys.path += [folder for folder in map(str, invocation.config_dirs) if folder not in sys.path]
     resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     if under_torchrun() and resolved["task"]["_target_"] != catalog.TRAIN_TASK:
         raise FarhopError("torchrun spreads only task=train. Run this task with plain farhop.")
@@ -67,7 +66,7 @@ def _run_task(config: DictConfig) -> list[dict[str, Any]]:
         return _import_task(resolved["task"]["_target_"])(resolved) or []
 
     # A search's trial has to report its scores as they come, also those of finished runs.
-    if HydraConfig.get().mode == RunMode.MULTIRUN and HydraConfig.get().sweeper._target_.endswith("GridSweeper"):
+    if invocation.sweeper == "GridSweeper":
         from farhop.runner.sweep.receipts import unless_finished
 
         return unless_finished(resolved, run)

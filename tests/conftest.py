@@ -93,9 +93,9 @@ class Invocation:
 def _arguments(arguments, output):
     flags = [argument for argument in arguments if argument.startswith("-")]
     overrides = [argument for argument in arguments if not argument.startswith("-")]
-    defaults = {"output": output, "wandb.mode": "disabled", "device": "cpu", "++auto.tries": 1}
+    defaults = {"output": output, "wandb.mode": "disabled", "device": "cpu"}
     given = {override.partition("=")[0].lstrip("+") for override in overrides}
-    return [*flags, *overrides, *(f"{key}={value}" for key, value in defaults.items() if key.lstrip("+") not in given)]
+    return [*flags, *overrides, *(f"{key}={value}" for key, value in defaults.items() if key not in given)]
 
 
 @pytest.fixture

@@ -19,11 +19,14 @@ from farhop.data.arrays import fingerprint
 from farhop.data.loaders.synthetic import Communities
 from farhop.data.propagation.operators import operator_named
 from farhop.runner.config import catalog
+from farhop.runner.config.arguments import for_hydra
 from farhop.runner.config.candidates import with_first_candidate
 from farhop.runner.config.components import Component
-from farhop.runner.config.dataset_source import Source
-from farhop.runner.config.errors import for_hydra
-from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.config.dataset_source import DatasetSource
+from farhop.runner.recipes.execute import Execution
+from farhop.runner.recipes.plan import Plan
+from farhop.runner.recipes.preflight import load_dataset, prepare_to_train
+from farhop.runner.recipes.spec import Spec
 
 # Stored files that lack some of what format 1 has today.
 EARLIER = Path(__file__).parent / "released/earlier"
@@ -106,19 +109,28 @@ def small_dataset(nodes=300, classes=4, features=8):
 
 
 def load(workspace, *overrides, **settings):
-    return Source(compose(*map(for_hydra, overrides))["dataset"] | settings).load(workspace)
+    return DatasetSource(compose(*map(for_hydra, overrides))["dataset"] | settings).load(workspace)
+
+
+def planned(config, dataset=None):
+    spec = Spec.parse(config)
+    return Plan.build(spec, dataset or load_dataset(spec))
 
 
 def prepared(dataset, *overrides):
-    recipe = Recipe(compose("device=cpu", *overrides), dataset)
-    recipe.prepare_data()
+    prepare_to_train(recipe := planned(compose("device=cpu", *overrides), dataset).first)
     return recipe
+
+
+def trainer_of(dataset, *overrides):
+    plan = planned(compose("device=cpu", *overrides), dataset)
+    return Execution(plan, 0).trainer(plan.first)
 
 
 def trained(dataset, *overrides):
     """The outcome of seed 0, and each epoch's metrics."""
     metrics = []
-    return prepared(dataset, *overrides).train(0, metrics.append, ""), metrics
+    return Execution(planned(compose("device=cpu", *overrides), dataset), 0, log=metrics.append).run(), metrics
 
 
 def multilabel_dataset(nodes=300):

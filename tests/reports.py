@@ -37,7 +37,7 @@ def seeds(tests, **fields):
 
 
 def report_of(results, baseline=None):
-    return analyse(rows_of([Run(**each, folder="nowhere") for each in results]), [], baseline)
+    return analyse(rows_of([Run(**each, folder="nowhere") for each in results]), [], baseline, [])
 
 
 def write_results(output, results):

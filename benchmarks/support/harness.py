@@ -13,7 +13,12 @@ from typing import Any
 import hydra
 from omegaconf import OmegaConf
 
-from farhop.runner.process.devices import describe_machine
+from farhop.data.dataset import Dataset
+from farhop.runner.process.machine import describe_machine
+from farhop.runner.recipes.execute import Execution
+from farhop.runner.recipes.plan import Plan
+from farhop.runner.recipes.preflight import load_dataset
+from farhop.runner.recipes.spec import Spec
 
 
 def interleave(contenders: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
@@ -34,6 +39,12 @@ def timed(function: Callable[[], object]) -> float:
 def compose(*overrides: str) -> Any:
     with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
         return OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
+
+
+def execution(config: dict[str, Any], dataset: Dataset | None = None, seed: int = 0) -> Execution:
+    """A run that stores nothing."""
+    spec = Spec.parse(config)
+    return Execution(Plan.build(spec, dataset or load_dataset(spec)), seed, "farhop")
 
 
 @contextmanager

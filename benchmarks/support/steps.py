@@ -7,9 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.tricks.stage import Group
-from support.harness import compose, require
+from support.harness import compose, execution, require
 from support.literal import LiteralGAMLP, LiteralSAGN
 
 FEATURES, CLASSES = 100, 47
@@ -34,13 +33,13 @@ class Steps:
         )
         if self._is_scr:
             config["trick"]["scr"] |= {"warmup": 0, "batch_size": batch}
-        recipe = Recipe(config)
-        self._trainer = recipe.trainer(lambda _: None, case)
-        self._stage = stage = self._trainer.begin_stage(0, None, None)
-        self._optimizer = self._trainer.new_optimizer(stage.model)
+        run = execution(config)
+        trainer = run.trainer(recipe := run.plan.first)
+        self._learner = trainer.begin_stage(0, None, None)
+        self._stage = stage = self._learner.stage
         self._known = self._nodes = stage.problem.train
         if self._is_scr:
-            self._trainer.tricks[0].begin_epoch(stage, 1)
+            trainer.tricks[0].begin_epoch(stage, 1)
             stage.groups["confident"] = Group(stage.pool[: batch // 2])
             self._nodes = torch.cat([self._known, stage.pool[: batch // 2]])
 
@@ -58,7 +57,7 @@ class Steps:
 
     def farhop(self) -> None:
         # In epoch 2 SCR is active and does not choose its nodes again.
-        self._trainer.train_epoch(self._stage, 2, self._optimizer)
+        self._learner.train_epoch(2)
 
     def baseline(self) -> None:
         logits = self._literal(*(matrices[:, self._nodes] for matrices in self._inputs))

@@ -12,10 +12,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from farhop.data.errors import FarhopError
+from farhop.data.features.fill_settings import EmbeddingSettings
 from farhop.data.graph import Graph
 from farhop.data.progress import progress
 from farhop.data.tensors import as_tensor
-from farhop.data.typed import EmbeddingSettings
 
 Scoring = Literal["complex", "transe"]
 

@@ -13,8 +13,8 @@ from farhop.data.cache import EntryWriter
 from farhop.data.dataset import check_finite
 from farhop.data.errors import FarhopError
 from farhop.data.features.entity_embeddings import learn_embeddings
+from farhop.data.features.fill_settings import Fill
 from farhop.data.graph import Graph
-from farhop.data.typed import Fill
 from farhop.data.workspace import Workspace
 
 Features = Mapping[str, np.ndarray]

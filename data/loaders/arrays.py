@@ -9,9 +9,10 @@ import numpy as np
 import scipy.sparse
 import torch
 
-from farhop.data.dataset import SPLITS, UNLABELLED, Dataset
+from farhop.data.dataset import SPLITS, Dataset
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph
+from farhop.data.targets import UNLABELLED
 from farhop.data.typed import typed_dataset
 from farhop.data.workspace import Workspace
 

@@ -63,6 +63,8 @@ def load_reddit(workspace: Workspace, name: str, url: str) -> Dataset:
 
 
 class _Part(NamedTuple):
+    """One of PPI's three splits."""
+
     edges: np.ndarray
     features: np.ndarray
     labels: np.ndarray

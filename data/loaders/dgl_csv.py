@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from farhop.data.dataset import Dataset, Encoding
 from farhop.data.errors import FarhopError, suggest
+from farhop.data.features.fill_settings import Fill
 from farhop.data.graph import Graph
 from farhop.data.tables.assembly import Nodes, Stored, assemble
 from farhop.data.tables.edges import numbered_edges
@@ -19,11 +20,12 @@ from farhop.data.tables.labels import LABEL_NAMES
 from farhop.data.tables.nodes import NodeIndex, checked_ids, node_table
 from farhop.data.tables.settings import CellSettings, Separator
 from farhop.data.tables.table import Table, listed
-from farhop.data.typed import Fill
 from farhop.data.workspace import Workspace
 
 
 class _File(BaseModel):
+    """An entry of meta.yaml."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     file_name: str
@@ -31,17 +33,23 @@ class _File(BaseModel):
 
 
 class _NodeFile(_File):
+    """An entry of meta.yaml's `node_data`."""
+
     ntype: str = "_V"
     node_id_field: str = "node_id"
 
 
 class _EdgeFile(_File):
+    """An entry of meta.yaml's `edge_data`."""
+
     etype: tuple[str, str, str] = ("_V", "_E", "_V")
     src_id_field: str = "src_id"
     dst_id_field: str = "dst_id"
 
 
 class _Meta(BaseModel):
+    """The content of meta.yaml."""
+
     version: Literal["1.0.0"] = "1.0.0"
     separator: Separator = ","
     node_data: list[_NodeFile] = Field(min_length=1)
@@ -50,6 +58,8 @@ class _Meta(BaseModel):
 
 @dataclass(frozen=True, kw_only=True)
 class CSVFolder(CellSettings):
+    """The loader of `dataset=dgl_csv`."""
+
     path: str | None = None
     node_type: str | None = None
     fill: Fill | None = None

@@ -9,18 +9,21 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from farhop.data.dataset import UNLABELLED, Dataset, Split
+from farhop.data.dataset import Dataset, Split
 from farhop.data.download import fetch_files
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph, check_node_ids
 from farhop.data.loaders.streams import reading
+from farhop.data.targets import UNLABELLED
 from farhop.data.workspace import Workspace
 
 NODES_FILE, EDGES_FILE = "out1_node_feature_label.txt", "out1_graph_edges.txt"
 
 
 class GeomSplits(Sequence[Split]):
-    """Fetched on first use, so a run on another split needs none of their files. `{i}` in `url` is the number.
+    """Geom-GCN's ten splits.
+
+    Fetched on first use, so a run on another split needs none of their files. `{i}` in `url` is the number.
 
     Citeseer's splits include its 15 nodes without a label. They are left out.
     """

@@ -8,9 +8,10 @@ import scipy.sparse
 
 from farhop.data.dataset import Dataset
 from farhop.data.download import fetch_files
+from farhop.data.features.fill_settings import Fill
 from farhop.data.graph import Graph
 from farhop.data.loaders.streams import reading
-from farhop.data.typed import Fill, typed_dataset
+from farhop.data.typed import typed_dataset
 from farhop.data.workspace import Workspace
 
 SUFFIXES = {"pa": "txt", "ps": "txt", "p_feat": "npz", "a_feat": "npz"}

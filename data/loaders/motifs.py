@@ -10,9 +10,10 @@ import numpy as np
 from annotated_types import Interval
 from pydantic import NonNegativeInt
 
-from farhop.data.dataset import UNLABELLED, Dataset
+from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph
+from farhop.data.targets import UNLABELLED
 from farhop.data.workspace import Workspace
 
 # An element is named by its leaf's colour.

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from farhop.data.dataset import SPLITS, Dataset, Metric, Split
+from farhop.data.dataset import SPLITS, Dataset, Split
 from farhop.data.download import fetch_files
 from farhop.data.graph import Graph
 from farhop.data.loaders.streams import reading
+from farhop.data.targets import MetricName
 from farhop.data.workspace import Workspace
 
 
 def load_heterophilous(
-    workspace: Workspace, name: str, url: str, sha256: str, metric: Metric = "accuracy", generated: bool = False
+    workspace: Workspace, name: str, url: str, sha256: str, metric: MetricName = "accuracy", generated: bool = False
 ) -> Dataset:
     """The layout of Platonov et al. (2023), with its ten splits."""
     path = _fetch(workspace, name, url, sha256)

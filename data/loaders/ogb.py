@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from farhop.data.arrays import placeholder
-from farhop.data.dataset import Dataset, check_finite, class_numbers
+from farhop.data.dataset import Dataset, check_finite
 from farhop.data.download import fetch_archive
 from farhop.data.graph import Graph, check_node_ids
 from farhop.data.loaders.ogb_files import (
     Conversion,
-    Table,
+    NumberTable,
     csv_table,
     metadata_of,
     only_count,
@@ -28,14 +28,17 @@ from farhop.data.loaders.ogb_files import (
     read_years,
 )
 from farhop.data.loaders.streams import NpzMember, csv_rows
+from farhop.data.targets import class_numbers
 from farhop.data.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class RawFiles:
-    edges: Table
-    labels: Table
-    features: Table | None
+    """The tables in an OGB dataset's raw folder."""
+
+    edges: NumberTable
+    labels: NumberTable
+    features: NumberTable | None
     why_no_features: str
     read_years: Callable[[], np.ndarray]
 
@@ -92,8 +95,10 @@ def read(raw: RawFiles, name: str, classes: int, undirected: bool, workspace: Wo
     cache = workspace.cache
     entries = {each: each.entry(cache, nodes, classes) for each in conversions}
     if size := sum(4 * math.prod(each.shape) for each, entry in entries.items() if not cache.has(entry)):
-        if workspace.review:
-            workspace.review(assemble({each.role: placeholder(each.shape, each.dtype) for each in conversions}), size)
+        if workspace.preflight:
+            workspace.preflight(
+                assemble({each.role: placeholder(each.shape, each.dtype) for each in conversions}), size
+            )
         cache.require_space(size, f"Reading {name}")
     return assemble(
         {
@@ -125,10 +130,10 @@ def binary_layout(raw: Path, tasks: int = 1) -> RawFiles:
     with zipfile.ZipFile(path) as archive:
         if "node_feat.npy" in archive.namelist():
             member = NpzMember(path, "node_feat")
-            features = Table(path, nodes, member.shape[-1], member.rows)
+            features = NumberTable(path, nodes, member.shape[-1], member.rows)
     return RawFiles(
-        edges=Table(path, edges, 2, NpzMember(path, "edge_index").columns),
-        labels=Table(raw / "node-label.npz", nodes, tasks, NpzMember(raw / "node-label.npz", "node_label").rows),
+        edges=NumberTable(path, edges, 2, NpzMember(path, "edge_index").columns),
+        labels=NumberTable(raw / "node-label.npz", nodes, tasks, NpzMember(raw / "node-label.npz", "node_label").rows),
         features=features,
         why_no_features=f"{path} has no node_feat",
         read_years=lambda: np.concatenate(list(NpzMember(path, "node_year").rows()))[:, 0],

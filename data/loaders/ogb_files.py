@@ -19,7 +19,9 @@ from farhop.data.progress import progress
 
 
 @dataclass(frozen=True)
-class Table:
+class NumberTable:
+    """A file of numbers whose size is known before it is read."""
+
     path: Path
     rows: int
     columns: int
@@ -31,7 +33,7 @@ class Conversion:
     """One table on its way into the cache. `check` gets each piece and the number of its first row."""
 
     role: str
-    table: Table
+    table: NumberTable
     shape: tuple[int, ...]
     dtype: type
     check: Callable[[np.ndarray, int], np.ndarray]
@@ -72,8 +74,8 @@ def metadata_of(name: str, typed: bool = False) -> dict[str, str]:
     return dict(table[name])
 
 
-def csv_table(path: Path, rows: int, columns: int, dtype: type) -> Table:
-    return Table(path, rows, columns, lambda: csv_rows(path, dtype))
+def csv_table(path: Path, rows: int, columns: int, dtype: type) -> NumberTable:
+    return NumberTable(path, rows, columns, lambda: csv_rows(path, dtype))
 
 
 def read_years(path: Path) -> np.ndarray:

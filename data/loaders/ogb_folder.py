@@ -8,10 +8,10 @@ import numpy as np
 
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError, suggest
+from farhop.data.features.fill_settings import Fill
 from farhop.data.loaders import ogb, ogb_typed
 from farhop.data.loaders.ogb_files import read_splits
 from farhop.data.loaders.streams import NpzMember, csv_rows
-from farhop.data.typed import Fill
 from farhop.data.workspace import Workspace
 
 MAX_CLASSES = 100_000

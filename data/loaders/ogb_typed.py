@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farhop.data.dataset import Dataset, check_finite, class_numbers
+from farhop.data.dataset import Dataset, check_finite
 from farhop.data.download import fetch_archive
 from farhop.data.errors import FarhopError
+from farhop.data.features.fill_settings import Fill
 from farhop.data.graph import Graph, check_node_ids
 from farhop.data.loaders.ogb_files import Conversion, csv_table, metadata_of, read_count, read_splits, read_years
 from farhop.data.loaders.streams import csv_rows, reading
 from farhop.data.schema import Relation
-from farhop.data.typed import Fill, typed_dataset
+from farhop.data.targets import class_numbers
+from farhop.data.typed import typed_dataset
 from farhop.data.workspace import Workspace
 
 
@@ -27,12 +29,12 @@ def load(workspace: Workspace, name: str, fill: Fill, url: str | None = None) ->
 
 
 def labelled_type(raw: Path) -> str:
-    return next(iter(_outline(raw)[0]))
+    return next(iter(_types_in(raw)[0]))
 
 
 def read(raw: Path, name: str, classes: int, fill: Fill, workspace: Workspace, is_mag: bool, **rest: Any) -> Dataset:
     """ogbn-mag's papers must have features and years. `rest` goes to the Dataset."""
-    nodes, relations = _outline(raw)
+    nodes, relations = _types_in(raw)
     first = next(iter(nodes))
 
     def cached(
@@ -82,7 +84,7 @@ def read(raw: Path, name: str, classes: int, fill: Fill, workspace: Workspace, i
     )
 
 
-def _outline(raw: Path) -> tuple[dict[str, int], list[Relation]]:
+def _types_in(raw: Path) -> tuple[dict[str, int], list[Relation]]:
     """Each type's size, with the labelled type first, and the relations."""
     with reading(path := raw / "num-node-dict.csv.gz"):
         nodes = {name: int(count) for name, (count,) in pd.read_csv(path).items()}

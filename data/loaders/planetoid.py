@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse
 
-from farhop.data.dataset import UNLABELLED, Dataset
+from farhop.data.dataset import Dataset
 from farhop.data.download import fetch_files
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph, check_node_ids
 from farhop.data.loaders.geom_gcn import GeomSplits
 from farhop.data.loaders.streams import reading
+from farhop.data.targets import UNLABELLED
 from farhop.data.workspace import Workspace
 
 VALIDATION_NODES = 500
@@ -41,6 +42,8 @@ _ALLOWED: dict[str, Any] = {
 
 
 class _DataUnpickler(pickle.Unpickler):
+    """Builds only the few classes that Planetoid's files need."""
+
     def find_class(self, module: str, name: str) -> Any:
         if f"{module}.{name}" not in _ALLOWED:
             raise pickle.UnpicklingError(f"it asks for {module}.{name}, which no Planetoid file needs")

@@ -19,6 +19,8 @@ from farhop.data.workspace import Workspace
 
 @dataclass(frozen=True, kw_only=True)
 class Tables(CellSettings):
+    """The loader of `dataset=table`."""
+
     nodes: str | None = None
     edges: str | None = None
     id: str | None = None

@@ -19,7 +19,8 @@ BYTES_PER_SORTED_ARC = 8
 
 @dataclass(frozen=True)
 class Structure:
-    """
+    """Which arcs an index holds.
+
     Args:
         edges: `stored` as published; `reversed` adds a reversed copy of each; `symmetric` also drops repeats.
         self_loops: Give every node exactly one. Otherwise the stored loops stay as they are.
@@ -38,7 +39,7 @@ class Structure:
 
 @dataclass(frozen=True, eq=False)
 class Adjacency:
-    """CSR arrays. Offsets are 64-bit, since papers100M has over 2^31 arcs; node ids are 32-bit.
+    """Each node's senders. CSR arrays. Offsets are 64-bit, since papers100M has over 2^31 arcs; node ids are 32-bit.
 
     Args:
         relations: Each arc's, in the index of a typed graph.

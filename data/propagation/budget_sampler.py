@@ -23,7 +23,9 @@ class Subgraph(NamedTuple):
 
 
 class BudgetSampler:
-    """Each chosen node shares a budget of 1 for each relation among at most `width` of its neighbours. In each of
+    """Draws a subgraph around some targets.
+
+    Each chosen node shares a budget of 1 for each relation among at most `width` of its neighbours. In each of
     `depth` rounds, `width` candidates of each type join, drawn in proportion to their squared budgets.
 
     A draw's time depends on the degrees of its nodes, and not on the size of the graph.

@@ -18,7 +18,8 @@ from farhop.data.tensors import new_matrix
 
 
 class FeatureHops:
-    """
+    """The cached hops of a feature matrix.
+
     Args:
         rows: The nodes whose rows are kept, or None for all.
         only: The hops that are kept, or None for all. It needs `rows`.

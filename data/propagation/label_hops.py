@@ -32,7 +32,8 @@ class Labels:
 
 
 class LabelHops:
-    """
+    """Propagates known labels, plainly or cross-fitted.
+
     Args:
         hops: The values of k to keep.
         rows: The nodes whose rows are kept, or None for all.

@@ -8,7 +8,10 @@ from farhop.data.propagation.adjacency import Structure
 
 @dataclass(frozen=True)
 class Operator:
-    """`exponent` is r: 0 averages over neighbours, 0.5 is symmetric, and 1 shares each node's value out."""
+    """A normalised adjacency matrix.
+
+    `exponent` is r: 0 averages over neighbours, 0.5 is symmetric, and 1 shares each node's value out.
+    """
 
     structure: Structure
     exponent: float

@@ -26,7 +26,9 @@ ORDER_FROM_GAIN = 0.25
 
 
 class Propagator:
-    """Nothing is built until a hop is needed, so a run that finds its hops cached never reads the edges.
+    """Applies an operator to a graph.
+
+    Nothing is built until a hop is needed, so a run that finds its hops cached never reads the edges.
 
     Args:
         planned_work: Columns times hops, over all the caller's uses. Reordering must be worth that much.

@@ -46,7 +46,9 @@ class PartialGraph:
 
 
 class SubsetHops:
-    """A hop depends only on the relations within its reach, so many are equal. Each of those is stored once.
+    """Feature hops over each subset of the relations.
+
+    A hop depends only on the relations within its reach, so many are equal. Each of those is stored once.
 
     Args:
         subsets: The names of each one's relations.

@@ -21,7 +21,7 @@ NARROWEST_BLOCK = 32
 
 
 class SparseHop:
-    """T = D_in^(r-1) A D_out^(-r), with a zero row for a node that receives nothing.
+    """Multiplies by an operator. T = D_in^(r-1) A D_out^(-r), with a zero row for a node that receives nothing.
 
     `embedding_bag` does the sums: it is threaded, prefetches its rows, and also runs on a GPU. Degrees scale
     the rows before and after, because a weight on each arc would cost more than the sum itself.

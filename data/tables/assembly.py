@@ -1,7 +1,7 @@
 """From node tables and a graph to a Dataset, with an encoding that is fitted now or was stored with a run."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,19 +9,21 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from farhop.data.arrays import text_keys
-from farhop.data.dataset import UNLABELLED, Dataset, Encoding
+from farhop.data.dataset import Dataset, Encoding
 from farhop.data.errors import FarhopError
+from farhop.data.features.fill_settings import Fill
 from farhop.data.features.structural import STRUCTURAL, structural_features
 from farhop.data.graph import Graph
 from farhop.data.progress import say
 from farhop.data.tables.encoders import Sentences
 from farhop.data.tables.features import Features, Fitted, joined
-from farhop.data.tables.labels import Labels, label_column
+from farhop.data.tables.labels import LabelColumn, label_column
 from farhop.data.tables.nodes import NodeIndex
 from farhop.data.tables.settings import CellSettings
 from farhop.data.tables.split_columns import split_columns, stated_split
 from farhop.data.tables.table import Table, listed
-from farhop.data.typed import Fill, typed_dataset
+from farhop.data.targets import UNLABELLED
+from farhop.data.typed import typed_dataset
 from farhop.data.workspace import Workspace
 
 
@@ -35,7 +37,7 @@ class Nodes:
 
 
 class Stored(BaseModel):
-    """`Encoding.text`."""
+    """What a run keeps of how its tables were read, as the JSON in `Encoding.text`."""
 
     id: str
     label: str
@@ -70,10 +72,10 @@ def assemble(
     split: dict[str, Any] = {}
     if in_split and settings.split_column != "none":
         # To predict, no split is needed.
-        with suppress(*[FarhopError] * bool(stored)):
+        with suppress(FarhopError) if stored else nullcontext():
             split = stated_split(table, in_split, labels)
     roles = f"ids in {nodes.own_columns[0]}, " + (f"labels in {label}" if label else "no labels")
-    say(f"{table.path}: {roles}{f', the split in {listed(in_split)}' * bool(split)}.")
+    say(f"{table.path}: {roles}, the split in {listed(in_split)}." if split else f"{table.path}: {roles}.")
 
     matrices, fitted, projections = {}, {}, {}
     for name, each in types.items():
@@ -88,7 +90,7 @@ def assemble(
         if name == first and not stored:
             features.warn_of_leaks(fitted[name], labels)
 
-    ids = [each for name in types for each in (f"{name}/" * (name != first) + types[name].index.ids).to_list()]
+    ids = [each for name in types for each in (("" if name == first else f"{name}/") + types[name].index.ids).to_list()]
     is_structural = settings.features == STRUCTURAL
     if is_structural:
         structure = structural_features(graph, text_keys(ids), workspace)
@@ -114,13 +116,13 @@ def _labels(
     table: Table, name: str | None, settings: CellSettings, stored: Stored | None, workspace: Workspace
 ) -> tuple[np.ndarray, list[str]]:
     if stored is None:
-        labels = Labels(table, str(name), settings)
+        labels = LabelColumn(table, str(name), settings)
         labels.check_learnable()
         return labels.numbered(labels.names, labels.multilabel, workspace), labels.names
     if name is None:
         shape = (table.height, len(stored.classes)) if stored.multilabel else (table.height,)
         return np.full(shape, UNLABELLED, np.int8), stored.classes
-    return Labels(table, name, settings).numbered(stored.classes, stored.multilabel, workspace), stored.classes
+    return LabelColumn(table, name, settings).numbered(stored.classes, stored.multilabel, workspace), stored.classes
 
 
 def _check_settings(types: Collection[Nodes], settings: CellSettings, stored: Stored | None) -> None:
@@ -133,7 +135,8 @@ def _check_settings(types: Collection[Nodes], settings: CellSettings, stored: St
                     next(iter(types)).table.require(name, f"dataset.{setting}")
         return
     if stored.structural != (settings.features == STRUCTURAL):
-        raise FarhopError(f"The model was trained with{'out' * (not stored.structural)} dataset.features=structural.")
+        how = "with" if stored.structural else "without"
+        raise FarhopError(f"The model was trained {how} dataset.features=structural.")
     encoders = (encoder for fitted in stored.types.values() for encoder in fitted.columns.values())
     for model in {encoder.model for encoder in encoders if isinstance(encoder, Sentences)} - {settings.text_model}:
         raise FarhopError(

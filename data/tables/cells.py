@@ -42,7 +42,7 @@ def fitting_marks(cells: pl.Series) -> list[str]:
 
 
 class Cells:
-    """Gaps are NaN. A cell that does not fit raises an error that names its row."""
+    """Parses one column. Gaps are NaN. A cell that does not fit raises an error that names its row."""
 
     def __init__(self, table: Table, decimal: Decimal) -> None:
         self.table, self.decimal = table, decimal

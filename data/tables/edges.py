@@ -8,7 +8,7 @@ import polars as pl
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
-from farhop.data.tables.files import ParquetFile, Row, RowFile
+from farhop.data.tables.files import ParquetFile, RawRow, RowFile
 from farhop.data.tables.nodes import NodeIndex
 from farhop.data.tables.table import Table, first_true, folded, listed, shown
 
@@ -31,7 +31,7 @@ def edge_table(file: RowFile, nodes: NodeIndex, named: Sequence[str | None]) -> 
     known = set(cells.filter(nodes.numbers(cells) >= 0))
     given = [[folded(name)] if name and not name.isdigit() else [] for name in named]
 
-    def names_the_ends(row: Row) -> bool:
+    def names_the_ends(row: RawRow) -> bool:
         names = set(map(folded, row.cells))
         return all(names & {*own, *usual} for own, usual in zip(given, (SOURCE_NAMES, TARGET_NAMES), strict=True))
 
@@ -46,7 +46,7 @@ def edge_table(file: RowFile, nodes: NodeIndex, named: Sequence[str | None]) -> 
     return file.table(first, has_header)
 
 
-def _is_an_edge(row: Row, known: set[str], head: list[Row]) -> bool:
+def _is_an_edge(row: RawRow, known: set[str], head: list[RawRow]) -> bool:
     """Also one between two unknown nodes: they are numbers, recur below, or differ from known ids only in digits."""
     below = {cell for other in head if other.line > row.line for cell in other.cells if cell}
     shapes = {re.sub(r"\d+", "0", cell) for cell in known}

@@ -21,7 +21,10 @@ Block: TypeAlias = np.ndarray | scipy.sparse.csr_array
 
 
 class Numbers(BaseModel):
-    """Standardised, apart from flags and sparse shares. A gap becomes the mean, and sets a column of its own."""
+    """Encodes numbers.
+
+    Standardised, apart from flags and sparse shares. A gap becomes the mean, and sets a column of its own.
+    """
 
     kind: Literal["numbers", "dates"]
     mean: float
@@ -50,7 +53,7 @@ class Numbers(BaseModel):
 
 
 class Vectors(BaseModel):
-    """As they are. A gap becomes its position's mean."""
+    """Encodes vectors. As they are. A gap becomes its position's mean."""
 
     kind: Literal["vectors"] = "vectors"
     means: list[float]
@@ -68,7 +71,7 @@ class Vectors(BaseModel):
 
 
 class Categories(BaseModel):
-    """One-hot, whatever the letter case. A gap or a new value is all zeros."""
+    """Encodes categories. One-hot, whatever the letter case. A gap or a new value is all zeros."""
 
     kind: Literal["categories"] = "categories"
     values: list[str]

@@ -30,7 +30,8 @@ ROWS_CHECKED_FOR_LEAKS = 5000
 
 
 class Fitted(BaseModel):
-    """
+    """How one node table's columns are encoded.
+
     Args:
         file: What fills the gaps of a dense feature file, or the width of a sparse one.
     """
@@ -40,7 +41,7 @@ class Fitted(BaseModel):
 
 
 class Features:
-    """`fitted` and `projection` are what a run stores. Without them, `fit` comes first."""
+    """Builds a table's features. `fitted` and `projection` are what a run stores. Without them, `fit` comes first."""
 
     def __init__(self, table: Table, nodes: NodeIndex, settings: CellSettings, workspace: Workspace) -> None:
         self._table, self._nodes, self._settings, self._workspace = table, nodes, settings, workspace

@@ -28,8 +28,8 @@ MEMORY_PER_BYTE = 5
 PIECE = 2**24
 
 
-class Row(NamedTuple):
-    """`line` counts from 0."""
+class RawRow(NamedTuple):
+    """A row as the file has it. `line` counts from 0."""
 
     line: int
     cells: list[str]
@@ -75,6 +75,8 @@ def open_rows(path: Path, encoding: str, separator: str | None, workspace: Works
 
 
 class ParquetFile:
+    """Rows from Parquet."""
+
     def __init__(self, path: Path, workspace: Workspace) -> None:
         self.path = path
         _require_room(path, path.stat().st_size, workspace)
@@ -88,15 +90,17 @@ class ParquetFile:
             raise FarhopError(f"{path} is not a whole Parquet file ({str(error).splitlines()[0]}).") from error
 
     @cached_property
-    def head(self) -> list[Row]:
+    def head(self) -> list[RawRow]:
         rows = [self._frame.columns, *self._frame.head(HEAD_ROWS).rows()]
-        return [Row(line, ["" if cell is None else str(cell) for cell in row]) for line, row in enumerate(rows)]
+        return [RawRow(line, ["" if cell is None else str(cell) for cell in row]) for line, row in enumerate(rows)]
 
     def table(self) -> Table:
         return Table(self.path, stripped(self._frame), self._frame.columns)
 
 
 class TextFile:
+    """Rows from delimited text."""
+
     def __init__(self, path: Path, text: str, separator: str | None) -> None:
         self.path, self._text, self._given = path, text, separator
         # The default is less than a long vector takes.
@@ -121,13 +125,13 @@ class TextFile:
         return " " if _usual_width(self._first_rows(" "))[0] > 1 else ","
 
     @cached_property
-    def head(self) -> list[Row]:
+    def head(self) -> list[RawRow]:
         """The first rows that are not empty."""
         if not (rows := self._first_rows(self.separator)):
             raise FarhopError(f"{self.path} is empty. Export it again.")
         return rows
 
-    def is_full(self, row: Row) -> bool:
+    def is_full(self, row: RawRow) -> bool:
         """Unlike a title or a note above the table."""
         width, most_filled = self._shape
         return len(row.cells) >= width and 2 * row.filled > most_filled
@@ -136,7 +140,7 @@ class TextFile:
     def _shape(self) -> tuple[int, int]:
         return _usual_width(self.head)[0], max(row.filled for row in self.head)
 
-    def table(self, first: Row, has_header: bool = True, whole_rows: bool = False) -> Table:
+    def table(self, first: RawRow, has_header: bool = True, whole_rows: bool = False) -> Table:
         """From the row `first` on. With `whole_rows`, a row that has too few cells is refused."""
         separator, body = self.separator, self._body(first)
         if separator == " " and any(gap in body for gap in ("  ", "\t", "\n ", " \n")):
@@ -170,17 +174,17 @@ class TextFile:
         names = [name or "" for name in frame.row(0)] if has_header else None
         return Table(self.path, frame[int(has_header) :], names, first.line + 1 + has_header, separator)
 
-    def _body(self, first: Row) -> str:
+    def _body(self, first: RawRow) -> str:
         start = 0
         for _ in range(first.line):
             start = self._text.index("\n", start) + 1
         return self._text[start:].strip("\n ")
 
-    def _first_rows(self, separator: str) -> list[Row]:
+    def _first_rows(self, separator: str) -> list[RawRow]:
         lines = (match[0] for match in re.finditer(r".*\n?", self._text))
         return list(islice((row for row in _rows(lines, separator) if row.filled), HEAD_ROWS))
 
-    def _check_rows(self, body: str, first: Row, whole_rows: bool) -> None:
+    def _check_rows(self, body: str, first: RawRow, whole_rows: bool) -> None:
         """Polars says that a file is malformed, but not where."""
         separator, lines, width = self.separator, body.split("\n"), len(first.cells)
         rows = list(_rows(StringIO(body), separator))
@@ -200,16 +204,16 @@ class TextFile:
 RowFile = ParquetFile | TextFile
 
 
-def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
+def _rows(lines: Iterator[str], separator: str) -> Iterator[RawRow]:
     if separator == " ":
         lines = (" ".join(line.split()) for line in lines)
     reader, line = csv.reader((line.replace("\0", "") for line in lines), delimiter=separator, skipinitialspace=True), 0
     for cells in reader:
-        yield Row(line, [cell.strip() for cell in cells])
+        yield RawRow(line, [cell.strip() for cell in cells])
         line = reader.line_num
 
 
-def _usual_width(rows: list[Row]) -> tuple[int, int]:
+def _usual_width(rows: list[RawRow]) -> tuple[int, int]:
     """The commonest number of cells, and how many rows have it."""
     counts = Counter(len(row.cells) for row in rows)
     return max(counts.items(), key=lambda pair: pair[::-1], default=(0, 0))

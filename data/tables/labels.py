@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from farhop.data.dataset import UNLABELLED
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.data.tables.cells import GAPS, TRUTH
 from farhop.data.tables.settings import CellSettings
 from farhop.data.tables.table import Table, folded, listed, natural_order, shown
+from farhop.data.targets import UNLABELLED
 from farhop.data.workspace import Workspace
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
@@ -32,8 +32,9 @@ def label_column(table: Table, given: str | None) -> str:
     return usual[0]
 
 
-class Labels:
-    """
+class LabelColumn:
+    """A column's classes, and each node's.
+
     Attributes:
         names: The classes, sorted.
     """

@@ -9,7 +9,10 @@ AT_ONCE = 2**16
 
 
 class Lookup:
-    """Texts are compared by 64-bit hashes. Among a million, an unknown one passes for a known one once in 10^13."""
+    """Finds texts' positions.
+
+    Texts are compared by 64-bit hashes. Among a million, an unknown one passes for a known one once in 10^13.
+    """
 
     def __init__(self, known: pl.Series) -> None:
         self._seed, distinct = 0, known.n_unique()

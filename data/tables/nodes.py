@@ -81,6 +81,8 @@ def checked_ids(table: Table, name: str, ids: pl.Series | None = None) -> pl.Ser
 
 
 class NodeIndex:
+    """Finds a node's row by its id."""
+
     def __init__(self, ids: pl.Series) -> None:
         self.ids, self._exact = ids, Lookup(ids)
 

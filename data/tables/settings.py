@@ -20,6 +20,8 @@ Decimal = Literal["auto", "point", "comma", "plain"]
 
 @dataclass(frozen=True, kw_only=True)
 class CellSettings:
+    """What the loaders of tables share: their settings, and `read`."""
+
     label: str | None = None
     split_column: str | None = None
     features: str | None = None

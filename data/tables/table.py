@@ -36,7 +36,7 @@ def stripped(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 class Table:
-    """From a `stripped` frame. Its empty rows are left out.
+    """A file's cells under their column names. From a `stripped` frame. Its empty rows are left out.
 
     Args:
         names: The header. Without one, the columns are called 1, 2 and so on.

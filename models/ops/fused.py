@@ -111,6 +111,8 @@ def _drop(x: Tensor, seed: int, rate: float) -> Tensor:
 
 
 class _Dropout(torch.autograd.Function):
+    """Dropout that draws its mask again in the backward pass."""
+
     @staticmethod
     def forward(ctx: Any, x: Tensor, seed: int, rate: float) -> Tensor:
         ctx.mask = seed, rate
@@ -123,6 +125,8 @@ class _Dropout(torch.autograd.Function):
 
 
 class _NormActDrop(torch.autograd.Function):
+    """Normalisation, activation and dropout as one kernel."""
+
     @staticmethod
     def forward(
         ctx: Any,

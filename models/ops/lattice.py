@@ -110,6 +110,8 @@ def _code_factors(m: int) -> np.ndarray:
 
 
 class _HashedFilter(torch.autograd.Function):
+    """The lattice filter on the CPU's hash table."""
+
     @staticmethod
     def forward(ctx: Any, elevated: Tensor, values: Tensor, taps: Taps, graph_ids: Tensor) -> Tensor:
         heads, points, m = elevated.shape

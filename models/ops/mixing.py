@@ -38,7 +38,10 @@ def plain_mix_affine(states: Sequence[Tensor], linears: Sequence[nn.Linear], wei
 
 
 class _Mix(torch.autograd.Function):
-    """`kept` and `weights` have shape (K, B). `tensors` are the K states, then the K matrices."""
+    """A weighted sum of hops.
+
+    `kept` and `weights` have shape (K, B). `tensors` are the K states, then the K matrices.
+    """
 
     @staticmethod
     def forward(ctx: Any, kept: np.ndarray, weights: Tensor, biases: Tensor, *tensors: Tensor) -> Tensor:

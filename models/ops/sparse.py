@@ -67,6 +67,8 @@ class StackedRows:
 
 
 class _Product(torch.autograd.Function):
+    """Constant sparse rows times a dense weight."""
+
     @staticmethod
     def forward(ctx: Any, x: SparseRows, weight: Tensor) -> Tensor:
         ctx.x = x

@@ -5,14 +5,16 @@ from typing import Any
 from pydantic import Field, PositiveInt
 
 from farhop.data.errors import FarhopError
-from farhop.runner.config.validation import Section, checked
+from farhop.runner.config.validation import StrictSettings, checked
 
 SECTIONS = ("model", "train", "features")
 
 Values = dict[str, dict[str, Any]]
 
 
-class AutoSettings(Section):
+class AutoSettings(StrictSettings):
+    """The `auto` section."""
+
     tries: PositiveInt | None = None
     candidates: dict[str, Values | None] = Field(default_factory=dict)
 

@@ -1,10 +1,9 @@
 """The configs that exist: farhop's own, and those in the folder given with --config-dir."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
 BUILT_IN = Path(__file__).parents[2] / "conf"
@@ -15,18 +14,11 @@ REPRODUCE_TASK = "farhop.runner.tasks.reproduce.run"
 ADDRESS_KEYS = ("url", "sha256")
 
 
-def user_folders(hydra: Any = None) -> list[Path]:
-    """A sweep's launching process is in no job, and passes its config's `hydra` section."""
-    hydra = hydra or (HydraConfig.get() if HydraConfig.initialized() else None)
-    sources = hydra.runtime.config_sources if hydra else []
-    return [Path(source.path) for source in sources if source.provider == "command-line"]
-
-
-def options(group: str, folders: list[Path] | None = None) -> dict[str, Path]:
+def options(group: str, config_dirs: Sequence[Path] = ()) -> dict[str, Path]:
     """As in Hydra's search path, a built-in name wins over a user's."""
     found = {
         path.relative_to(folder / group).with_suffix("").as_posix(): path
-        for folder in [*(folders or user_folders()), BUILT_IN]
+        for folder in [*config_dirs, BUILT_IN]
         for path in (folder / group).rglob("*.yaml")
     }
     return dict(sorted(found.items()))

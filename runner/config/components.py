@@ -3,14 +3,13 @@
 import inspect
 import re
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import fields, is_dataclass
 from typing import Any, get_type_hints
 
 import hydra
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from farhop.data import FarhopError, import_dgl
-from farhop.data.arrays import key_of
 from farhop.data.errors import suggest
 from farhop.runner.config.validation import RULES, invalid_setting
 
@@ -19,7 +18,8 @@ SUPPLIED = ("name", "workspace", "num_features", "num_classes", "graph_schema")
 
 
 class Component:
-    """
+    """Checks a config's section against its `_target_`, and calls that.
+
     Args:
         supplied: Further arguments that the caller will pass.
         handled: Settings that the caller acts on itself, unless the target takes them.
@@ -29,57 +29,44 @@ class Component:
         self._supplied = (*SUPPLIED, *supplied)
         if not isinstance(section, dict) or "_target_" not in section:
             raise FarhopError(f"The config for {path} needs a _target_: the class or function to call.")
-        self.path, self._target_name = path, str(section["_target_"])
-        self.built_in = self._target_name.startswith("farhop.")
-        self._target = self._locate()
-        name = str(section.get("name", self._target_name.rpartition(".")[2].lower()))
+        self.path, self.target_name = path, str(section["_target_"])
+        self.built_in = self.target_name.startswith("farhop.")
+        self.target = self._locate()
+        name = str(section.get("name", self.target_name.rpartition(".")[2].lower()))
         if not re.fullmatch(r"\w[\w.+-]{0,59}", name):
             raise FarhopError(f"{path}.name={name} goes into folder names: use up to 60 letters, digits and -_.+")
         self.name = name
-        self._parameters = inspect.signature(self._target).parameters
+        self._parameters = inspect.signature(self.target).parameters
         left_out = ("_target_", "name", *(key for key in handled if not self.takes(key)))
-        self._written = {key: value for key, value in section.items() if key not in left_out}
-        self._arguments = self._checked(self._written)
+        self.written = {key: value for key, value in section.items() if key not in left_out}
+        self.arguments = self._checked(self.written)
 
     def takes(self, argument: str) -> bool:
         return argument in self._parameters
 
     def settings(self) -> dict[str, Any]:
         """As written, with the defaults of those that are not."""
-        defaults = {key: each.default for key, each in self._parameters.items() if each.default is not each.empty}
-        return {key: value for key, value in (defaults | self._written).items() if key not in self._supplied}
+        values = defaults_of(self.target) | self.written
+        return {key: value for key, value in values.items() if key not in self._supplied}
 
     def __call__(self, **supplied: Any) -> Any:
         supplied = {key: value for key, value in {"name": self.name, **supplied}.items() if self.takes(key)}
         arguments = {
-            key: hydra.utils.instantiate(value) if _is_nested(value) else value
-            for key, value in self._arguments.items()
+            key: hydra.utils.instantiate(value) if _is_nested(value) else value for key, value in self.arguments.items()
         }
-        return self._target(**{**supplied, **arguments})
-
-    def identity(self) -> Any:
-        """All that decides what this builds. A user's source file is part of it, so an edit is a new run."""
-        # Checked numbers, so that 1 and 1.0 are one setting.
-        values = {
-            key: value if isinstance(value, int | float) else self._written[key]
-            for key, value in self._arguments.items()
-            # A built-in default is the behaviour from before the setting existed, so older runs keep their names.
-            if not (self.built_in and value == self._parameters[key].default)
-        }
-        source = None if self.built_in else getattr(inspect.getmodule(self._target), "__file__", None)
-        return self._target_name, values, source and key_of(Path(source).read_bytes().hex())
+        return self.target(**{**supplied, **arguments})
 
     def _locate(self) -> Callable[..., Any]:
         if not self.built_in:
             # A user's module may import DGL, which has to go through farhop's import first.
             import_dgl()
         try:
-            return hydra.utils.get_object(self._target_name)
+            return hydra.utils.get_object(self.target_name)
         except (ImportError, ValueError) as error:
             if isinstance(cause := error.__cause__ or error, FarhopError):
                 raise cause from None
             raise FarhopError(
-                f"Cannot import {self.path}._target_={self._target_name} ({type(cause).__name__}: {cause}). "
+                f"Cannot import {self.path}._target_={self.target_name} ({type(cause).__name__}: {cause}). "
                 "Put its module in the folder given with --config-dir, or install it."
             ) from error
 
@@ -95,7 +82,7 @@ class Component:
             if about.default is about.empty and key not in (*arguments, *self._supplied):
                 raise FarhopError(f"{self.name} needs {self.path}.{key}. Add it with +{self.path}.{key}=<value>.")
 
-        function = self._target.__init__ if inspect.isclass(self._target) else self._target
+        function = self.target.__init__ if inspect.isclass(self.target) else self.target
         try:
             hints = get_type_hints(function, include_extras=True)
         except NameError:  # Annotations that name types imported only for a type checker.
@@ -111,6 +98,13 @@ class Component:
             return adapter.validate_python((value,))[0]
         except ValidationError as error:
             raise invalid_setting(error, f"{self.path}.{key}") from error
+
+
+def defaults_of(target: Any) -> dict[str, Any]:
+    parameters = inspect.signature(target).parameters
+    defaults = {key: each.default for key, each in parameters.items() if each.default is not each.empty}
+    made = fields(target) if is_dataclass(target) else ()
+    return defaults | {each.name: each.default_factory() for each in made if callable(each.default_factory)}
 
 
 def _is_nested(value: Any) -> bool:

@@ -11,15 +11,17 @@ from farhop.data.features.structural import STRUCTURAL
 from farhop.data.tables.settings import CellSettings
 from farhop.data.workspace import Workspace
 from farhop.runner.config.components import Component
-from farhop.runner.config.validation import OneOrList, Section, checked
+from farhop.runner.config.validation import OneOrList, StrictSettings, checked
 
 
-class _Appending(Section):
+class _Appending(StrictSettings):
+    """`dataset.append`."""
+
     append: Annotated[list[Appended], OneOrList]
 
 
-class Source:
-    """A loader that has such an argument of its own gets the setting, and is left to act on it."""
+class DatasetSource:
+    """Loads the configured dataset. A loader that takes `features` or `append` itself is left to act on it."""
 
     def __init__(self, section: Any) -> None:
         self._loader = Component(section, "dataset", handled=("features", "append"))
@@ -32,12 +34,12 @@ class Source:
         """With a run's `encoding`, tables are read as that run read its own."""
         if not self.appended:
             return self._read(workspace, encoding)
-        return with_appended(self._read(replace(workspace, review=None), encoding), self.appended, workspace)
+        return with_appended(self._read(replace(workspace, preflight=None), encoding), self.appended, workspace)
 
     def _read(self, workspace: Workspace, encoding: Encoding | None) -> Dataset:
         replaces = self._features is not None and not self._loader.takes("features")
-        # A review would judge the features that are about to be replaced.
-        dataset = self._loader(workspace=replace(workspace, review=None) if replaces else workspace)
+        # A preflight would judge the features that are about to be replaced.
+        dataset = self._loader(workspace=replace(workspace, preflight=None) if replaces else workspace)
         if isinstance(dataset, CellSettings):
             return dataset.read(workspace, encoding)
         if not isinstance(dataset, Dataset):

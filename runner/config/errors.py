@@ -14,47 +14,18 @@ from yaml import YAMLError
 from farhop.data.errors import FarhopError, missing_extra, suggest
 from farhop.data.progress import say
 from farhop.runner.config import catalog
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.interruptions import Terminated
 
-TEXT_SETTING = re.compile(
-    r"(output|cache|mirror|checkpoint|pretrained|objective\.word_vectors|trick\.distill\.teacher|dataset\.(?:"
-    r"fill\.folder|nodes|edges|features|path|label|id|source|target|split_column|separator|label_separator|"
-    r"ignore|numbers|categories|texts|vectors|unlabelled))=(.+)"
-)
-LIST_SETTING = re.compile(r"(checkpoint|dataset\.(ignore|numbers|categories|texts|vectors|unlabelled))=\[.*\]")
-# A generated graph's sizes.
-NUMBER_SETTING = re.compile(r"dataset\.(nodes|features)=(-?[\d_.]+(e\d+)?|range\(.*\))")
 LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
 
 
 class Unreproduced(FarhopError):
-    """A verdict and no mistake, so it has an exit status of its own."""
+    """A score that task=reproduce did not reach. That is no mistake, so it has an exit status of its own."""
 
     def __init__(self, verdict: str, status: int) -> None:
         super().__init__(verdict)
         self.status = status
-
-
-def for_hydra(argument: str) -> str:
-    """Any dataset takes `dataset.features` and `dataset.append`, though few of their configs have the keys."""
-    return "++" * argument.startswith(("dataset.features=", "dataset.append=")) + quote_if_needed(argument)
-
-
-def quote_if_needed(argument: str) -> str:
-    """Keep a path or a column's name as typed. Hydra refuses `=`, brackets and non-ASCII letters in a bare value, and
-    reads 1e3 as 1000.
-
-    A value with a comma is left alone, since it may be a sweep; so is one with quotes or an interpolation.
-    """
-    # These words are never a sweep, and may hold a list.
-    if words := re.fullmatch(r"""report\.baseline=(?!null$)([^'"]*[^'"\\])""", argument):
-        return f"report.baseline='{words[1]}'"
-    if LIST_SETTING.fullmatch(argument) or NUMBER_SETTING.fullmatch(argument):
-        return argument
-    match = TEXT_SETTING.fullmatch(argument)
-    if match is None or match[2] == "null" or re.search(r"""[,'"]|\$\{|\\$""", match[2]):
-        return argument
-    return f"{match[1]}='{match[2]}'"
 
 
 @contextmanager
@@ -109,7 +80,8 @@ def explain_config_error(error: Exception) -> str:
         group, _, name = error.missing_cfg_file.rpartition("/")
         if not group.startswith("hydra/"):
             group, _, name = error.missing_cfg_file.partition("/")
-        if choices := [*catalog.options(group), *(error.options or [] if group != "experiment" else [])]:
+        known = catalog.options(group, Invocation.current().config_dirs)
+        if choices := [*known, *(error.options or [] if group != "experiment" else [])]:
             return f"There is no {group} named {name}. {suggest(name, choices)}"
     if match := re.match(r"Could not override '([^']+)'", text):
         return _unknown_setting(match[1])

@@ -16,12 +16,12 @@ from pydantic import (
 )
 
 from farhop.data.cache import Cache
-from farhop.data.dataset import Metric
 from farhop.data.features.scaling import Scaling
+from farhop.data.targets import MetricName
 from farhop.data.workspace import Workspace
 from farhop.runner.config.candidates import with_first_candidate
 from farhop.runner.config.splitting import Auto, SplitSettings
-from farhop.runner.config.validation import AutoIsNone, OneOrList, Section, Seed, checked
+from farhop.runner.config.validation import AutoIsNone, OneOrList, Seed, StrictSettings, checked
 
 AUTO_MEMORY_SHARE = 0.8
 SAMPLED_BATCH_SIZE = 1024
@@ -35,7 +35,9 @@ _Folder = Annotated[
 _OptionalFolder = Annotated[_Folder | None, BeforeValidator(lambda value: None if value == "" else value)]
 
 
-class TrainSettings(Section):
+class TrainSettings(StrictSettings):
+    """The `train` section."""
+
     epochs: PositiveInt
     stage_epochs: Annotated[list[PositiveInt], OneOrList]
     lr: PositiveFloat
@@ -69,30 +71,40 @@ class TrainSettings(Section):
         return min(self.epochs, planned[min(stage, len(planned) - 1)])
 
 
-class FeatureSettings(Section):
+class FeatureSettings(StrictSettings):
+    """The `features` section."""
+
     scaling: Scaling
     dtype: Literal["float32", "float16"]
 
 
-class WandbSettings(Section):
+class WandbSettings(StrictSettings):
+    """The `wandb` section."""
+
     mode: Literal["auto", "online", "offline", "disabled"]
     project: str
     entity: str | None
     tags: Annotated[list[str], OneOrList]
 
 
-class ExplainSettings(Section):
+class ExplainSettings(StrictSettings):
+    """The `explain` section."""
+
     node: NonNegativeInt | None = None
     steps: Annotated[int, Field(ge=0, le=1000)] | None = None
 
 
-class PredictSettings(Section):
+class PredictSettings(StrictSettings):
+    """The `predict` section."""
+
     labels: Literal["auto", "stored", "new"] = "auto"
     probabilities: bool = False
     embeddings: bool = False
 
 
-class PretrainSettings(Section):
+class PretrainSettings(StrictSettings):
+    """The `pretrain` section."""
+
     epochs: PositiveInt
     steps_per_epoch: Annotated[PositiveInt | None, AutoIsNone]
     batch_size: PositiveInt
@@ -107,12 +119,16 @@ class PretrainSettings(Section):
     sampler_width: Annotated[int, Field(ge=1, lt=2**31)]
 
 
-class FinetuneSettings(Section):
+class FinetuneSettings(StrictSettings):
+    """The `finetune` section."""
+
     freeze: bool = False
     other_features: bool = False
 
 
-class Settings(Section):
+class Settings(StrictSettings):
+    """A whole config, apart from the groups that their own code checks."""
+
     seed: Seed
     runs: Annotated[int, Field(ge=1, le=100_000)]
     rerun: bool
@@ -129,7 +145,7 @@ class Settings(Section):
     features: FeatureSettings
     wandb: WandbSettings
     split: SplitSettings = Auto()
-    metric: Annotated[Metric | None, AutoIsNone] = None
+    metric: Annotated[MetricName | None, AutoIsNone] = None
     checkpoint: Annotated[
         list[_Folder], OneOrList, BeforeValidator(lambda value: [] if value in (None, "") else value)
     ] = Field(default_factory=list)

@@ -9,19 +9,22 @@ from farhop.data import splits
 from farhop.data.arrays import fingerprint
 from farhop.data.dataset import Dataset, Split
 from farhop.data.errors import FarhopError
-from farhop.runner.config.validation import AutoIsNone, Section, Seed
+from farhop.runner.config.validation import AutoIsNone, Seed, StrictSettings
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 ROUNDING = 1e-9
 
 
-class _Protocol(Section):
+class SplitProtocol(StrictSettings):
+    """A way to split a dataset for each seed, with the settings that every way has."""
+
+    kind: str
     seed: Seed | None = None
     inductive: Annotated[bool | None, AutoIsNone] = None
     hide_valid: bool = False
     label_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
 
-    def on(self, dataset: Dataset) -> "Protocol":
+    def on(self, dataset: Dataset) -> "SplitProtocol":
         """These settings with nothing left to `auto`. Refuses a split that the dataset lacks."""
         inductive = self.hide_valid or (dataset.inductive if self.inductive is None else self.inductive)
         if self.hide_valid and self.inductive is False:
@@ -42,9 +45,9 @@ class _Protocol(Section):
         """Which fixed split or random draw a run takes."""
         return run_seed if self.seed is None else self.seed
 
-    def identity(self, dataset: Dataset) -> Any:
-        """All that decides each seed's split, beyond the dataset's key."""
-        return self.model_dump(exclude={"label_fraction"} if self.label_fraction == 1 else None)
+    def content(self, dataset: Dataset) -> Any:
+        """Hashes of whatever it reads that the dataset's key leaves out."""
+        return None
 
     def apply(self, dataset: Dataset, number: int | None) -> Dataset:
         if number is None:
@@ -83,16 +86,20 @@ class _Protocol(Section):
         return self
 
 
-class Auto(_Protocol):
+class Auto(SplitProtocol):
+    """The first of the public split, the fixed ones and a random one that the dataset allows."""
+
     kind: Literal["auto"] = "auto"
 
-    def _resolved(self, dataset: Dataset) -> "Protocol":
-        drawn = Random(stratified=dataset.stratify and not dataset.multilabel and dataset.graph_ids is None)
+    def _resolved(self, dataset: Dataset) -> "SplitProtocol":
+        drawn = Random(stratified=dataset.stratify and dataset.target_type.has_one_class and dataset.graph_ids is None)
         usual = Public() if dataset.has_split else Fixed() if dataset.fixed_splits else drawn
         return usual.model_copy(update=self.model_dump(exclude={"kind"}))._resolved(dataset)
 
 
-class Public(_Protocol):
+class Public(SplitProtocol):
+    """The one published split."""
+
     kind: Literal["public"] = "public"
 
     def _resolved(self, dataset: Dataset) -> "Public":
@@ -106,14 +113,13 @@ class Public(_Protocol):
     def number(self, run_seed: int, dataset: Dataset) -> int | None:
         return None if self.label_fraction == 1 else super().number(run_seed, dataset)
 
-    def identity(self, dataset: Dataset) -> Any:
-        return super().identity(dataset) if self.inductive or self.label_fraction < 1 else None
-
     def draw(self, dataset: Dataset, number: int | None) -> Split:
         return Split(dataset.train, dataset.valid, dataset.test)
 
 
-class Fixed(_Protocol):
+class Fixed(SplitProtocol):
+    """Several published splits, which seeds take in turn."""
+
     kind: Literal["fixed"] = "fixed"
 
     def _resolved(self, dataset: Dataset) -> "Fixed":
@@ -127,15 +133,16 @@ class Fixed(_Protocol):
     def number(self, run_seed: int, dataset: Dataset) -> int:
         return (run_seed if self.seed is None else self.seed) % len(dataset.fixed_splits)
 
-    def identity(self, dataset: Dataset) -> Any:
-        content = [[fingerprint(np.asarray(ids)) for ids in split] for split in dataset.fixed_splits]
-        return super().identity(dataset), content
+    def content(self, dataset: Dataset) -> Any:
+        return [[fingerprint(np.asarray(ids)) for ids in split] for split in dataset.fixed_splits]
 
     def draw(self, dataset: Dataset, number: int) -> Split:
         return dataset.fixed_splits[number]
 
 
-class Random(_Protocol):
+class Random(SplitProtocol):
+    """Shares of the labelled nodes."""
+
     kind: Literal["random"] = "random"
     train: Fraction = 0.6
     valid: Fraction = 0.2
@@ -148,7 +155,9 @@ class Random(_Protocol):
         return splits.by_fraction(dataset, self.train, self.valid, self.test, number, self.stratified)
 
 
-class PerClass(_Protocol):
+class PerClass(SplitProtocol):
+    """So many nodes of each class."""
+
     kind: Literal["per_class"] = "per_class"
     train: PositiveInt
     valid: PositiveInt
@@ -158,7 +167,9 @@ class PerClass(_Protocol):
         return splits.per_class(dataset, self.train, self.valid, self.test, number)
 
 
-class Planetoid(_Protocol):
+class Planetoid(SplitProtocol):
+    """So many training nodes of each class, then validation and test nodes from the rest."""
+
     kind: Literal["planetoid"] = "planetoid"
     train: PositiveInt
     valid: PositiveInt
@@ -169,8 +180,8 @@ class Planetoid(_Protocol):
         return splits.as_planetoid(dataset, self.train, self.valid, self.test, number, self.count_unlabelled)
 
 
-class Time(_Protocol):
-    """Pre-training has the nodes dated before `train_from`."""
+class Time(SplitProtocol):
+    """Three spans of dates. Pre-training has the nodes dated before `train_from`."""
 
     kind: Literal["time"] = "time"
     train_from: float
@@ -180,15 +191,15 @@ class Time(_Protocol):
     def number(self, run_seed: int, dataset: Dataset) -> int | None:
         return 0 if self.label_fraction == 1 else super().number(run_seed, dataset)
 
-    def identity(self, dataset: Dataset) -> Any:
-        return super().identity(dataset), fingerprint(dataset.times("split=time"))
+    def content(self, dataset: Dataset) -> Any:
+        return fingerprint(dataset.times("split=time"))
 
     def draw(self, dataset: Dataset, number: int) -> Split:
         return splits.by_time(dataset, self.train_from, self.valid_from, self.test_from)
 
     def visible(self, dataset: Dataset) -> tuple[np.ndarray, ...]:
-        limits = [self.valid_from] * self.hide_valid + [self.test_from] * bool(self.inductive)
-        return tuple(_dated_before(dataset, limit) for limit in limits)
+        limits = [(self.valid_from, self.hide_valid), (self.test_from, self.inductive)]
+        return tuple(_dated_before(dataset, limit) for limit, is_hidden in limits if is_hidden)
 
     def pretraining_nodes(self, dataset: Dataset, run_seed: int) -> np.ndarray:
         return _dated_before(dataset, self.train_from)
@@ -199,5 +210,4 @@ def _dated_before(dataset: Dataset, limit: float) -> np.ndarray:
     return np.flatnonzero(~(dataset.times("split=time") >= limit))
 
 
-Protocol = Public | Fixed | Random | PerClass | Planetoid | Time
-SplitSettings = Annotated[Auto | Protocol, Field(discriminator="kind")]
+SplitSettings = Annotated[Auto | Public | Fixed | Random | PerClass | Planetoid | Time, Field(discriminator="kind")]

@@ -14,13 +14,13 @@ AutoIsNone = BeforeValidator(lambda value: None if value == "auto" else value)
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-class Section(BaseModel):
-    """Only a setting that older configs lack has a default: the behaviour that they had."""
+class StrictSettings(BaseModel):
+    """A checked group of settings. Only one that older configs lack has a default: the behaviour that they had."""
 
     model_config = ConfigDict(**RULES, extra="forbid", frozen=True)
 
 
-S = TypeVar("S", bound=Section)
+S = TypeVar("S", bound=StrictSettings)
 
 
 def checked(kind: type[S], values: Any, path: str) -> S:

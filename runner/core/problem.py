@@ -21,7 +21,7 @@ from farhop.runner.core.targets import SingleLabel, Targets, targets_for
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Node ids are sorted int64 tensors on the CPU.
+    """A dataset without its held-out labels. Node ids are sorted int64 tensors on the CPU.
 
     Args:
         held_out: The validation and test nodes together.
@@ -50,12 +50,10 @@ class Problem:
             features=dataset.features,
             num_classes=int(dataset.num_classes),
             train=torch.from_numpy(dataset.train),
-            train_classes=torch.from_numpy(
-                np.array(dataset.labels[dataset.train], np.int8 if dataset.multilabel else np.int64)
-            ),
+            train_classes=torch.from_numpy(np.array(dataset.labels[dataset.train], dataset.target_type.dtype)),
             held_out=torch.from_numpy(np.sort(np.concatenate([dataset.valid, dataset.test]))),
             workspace=workspace,
-            targets=targets_for(dataset.multilabel),
+            targets=targets_for(dataset.target_type),
             graph_ids=None if dataset.graph_ids is None else torch.from_numpy(dataset.graph_ids),
             visible=tuple(map(torch.from_numpy, visible)),
         )

@@ -5,12 +5,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from farhop.data.propagation.label_hops import Labels
+from farhop.data.targets import MULTI_LABEL, SINGLE_LABEL, TargetType
 
 TINY = torch.finfo(torch.float32).tiny
 
 
 class SingleLabel:
-    """Logits and probabilities have shape (n, C). `classes` are class numbers of shape (n,)."""
+    """A softmax over the classes. Logits have shape (n, C), and `classes` are class numbers of shape (n,)."""
 
     multilabel = False
 
@@ -28,6 +29,10 @@ class SingleLabel:
 
     def classes(self, logits: Tensor) -> Tensor:
         return logits.argmax(dim=1)
+
+    def ranking(self, logits: Tensor) -> Tensor:
+        """Each column orders the nodes. Double precision, or confident nodes would all tie at a probability of 1."""
+        return logits.double().log_softmax(dim=1)
 
     def confidence(self, probabilities: Tensor) -> Tensor:
         """Shape (n,): the top probability."""
@@ -50,7 +55,7 @@ class SingleLabel:
 
 
 class MultiLabel(SingleLabel):
-    """`classes` are zeros and ones of shape (n, C)."""
+    """A sigmoid for each label. `classes` are zeros and ones of shape (n, C)."""
 
     multilabel = True
 
@@ -68,6 +73,9 @@ class MultiLabel(SingleLabel):
 
     def classes(self, logits: Tensor) -> Tensor:
         return (logits > 0).to(torch.int8)
+
+    def ranking(self, logits: Tensor) -> Tensor:
+        return logits
 
     def confidence(self, probabilities: Tensor) -> Tensor:
         """The F1 that the predicted labels score against their own probabilities.
@@ -96,5 +104,5 @@ class MultiLabel(SingleLabel):
 Targets = SingleLabel | MultiLabel
 
 
-def targets_for(multilabel: bool) -> Targets:
-    return MultiLabel() if multilabel else SingleLabel()
+def targets_for(target_type: TargetType) -> Targets:
+    return {SINGLE_LABEL: SingleLabel, MULTI_LABEL: MultiLabel}[target_type]()

@@ -8,21 +8,21 @@ from matplotlib.ticker import MaxNLocator
 
 from farhop.models.probes import AttentionProbe
 from farhop.runner.explain.picture import COLOURS, PAGE_WIDTH, Picture, recording
-from farhop.runner.inference.trained_run import SavedRun
+from farhop.runner.inference.trained_run import Restored
 
 MOST_BINS, MOST_NUMBERED_STEPS = 12, 12
 FEWEST_NODES_IN_A_BIN = 10
 
 
-def draw(saved: SavedRun) -> Picture | None:
-    probe = next((module for module in saved.model.modules() if isinstance(module, AttentionProbe)), None)
+def draw(run: Restored) -> Picture | None:
+    probe = next((module for module in run.model.modules() if isinstance(module, AttentionProbe)), None)
     if probe is None:
         return None
-    nodes = saved.view.demand.nodes
+    nodes = run.view.workload.nodes
     with recording([probe]) as (pieces,):
-        saved.view.predict(saved.model, nodes)
+        run.view.predict(run.model, nodes)
     weights = torch.cat(pieces).double().numpy()
-    degrees = saved.view.problem.propagator("da_loops").adjacency.in_degrees()[nodes.numpy()] - 1
+    degrees = run.view.problem.propagator("da_loops").adjacency.in_degrees()[nodes.numpy()] - 1
 
     columns = [f"{probe.step}_{step}" for step in range(weights.shape[1])]
     table = pd.DataFrame({"node_id": nodes.numpy(), "degree": degrees, **dict(zip(columns, weights.T, strict=True))})
@@ -64,7 +64,8 @@ def _figure(summary: pd.DataFrame, columns: list[str], step: str) -> Figure:
             ink = "white" if image.norm(weight) > 0.6 else "black"
             heat.text(column, row, f"{weight:.{digits}f}", ha="center", va="center", color=ink, fontsize=6)
     ranges = summary[["lowest_degree", "highest_degree", "nodes"]].itertuples(index=False)
-    heat.set_yticks(rows, [f"{low}{f'–{high}' * (high > low)} ({count:,})" for low, high, count in ranges])
+    names = [f"{low}–{high} ({count:,})" if high > low else f"{low} ({count:,})" for low, high, count in ranges]
+    heat.set_yticks(rows, names)
     heat.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     heat.set(xlabel=step.capitalize(), ylabel="Node degree (number of nodes)", title=f"(a) Mean weight of each {step}")
 

@@ -11,31 +11,31 @@ from farhop.data.propagation.walks import operator_rows, search_tree
 from farhop.models.inputs import HopInputs, LayeredInputs
 from farhop.runner.explain.neighbourhood import draw_distributions
 from farhop.runner.explain.picture import Picture
-from farhop.runner.inference.trained_run import SavedRun
+from farhop.runner.inference.trained_run import Restored
 
 # The chance of staying put at which the paper found residual GCNs to resemble a lazy walk.
 LAZINESS = 0.4
 STEPS_OF_AN_UNKNOWN_MODEL = 2
 
 
-def chosen_node(saved: SavedRun) -> int:
+def chosen_node(run: Restored) -> int:
     """Unless the user names one, the test node with the median number of two-step walks."""
-    node, dataset = saved.recipe.settings.explain.node, saved.recipe.dataset
+    node, dataset = run.recipe.spec.settings.explain.node, run.recipe.dataset
     if node is None:
-        adjacency = _adjacency(saved)
+        adjacency = _adjacency(run)
         rows = adjacency.select(dataset.test)
         walks = np.add.reduceat(adjacency.in_degrees()[rows.sources], rows.offsets[:-1])
         return int(dataset.test[np.argsort(walks, kind="stable")[len(walks) // 2]])
     if node >= dataset.graph.num_nodes:
         raise FarhopError(f"explain.node={node} names no node: ids run from 0 to {dataset.graph.num_nodes - 1}.")
-    if node not in saved.view.demand.nodes:
+    if node not in run.view.workload.nodes:
         raise FarhopError(f"explain.node={node} is in no split. On a graph this large, choose a node that is.")
     return node
 
 
-def draw(saved: SavedRun, node: int) -> Picture:
-    adjacency, steps = _adjacency(saved), _steps(saved)
-    influence = saved.view.influence(saved.model, node).double().numpy()
+def draw(run: Restored, node: int) -> Picture:
+    adjacency, steps = _adjacency(run), _steps(run)
+    influence = run.view.influence(run.model, node).double().numpy()
     if not influence.sum() > 0:
         raise FarhopError(f"No feature changes this model's output for node {node}. Choose another explain.node.")
     shares = {"influence": influence / influence.sum()}
@@ -58,12 +58,12 @@ def draw(saved: SavedRun, node: int) -> Picture:
     return Picture(f"influence_node{node}_steps{steps}", f"Influence on node {node}", figure, table, summary, facts)
 
 
-def _adjacency(saved: SavedRun) -> Adjacency:
-    return saved.view.problem.propagator("da_loops").adjacency
+def _adjacency(run: Restored) -> Adjacency:
+    return run.view.problem.propagator("da_loops").adjacency
 
 
-def _steps(saved: SavedRun) -> int:
-    inputs, steps = saved.view.inputs, saved.recipe.settings.explain.steps
+def _steps(run: Restored) -> int:
+    inputs, steps = run.view.inputs, run.recipe.spec.settings.explain.steps
     if steps is not None:
         return steps
     if isinstance(inputs, HopInputs):

@@ -57,7 +57,7 @@ def draw_distributions(
         axes.set(title=f"({letter}) {title}", xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
         axes.set_axis_off()
     upper.colorbar(dots, ax=panels, label="Share of one node", shrink=0.8, extend="min")
-    outermost = ", and beyond the last lie nodes without a path" * bool((distances[shown] == UNREACHED).any())
+    outermost = ", and beyond the last lie nodes without a path" if UNREACHED in distances[shown] else ""
     upper.supxlabel(
         f"Node {node} is at the centre. Each ring is one hop{outermost}. A cross has no share. "
         f"Drawn: {shares.iloc[:, 0].reindex(shown).sum():.0%} of the influence.",
@@ -115,6 +115,6 @@ def _folded(totals: pd.DataFrame) -> pd.DataFrame:
     """Far distances become one bar, and the nodes without a path come last."""
     ordered = totals.iloc[np.argsort(totals.index == UNREACHED, kind="stable")]
     names = {
-        distance: f"{min(distance, MOST_DISTANCES)}{'+' * (distance >= MOST_DISTANCES)}" for distance in totals.index
+        distance: str(distance) if distance < MOST_DISTANCES else f"{MOST_DISTANCES}+" for distance in totals.index
     }
     return ordered.groupby(names | {UNREACHED: "no\npath"}, sort=False).sum()

@@ -33,7 +33,7 @@ STYLE: Any = {
 
 @dataclass(frozen=True)
 class Picture:
-    """`nodes` has a row for each node and goes to CSV. `summary` and `facts` go to JSON."""
+    """A figure and its numbers. `nodes` has a row for each node and goes to CSV. `summary` and `facts` go to JSON."""
 
     name: str
     title: str

@@ -10,26 +10,27 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from farhop.data.dataset import UNLABELLED, Dataset
+from farhop.data.dataset import Dataset
 from farhop.data.progress import say
+from farhop.data.targets import UNLABELLED
 from farhop.models.probes import PositionProbe
 from farhop.runner.explain.picture import COLOURS, PAGE_WIDTH, Picture, recording
-from farhop.runner.inference.trained_run import SavedRun
+from farhop.runner.inference.trained_run import Restored
 
 MOST_PANELS, MOST_COLUMNS, MOST_POINTS = 12, 4, 5000
 OTHER_COLOUR, UNLABELLED_COLOUR = "#888888", "#DDDDDD"
 
 
-def draw(saved: SavedRun) -> Picture | None:
-    probes: Any = [module for module in saved.model.modules() if isinstance(module, PositionProbe)]
+def draw(run: Restored) -> Picture | None:
+    probes: Any = [module for module in run.model.modules() if isinstance(module, PositionProbe)]
     if not probes:
         return None
-    if saved.view.demand.fanouts:
+    if run.view.workload.fanouts:
         say("Positions are drawn only for a run on the whole graph, and this one sampled neighbours.")
         return None
-    dataset = saved.recipe.dataset
+    dataset = run.recipe.dataset
     with recording(probes) as layers:
-        saved.view.predict(saved.model, torch.arange(dataset.graph.num_nodes))
+        run.view.predict(run.model, torch.arange(dataset.graph.num_nodes))
     classes = _one_class_each(dataset)
     columns, panels, records = {"node_id": np.arange(len(classes)), "class": classes}, [], []
     for layer, (positions,) in enumerate(layers, start=1):
@@ -53,7 +54,7 @@ def principal_plane(points: np.ndarray) -> tuple[np.ndarray, list[float]]:
 def _one_class_each(dataset: Dataset) -> np.ndarray:
     """Of a node's several labels, the one that is commonest in the graph."""
     labels = np.asarray(dataset.labels)
-    if not dataset.multilabel:
+    if dataset.target_type.has_one_class:
         return labels
     has = labels == 1
     by_frequency = np.argsort(-has.sum(axis=0), kind="stable")
@@ -70,7 +71,8 @@ def _figure(panels: list[np.ndarray], records: list[dict[str, Any]], classes: np
     colours, handles = np.empty((len(classes), 4)), []
     for name, colour, members in groups:
         colours[members] = to_rgba_array(colour)
-        handles += [Line2D([], [], color=colour, marker="o", linestyle="", label=name)] * bool(members.any())
+        if members.any():
+            handles.append(Line2D([], [], color=colour, marker="o", linestyle="", label=name))
     # In a random order, so that no class hides another.
     shown = np.random.default_rng(0).permutation(len(classes))[:MOST_POINTS]
     shown = shown[np.argsort(classes[shown] != UNLABELLED, kind="stable")]

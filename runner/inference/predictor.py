@@ -13,35 +13,28 @@ from farhop.data.features.scaling import scaled
 from farhop.data.progress import say
 from farhop.data.propagation.label_hops import Labels
 from farhop.models.inputs import GraphInputs, SpreadInputs
-from farhop.runner.config.components import Component
-from farhop.runner.config.dataset_source import Source
-from farhop.runner.config.settings import Settings
 from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.core.targets import targets_for
-from farhop.runner.inference.stored_config import StoredRun
-from farhop.runner.inference.trained_run import restore, same_recipe
+from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.process.devices import choose_device
-from farhop.runner.storage.fitted_inputs import RunInputs
+from farhop.runner.recipes.spec import Spec
+from farhop.runner.storage.fitted_inputs import FittedInputs
 from farhop.runner.tricks.base import Trick
 from farhop.runner.tricks.stack import Stack
-from farhop.runner.views import View, new_view
-from farhop.runner.views.base import Demand
+from farhop.runner.views import View, new_view, times_for
+from farhop.runner.views.base import Workload
 
 
 class Predictor:
-    """On the run's own data it repeats the run's last step exactly, so an inductive run hides what it hid."""
+    """Predicts every node. On the run's own data it repeats the run's last step, so it hides what that hid."""
 
-    def __init__(self, stored: StoredRun, config: dict[str, Any], dataset: Dataset) -> None:
-        self._stored, self._settings, self._dataset = stored, Settings.parse(config), dataset
-        self._tricks = Stack(stored.tricks()).tricks
+    def __init__(self, run: TrainedRun, spec: Spec, dataset: Dataset) -> None:
+        self._run, self._dataset, self._tricks = run, dataset, Stack(run.tricks()).tricks
         self._nodes = torch.arange(dataset.graph.num_classified)
-        inputs = stored.inputs
-        if inputs and (inputs.data != dataset.key or self._settings.predict.labels == "new"):
-            self._model, self._view = self._on_other_graph(Component(config["model"], "model"), inputs, config)
+        if run.inputs and (run.inputs.data != dataset.key or spec.settings.predict.labels == "new"):
+            self._model, self._view = self._on_other_graph(spec, run.inputs)
         else:
-            recipe = same_recipe(stored, config, dataset, all_nodes=True)
-            self._model, self._view = recipe.new_model().eval(), recipe.view
-            restore(stored, self._model, self._view)
+            _, self._model, self._view = run.restore(spec, dataset)
 
     def scores(self) -> Scores:
         scores = self._view.predict(self._model, self._nodes)
@@ -53,21 +46,21 @@ class Predictor:
 
     def embeddings(self) -> Tensor:
         view = self._view.whole
-        if view.demand.fanouts:
-            view = new_view(self._model, replace(view.problem, visible=()), replace(view.demand, fanouts=None))
-            view.prepare_within_disk()
+        if view.workload.fanouts:
+            view = new_view(self._model, replace(view.problem, visible=()), replace(view.workload, fanouts=None))
+            view.prepare_once()
         return view.embeddings(self._model, self._nodes)
 
-    def _on_other_graph(self, kind: Component, inputs: RunInputs, config: dict[str, Any]) -> tuple[nn.Module, View]:
-        dataset, settings, reads_features = self._dataset, self._settings, kind.takes("num_features")
+    def _on_other_graph(self, spec: Spec, inputs: FittedInputs) -> tuple[nn.Module, View]:
+        dataset, settings, reads_features = self._dataset, spec.settings, spec.model.takes("num_features")
         has_grown = inputs.has_grown_into(dataset)
         # Eigenvectors turn and swap when a graph grows.
-        features_last = has_grown and "spectral" not in Source(config["dataset"]).appended
-        self._require_fit(inputs, reads_features, features_last, config["dataset"].get("fill") or {})
-        model = kind(
+        features_last = has_grown and "spectral" not in spec.source.appended
+        self._require_fit(inputs, reads_features, features_last, spec.config["dataset"].get("fill") or {})
+        model = spec.model(
             num_features=inputs.num_features, num_classes=inputs.num_classes, graph_schema=dataset.graph.schema
         )
-        pseudo_labels, wanted = self._stored.folder.read_checkpoint(model), model.inputs
+        pseudo_labels, wanted = self._run.folder.read_checkpoint(model), model.inputs
         workspace = settings.workspace(choose_device(settings.device, needs_dgl=isinstance(wanted, GraphInputs)))
 
         choice = settings.predict.labels
@@ -85,7 +78,7 @@ class Predictor:
             whose = "the run's training labels" if uses_stored else "the labels of the new graph"
             if not len(train):
                 raise FarhopError(
-                    f"The run in {self._stored.folder.path} spreads known labels, and there are none among {whose} "
+                    f"The run in {self._run.folder.path} spreads known labels, and there are none among {whose} "
                     "for these nodes. Label some of them, or check predict.labels."
                 )
             say(f"The graph has changed. {len(train):,} of its nodes are known from {whose}.")
@@ -100,16 +93,18 @@ class Predictor:
             train=train,
             train_classes=classes,
             held_out=self._nodes[~torch.isin(self._nodes, train)],
-            targets=targets_for(inputs.multilabel),
-            times=dataset.times(f"{kind.name}'s relative time") if getattr(wanted, "timed", False) else None,
+            targets=targets_for(inputs.target_type),
+            times=times_for(spec.model.name, wanted, dataset),
         )
-        demand = Demand(self._nodes, 2, False, settings.train.precision == "bfloat16", settings.train.fanouts)
-        view = new_view(model, problem, demand)
-        view.prepare_within_disk()
+        workload = Workload(self._nodes, 2, False, settings.train.precision == "bfloat16", settings.train.fanouts)
+        view = new_view(model, problem, workload)
+        view.prepare_once()
         view.use_pseudo_labels(pseudo_labels)
         return model.to(workspace.device).eval(), view
 
-    def _require_fit(self, inputs: RunInputs, reads_features: bool, features_last: bool, fill: dict[str, Any]) -> None:
+    def _require_fit(
+        self, inputs: FittedInputs, reads_features: bool, features_last: bool, fill: dict[str, Any]
+    ) -> None:
         dataset, schema = self._dataset, self._dataset.graph.schema
         width = None if dataset.features is None else dataset.features.shape[1]
         for what, trained, found in [
@@ -121,7 +116,7 @@ class Predictor:
         if dataset.is_labelled().any() and (
             dataset.num_classes > inputs.num_classes
             or dataset.class_names not in (None, inputs.class_names)
-            or dataset.multilabel != inputs.multilabel
+            or dataset.target_type != inputs.target_type
         ):
             raise FarhopError(f"The run has other classes than this graph's {dataset.num_classes}. Remove its labels.")
         is_learnt = dataset.derived_types and fill.get("method", "neighbours") != "neighbours"

@@ -1,4 +1,4 @@
-"""A finished run's folder as a config that is safe to build."""
+"""Making a stored config safe to build. A run's folder may come from anyone."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,61 +9,45 @@ import yaml
 from farhop.data.errors import FarhopError
 from farhop.data.features.structural import STRUCTURAL
 from farhop.runner.config import catalog
-from farhop.runner.config.candidates import with_first_candidate, with_values
-from farhop.runner.config.provenance import chosen_tricks
-from farhop.runner.storage.fitted_inputs import RunInputs
 from farhop.runner.storage.run_folder import RunFolder
 
-# These come from the run. The cache, the memory budget, W&B and the rest come from the present command.
-STORED_SETTINGS = ("dataset", "split", "metric", "model", "features", "train", "auto", "seed")
 PATH_KEYS = ("nodes", "edges", "features", "path", "folder")
 
 
-class StoredRun:
-    """A folder may come from anyone, so its config can choose only among the classes that the user's configs name.
+class StoredConfig:
+    """A run's config.yaml, which can choose only among the classes that the command or the user's configs name."""
 
-    Attributes:
-        config: Without tricks, so that it builds the trained model and nothing that trained it.
-    """
+    def __init__(self, folder: RunFolder, command: dict[str, Any], config_dirs: list[Path]) -> None:
+        self.sections = folder.read_config()
+        self._path, self._command, self._config_dirs = folder.path, command, config_dirs
 
-    def __init__(self, path: Path, command: dict[str, Any]) -> None:
-        self.folder, self._command = RunFolder(path), command
-        self.result, self._stored = self.folder.result_of("train"), self.folder.read_config()
-        self.inputs, stored = RunInputs.read(path), self._stored
-        self.encoding = self.inputs.encoding if self.inputs else None
-        dataset = _with_installed_addresses(self._trusted("dataset"))
-        if dataset.get("text_model"):
-            # Naming it in the command is the user's consent to download it.
-            dataset["text_model"] = command["dataset"].get("text_model")
-        self.config = {key: value for key, value in command.items() if key not in STORED_SETTINGS}
-        self.config |= {key: stored[key] for key in STORED_SETTINGS if key in stored}
-        self.config |= {
-            "dataset": _seen_from(Path(self.inputs.folder), dataset) if self.inputs else dataset,
-            "model": self._trusted("model"),
-            "train": {**stored["train"], "compile": False},
-            "trick": {},
-            "pretrained": None,
-            "finetune": {},
-            "runs": 1,
-        }
-        choice = self.result.get("choice")
-        self.config = with_values(self.config, choice["values"]) if choice else with_first_candidate(self.config)
-
-    def tricks(self) -> dict[str, Any]:
-        """Those whose post-processing the run applied."""
-        chosen, left_out = chosen_tricks({"trick": self._trusted("trick")}), self.result.get("not_applied", [])
-        return {key: each for key, each in chosen.items() if each.get("name", key) not in left_out}
-
-    def _trusted(self, group: str) -> Any:
-        known = [self._command[group], *_sections(group)]
+    def trusted(self, group: str) -> Any:
+        known = [self._command[group], *self._installed(group)]
         allowed = {pair for section in known for pair in _targets(section, group)}
-        for key, target in _targets(self._stored.get(group), group):
+        for key, target in _targets(self.sections.get(group), group):
             if (key, target) not in allowed:
                 raise FarhopError(
-                    f"The run in {self.folder.path} has {key}={target}, which no config here names. "
+                    f"The run in {self._path} has {key}={target}, which no config here names. "
                     "If you trust it, repeat the --config-dir and overrides that it was trained with."
                 )
-        return self._stored.get(group)
+        return self.sections.get(group)
+
+    def dataset(self, working_folder: str | None) -> dict[str, Any]:
+        """A run's folder does not decide what is downloaded, neither for a dataset here nor as a text model."""
+        section = self.trusted("dataset")
+        for installed in self._installed("dataset"):
+            if "name" in section and installed.get("name") == section["name"]:
+                section = {key: value for key, value in section.items() if not str(key).endswith(catalog.ADDRESS_KEYS)}
+                section |= {key: value for key, value in installed.items() if key.endswith(catalog.ADDRESS_KEYS)}
+                break
+        if section.get("text_model"):
+            section["text_model"] = self._command["dataset"].get("text_model")
+        return _seen_from(Path(working_folder), section) if working_folder else section
+
+    def _installed(self, group: str) -> Iterator[dict[str, Any]]:
+        for path in catalog.options(group, self._config_dirs).values():
+            content = yaml.safe_load(path.read_bytes()) or {}
+            yield content.get(group, content)
 
 
 def _seen_from(folder: Path, section: dict[str, Any]) -> dict[str, Any]:
@@ -78,12 +62,6 @@ def _seen_from(folder: Path, section: dict[str, Any]) -> dict[str, Any]:
     return {key: moved(key, value) for key, value in section.items()}
 
 
-def _sections(group: str) -> Iterator[dict[str, Any]]:
-    for path in catalog.options(group).values():
-        content = yaml.safe_load(path.read_bytes()) or {}
-        yield content.get(group, content)
-
-
 def _targets(section: Any, path: str) -> Iterator[tuple[str, str]]:
     children = section.items() if isinstance(section, dict) else enumerate(section) if isinstance(section, list) else ()
     for key, value in children:
@@ -91,12 +69,3 @@ def _targets(section: Any, path: str) -> Iterator[tuple[str, str]]:
             yield f"{path}.{key}", str(value)
         else:
             yield from _targets(value, f"{path}.{key}")
-
-
-def _with_installed_addresses(stored: dict[str, Any]) -> dict[str, Any]:
-    """A run's folder does not decide what is downloaded under the name of a dataset that is configured here."""
-    for installed in _sections("dataset"):
-        if "name" in stored and installed.get("name") == stored["name"]:
-            kept = {key: value for key, value in stored.items() if not str(key).endswith(catalog.ADDRESS_KEYS)}
-            return kept | {key: value for key, value in installed.items() if key.endswith(catalog.ADDRESS_KEYS)}
-    return stored

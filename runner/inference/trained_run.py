@@ -1,51 +1,81 @@
-"""A finished run, opened again on the data that it was trained on: its view and its trained model."""
+"""A finished run, opened again."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import nn
 
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
-from farhop.runner.config.dataset_source import Source
-from farhop.runner.config.settings import Settings
-from farhop.runner.inference.stored_config import StoredRun
+from farhop.runner.config.candidates import with_first_candidate, with_values
+from farhop.runner.config.deciding import chosen_tricks
+from farhop.runner.config.invocation import Invocation
+from farhop.runner.inference.stored_config import StoredConfig
 from farhop.runner.recipes.recipe import Recipe
-from farhop.runner.views import View
+from farhop.runner.recipes.spec import Spec
+from farhop.runner.storage.fitted_inputs import FittedInputs
+from farhop.runner.storage.result_file import require_result
+from farhop.runner.storage.run_folder import RunFolder
+from farhop.runner.views.base import View
 
-# On a larger graph, only the nodes of the split are prepared.
+# These come from the run. The cache, the memory budget, W&B and the rest come from the present command.
+STORED_SETTINGS = ("dataset", "split", "metric", "model", "features", "train", "auto", "seed")
+# On a larger graph, only the nodes of the split are prepared for pictures.
 ALL_NODES_UP_TO = 10**6
 
 
-class SavedRun:
-    """On the CPU and in float32, to be looked into.
+class Restored(NamedTuple):
+    """A trained model on the data that it was trained on."""
 
-    Attributes:
-        view: Of the whole graph, also after an inductive run.
-    """
-
-    def __init__(self, path: Path, command: dict[str, Any]) -> None:
-        stored = StoredRun(path, command)
-        self.folder, self.result = stored.folder, stored.result
-        config = stored.config | {"train": stored.config["train"] | {"precision": "float32"}, "device": "cpu"}
-        dataset = Source(config["dataset"]).load(Settings.parse(config).workspace(), stored.encoding)
-        self.recipe = same_recipe(stored, config, dataset, all_nodes=dataset.graph.num_nodes <= ALL_NODES_UP_TO)
-        self.model, self.view = self.recipe.new_model().eval(), self.recipe.view.whole
-        restore(stored, self.model, self.view)
+    recipe: Recipe
+    model: nn.Module
+    view: View
 
 
-def same_recipe(stored: StoredRun, config: dict[str, Any], dataset: Dataset, all_nodes: bool) -> Recipe:
-    recipe = Recipe(config, dataset, all_nodes, will_train=False)
-    if recipe.dataset.key != stored.result.get("data"):
-        raise FarhopError(
-            f"The run in {stored.folder.path} was trained on other data than {recipe.source.name} now holds. "
-            "Point mirror or cache at the files that it used"
-            + ("." if stored.inputs else ", or repeat it with rerun=true to let it predict on other graphs.")
-        )
-    return recipe
+class TrainedRun:
+    """A finished training run's folder. Its `config` builds the trained model, and nothing that trained it."""
 
+    def __init__(self, path: Path, command: dict[str, Any], invocation: Invocation) -> None:
+        self.folder, self.result = RunFolder(path), require_result(path, "train")
+        self._stored = StoredConfig(self.folder, command, invocation.config_dirs)
+        self.inputs, stored = FittedInputs.read(path), self._stored.sections
+        self.encoding = self.inputs.encoding if self.inputs else None
+        config = {key: value for key, value in command.items() if key not in STORED_SETTINGS}
+        config |= {key: stored[key] for key in STORED_SETTINGS if key in stored}
+        config |= {
+            "dataset": self._stored.dataset(self.inputs.folder if self.inputs else None),
+            "model": self._stored.trusted("model"),
+            "train": {**stored["train"], "compile": False},
+            "trick": {},
+            "pretrained": None,
+            "finetune": {},
+            "runs": 1,
+        }
+        choice = self.result.get("choice")
+        self.config = with_values(config, choice["values"]) if choice else with_first_candidate(config)
 
-def restore(stored: StoredRun, model: nn.Module, view: View) -> None:
-    pseudo_labels = stored.folder.read_checkpoint(model)
-    view.prepare_within_disk()
-    view.use_pseudo_labels(pseudo_labels)
+    def tricks(self) -> dict[str, Any]:
+        """Those whose post-processing the run applied."""
+        chosen, left_out = chosen_tricks({"trick": self._stored.trusted("trick")}), self.result.get("not_applied", [])
+        return {key: each for key, each in chosen.items() if each.get("name", key) not in left_out}
+
+    def restore(self, spec: Spec, dataset: Dataset, all_nodes: bool = True, hides_nodes: bool = True) -> Restored:
+        """With `hides_nodes`, an inductive run's view hides what it hid in training."""
+        recipe = Recipe.build(spec, dataset, all_nodes=all_nodes)
+        if recipe.dataset.key != self.result.get("data"):
+            raise FarhopError(
+                f"The run in {self.folder.path} was trained on other data than {spec.source.name} now holds. "
+                "Point mirror or cache at the files that it used"
+                + ("." if self.inputs else ", or repeat it with rerun=true to let it predict on other graphs.")
+            )
+        model, view = recipe.new_model().eval(), recipe.view if hides_nodes else recipe.view.whole
+        pseudo_labels = self.folder.read_checkpoint(model)
+        view.prepare_once()
+        view.use_pseudo_labels(pseudo_labels)
+        return Restored(recipe, model, view)
+
+    def restore_to_explain(self) -> Restored:
+        """On the CPU, in float32 and on the whole graph."""
+        spec = Spec.parse(self.config | {"train": self.config["train"] | {"precision": "float32"}, "device": "cpu"})
+        dataset = spec.source.load(spec.settings.workspace(), self.encoding)
+        return self.restore(spec, dataset, all_nodes=dataset.graph.num_nodes <= ALL_NODES_UP_TO, hides_nodes=False)

@@ -16,6 +16,8 @@ from omegaconf import DictConfig
 
 
 class RayLauncher(Launcher):
+    """`hydra/launcher=ray`."""
+
     def __init__(self, **settings: Any) -> None:
         """They are read from the config, and checked, on first use."""
 
@@ -30,6 +32,8 @@ class RayLauncher(Launcher):
 
 
 class _WithLauncher(Sweeper):
+    """A sweeper that hands its jobs to the configured launcher."""
+
     config: DictConfig
     hydra_context: HydraContext
     launcher: Launcher
@@ -45,6 +49,8 @@ class _WithLauncher(Sweeper):
 
 
 class GridSweeper(_WithLauncher):
+    """`hydra/sweeper=grid`."""
+
     def sweep(self, arguments: list[str]) -> None:
         from farhop.runner.sweep.grid import run_grid
 
@@ -52,6 +58,8 @@ class GridSweeper(_WithLauncher):
 
 
 class OptunaSweeper(_WithLauncher):
+    """`hydra/sweeper=optuna`."""
+
     def sweep(self, arguments: list[str]) -> None:
         _require("optuna", "hydra/sweeper=optuna")
         from farhop.runner.sweep.search.study import Search

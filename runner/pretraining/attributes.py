@@ -23,6 +23,8 @@ MAX_VOCABULARY = 50_000
 
 
 class VectorGenerator(nn.Module):
+    """Generates a node's feature vector."""
+
     def __init__(
         self, corpus: Corpus, width: int, distance: Literal["cosine", "l2"], dropout: float, temperature: float
     ) -> None:
@@ -44,7 +46,9 @@ class VectorGenerator(nn.Module):
 
 
 class TextGenerator(nn.Module):
-    """The vocabulary comes from the training targets alone, so the validation targets' perplexity is held out.
+    """Generates a node's text.
+
+    The vocabulary comes from the training targets alone, so the validation targets' perplexity is held out.
 
     Args:
         word_vectors: A file of frozen vectors. Words without one are dropped. Otherwise vectors of `word_width`

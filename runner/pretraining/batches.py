@@ -28,7 +28,9 @@ WHOLE_UP_TO_NODES = 5000
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Every edge is here as two arcs, and there are no self-loops. All but `nodes` are positions among the nodes.
+    """One step's subgraph.
+
+    Every edge is here as two arcs, and there are no self-loops. All but `nodes` are positions among the nodes.
 
     Args:
         features: One row for each node, on the device.
@@ -48,6 +50,8 @@ class Batch:
 
 
 class Batches:
+    """Draws each step's subgraph, and runs the encoder on it."""
+
     def __init__(self, corpus: Corpus, inputs: LayeredInputs, settings: PretrainSettings) -> None:
         self._corpus, self._inputs, self._settings, self.device = corpus, inputs, settings, corpus.workspace.device
         self._topology = Topology(inputs, corpus.graph, corpus.times, corpus.workspace)

@@ -19,9 +19,9 @@ from farhop.runner.config.settings import PretrainSettings
 from farhop.runner.pretraining.batches import Batches
 from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.objective import Objective
-from farhop.runner.storage.autosave import Progress, optimizer_state, restore_optimizer
+from farhop.runner.storage.autosave import Autosave, optimizer_state, restore_optimizer
+from farhop.runner.storage.run_folder import Log
 from farhop.runner.storage.tensor_files import State
-from farhop.runner.training.loop import Log
 
 FEWEST_STEPS, MOST_VALID_BATCHES = 31, 16
 # The released one-cycle schedule: the learning rate over its peak, at these shares of the steps.
@@ -30,6 +30,8 @@ SCHEDULE = ((0, 0.02, 1), (0.04, 1, 0.0004))
 
 @dataclass
 class Pretrainer:
+    """Trains one encoder on one objective."""
+
     model: LayeredModel
     objective: Objective
     corpus: Corpus
@@ -38,7 +40,7 @@ class Pretrainer:
     log: Log
     title: str
 
-    def train(self, seed: int, saves: Progress) -> dict[str, Any]:
+    def train(self, seed: int, autosave: Autosave) -> dict[str, Any]:
         """Leaves the model at the epoch with the lowest validation loss, and returns that epoch's figures."""
         settings, random = self.settings, np.random.default_rng(seed)
         steps = settings.steps_per_epoch or max(FEWEST_STEPS, len(self.corpus.train) // settings.batch_size)
@@ -56,13 +58,13 @@ class Pretrainer:
             kept = {"best": best, "best_weights": state, "metrics": lines}
             return {"weights": both.state_dict(), "optimizer": optimizer_state(optimizer), **drawn, **kept}
 
-        if saved := saves.load():
+        if saved := autosave.load():
             both.load_state_dict(saved["weights"])
             restore_optimizer(optimizer, saved["optimizer"])
             random.bit_generator.state = saved["random"]
             waiting.extend(saved["waiting"].numpy())
             best, state, lines = saved["best"], saved["best_weights"], saved["metrics"]
-            saves.restore_generators(saved)
+            autosave.restore_generators(saved)
             for line in lines:
                 self.log(line)
             say(f"{self.title}: going on after epoch {len(lines)}")
@@ -77,7 +79,7 @@ class Pretrainer:
                     optimizer.step()
                     optimizer.zero_grad()
                     yield losses
-                advance(note=f"best validation loss {best['valid_loss']:.3f}" * (epoch > 1))
+                advance(note=f"best validation loss {best['valid_loss']:.3f}" if epoch > 1 else "")
 
         with progress(self.title, settings.epochs * steps) as bar:
             bar.advance(len(lines) * steps)
@@ -91,7 +93,7 @@ class Pretrainer:
                 if valid["valid_loss"] < best["valid_loss"]:
                     best = {"best_epoch": epoch, **valid}
                     state = {name: value.clone() for name, value in self.model.state_dict().items()}
-                saves.offer(snapshot)
+                autosave.offer(snapshot)
         self.model.load_state_dict(state)
         return {"epochs": settings.epochs, "steps": settings.epochs * steps, **best}
 

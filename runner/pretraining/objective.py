@@ -14,7 +14,9 @@ Encode = Callable[[Batch, Tensor | None], Tensor]
 
 
 class Objective(nn.Module):
-    """Holds the decoders, which are thrown away afterwards. A constructor may take `corpus` and the encoder's `width`.
+    """A loss without labels.
+
+    Holds the decoders, which are thrown away afterwards. A constructor may take `corpus` and the encoder's `width`.
 
     Attributes:
         identity: What decides the result beyond the settings, the graph and the features.

@@ -1,18 +1,11 @@
-"""The device, process-wide switches, and what a result records about the machine."""
+"""Choosing the device, and the process-wide switches for seeds, threads and determinism."""
 
-import gc
 import os
-import platform
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib import metadata
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import psutil
 import torch
 from torch import Tensor
 
@@ -20,8 +13,6 @@ from farhop.data import FarhopError, import_dgl
 from farhop.data.arrays import derived_seed
 from farhop.data.progress import say_once
 from farhop.runner.process.slots import own_card
-
-RECORDED_PACKAGES = ("farhop", "torch", "dgl", "numpy", "numba", "ogb", "hydra-core")
 
 
 def choose_device(wanted: str, needs_dgl: bool = False) -> str:
@@ -91,55 +82,3 @@ def threaded(threads: int | None) -> Iterator[None]:
     finally:
         if threads:
             torch.set_num_threads(before)
-
-
-class MemoryMeter:
-    """Peak memory while the `with` block runs. Mapped files are left out: the system can drop them at will."""
-
-    def __init__(self, device: str, interval: float = 0.05) -> None:
-        self._device, self._interval = device, interval
-        self._process, self._done = psutil.Process(), threading.Event()
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
-        self.peak = 0
-
-    def __enter__(self) -> "MemoryMeter":
-        if self._device != "cpu":
-            gc.collect()  # An earlier job's tensors would count as this one's.
-            torch.cuda.init()
-            torch.cuda.reset_peak_memory_stats(self._device)
-        self._sample()
-        self._watcher.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._watcher.join()
-
-    @property
-    def gpu_peak(self) -> int | None:
-        return None if self._device == "cpu" else torch.cuda.max_memory_allocated(self._device)
-
-    def _sample(self) -> None:
-        memory = self._process.memory_info()
-        self.peak = max(self.peak, memory.rss - getattr(memory, "shared", 0))
-
-    def _watch(self) -> None:
-        while not self._done.wait(self._interval):
-            self._sample()
-
-
-def describe_machine(device: str) -> dict[str, Any]:
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text(encoding="utf-8").splitlines() if cpuinfo.exists() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return {
-        "platform": platform.platform(),
-        "cpu": next(names, platform.machine()),
-        "threads": torch.get_num_threads(),
-        "gpu": None if device == "cpu" else torch.cuda.get_device_name(device),
-    }
-
-
-@cache
-def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: metadata.version(name) for name in RECORDED_PACKAGES}}

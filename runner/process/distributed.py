@@ -1,4 +1,4 @@
-"""The processes that train one run together under torchrun. A lone process is a team of one."""
+"""The processes that train one run together under torchrun. A lone process is a world of size 1."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -12,42 +12,39 @@ from torch import Tensor, nn
 
 from farhop.data.arrays import derived_seed
 from farhop.data.progress import console
-from farhop.runner.core.problem import Scores
 from farhop.runner.process.slots import under_torchrun
-from farhop.runner.tricks.stage import Step
-from farhop.runner.views import View
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Team:
-    """All draw the same weights and batches. Each computes a share of every batch, under noise of its own."""
+class World:
+    """A run's processes. All draw the same weights and batches, and each computes a shard under its own noise."""
 
     rank: int = 0
     size: int = 1
 
     @staticmethod
-    def current() -> "Team":
-        return Team(dist.get_rank(), dist.get_world_size()) if under_torchrun() and dist.is_initialized() else Team()
+    def current() -> "World":
+        return World(dist.get_rank(), dist.get_world_size()) if under_torchrun() and dist.is_initialized() else World()
 
     @property
-    def leads(self) -> bool:
-        """The leader alone writes and logs."""
+    def is_main(self) -> bool:
+        """The main process alone writes and logs."""
         return self.rank == 0
 
-    def leaders(self, compute: Callable[[], T]) -> T:
-        """The leader's answer, for all."""
-        answer: list[Any] = [compute() if self.leads else None]
+    def from_main(self, compute: Callable[[], T]) -> T:
+        """The main process's answer, for all."""
+        answer: list[Any] = [compute() if self.is_main else None]
         if self.size > 1:
             dist.broadcast_object_list(answer)
         return answer[0]
 
-    def highest(self, number: int) -> int:
+    def max(self, number: int) -> int:
         if self.size == 1:
             return number
-        dist.all_reduce(highest := torch.tensor(int(number)), dist.ReduceOp.MAX)
-        return int(highest)
+        dist.all_reduce(largest := torch.tensor(int(number)), dist.ReduceOp.MAX)
+        return int(largest)
 
     def mean(self, value: Tensor) -> Tensor:
         if self.size == 1:
@@ -55,15 +52,15 @@ class Team:
         dist.all_reduce(value := value / self.size)
         return value
 
-    def wait(self) -> None:
-        self.highest(0)
+    def barrier(self) -> None:
+        self.max(0)
 
-    def share(self, positions: Tensor) -> Tensor:
+    def shard(self, positions: Tensor) -> Tensor:
         """Too few to give everyone the two nodes that batch normalisation needs go to all."""
         return positions if len(positions) < 2 * self.size else positions.tensor_split(self.size)[self.rank]
 
-    def averaging(self, model: nn.Module, loss_of: Callable[[Step], Tensor]) -> Callable[[Step], Tensor]:
-        """The same function, whose backward pass leaves the mean of the team's gradients."""
+    def averaging(self, model: nn.Module, loss_of: Callable[[T], Tensor]) -> Callable[[T], Tensor]:
+        """The same function, whose backward pass leaves the mean of all processes' gradients."""
         if self.size == 1 or not any(parameter.requires_grad for parameter in model.parameters()):
             return loss_of
         return nn.parallel.DistributedDataParallel(
@@ -72,7 +69,7 @@ class Team:
 
     @contextmanager
     def own_noise(self, epoch: int, step: int, device: str) -> Iterator[None]:
-        """Leaves the shared generator untouched, so the leader's is all that a saved run needs."""
+        """Leaves the shared generator untouched, so the main process's is all that a saved run needs."""
         if self.size == 1:
             yield
             return
@@ -80,42 +77,43 @@ class Team:
             torch.manual_seed(derived_seed(torch.initial_seed(), epoch, step, self.rank))
             yield
 
-    def adopt_buffers(self, *models: nn.Module) -> None:
-        """The leader's running statistics, as in DistributedDataParallel, but once an epoch."""
+    def broadcast_buffers(self, *models: nn.Module) -> None:
+        """The main process's running statistics, as in DistributedDataParallel, but once an epoch."""
         for model in dict.fromkeys(models) if self.size > 1 else ():
             for buffer in model.buffers():
                 dist.broadcast(buffer, src=0)
 
-    def predict(self, view: View, model: nn.Module, nodes: Tensor) -> Scores:
+    def gathered(self, rows_of: Callable[[Tensor], Tensor], nodes: Tensor) -> Tensor:
+        """`rows_of(nodes)`, of which each process computes a shard."""
         if self.size == 1 or len(nodes) < self.size:
-            return self.leaders(lambda: view.predict(model, nodes))
+            return self.from_main(lambda: rows_of(nodes))
         parts: list[Any] = [None] * self.size
-        dist.all_gather_object(parts, view.predict(model, nodes.tensor_split(self.size)[self.rank]).logits)
-        return Scores(nodes, torch.cat(parts), view.problem.targets)
+        dist.all_gather_object(parts, rows_of(nodes.tensor_split(self.size)[self.rank]))
+        return torch.cat(parts)
 
 
 class _WholeStep(nn.Module):
-    """DistributedDataParallel wants one forward pass for each backward pass, and a trick may make several."""
+    """A step as one forward pass. DistributedDataParallel wants just one, and a trick may make several."""
 
-    def __init__(self, model: nn.Module, loss_of: Callable[[Step], Tensor]) -> None:
+    def __init__(self, model: nn.Module, loss_of: Callable[[Any], Tensor]) -> None:
         super().__init__()
         self.model, self._loss_of = model, loss_of
 
-    def forward(self, step: Step) -> Tensor:
+    def forward(self, step: Any) -> Tensor:
         return self._loss_of(step)
 
 
 @contextmanager
-def joined(device: str) -> Iterator[Team]:
+def joined(device: str) -> Iterator[World]:
     if not under_torchrun():
-        yield Team()
+        yield World()
         return
     if device != "cpu":
         torch.cuda.set_device(device)
     console.quiet = os.environ["RANK"] != "0"
     dist.init_process_group("gloo" if device == "cpu" else "cpu:gloo,cuda:nccl")
     try:
-        yield Team.current()
+        yield World.current()
     finally:
         console.quiet = False
         dist.destroy_process_group()

@@ -7,14 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-# The version of every file in a run's folder.
-RUN_FORMAT = 1
-
-
-def run_name(result: dict[str, Any]) -> str:
-    """Of the run's folder."""
-    return f"{result['configuration']}_seed{result['seed']}"
-
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

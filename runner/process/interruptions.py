@@ -42,7 +42,7 @@ def handled(numbers: Iterable[int], handler: Callable[[int, Any], None]) -> Iter
 
 
 class HeldSignals:
-    """Within the `with` block, signals wait for `deliver`. A second Ctrl-C does not."""
+    """Holds signals back: within the `with` block they wait for `deliver`. A second Ctrl-C does not."""
 
     def __init__(self) -> None:
         self._waiting: list[int] = []
@@ -50,7 +50,7 @@ class HeldSignals:
         self._stack = ExitStack()
 
     def __enter__(self) -> "HeldSignals":
-        numbers = [*ENDING, *[PRE_EMPTION] * callable(signal.getsignal(PRE_EMPTION))]
+        numbers = [*ENDING, PRE_EMPTION] if callable(signal.getsignal(PRE_EMPTION)) else ENDING
         self._before = self._stack.enter_context(handled(numbers, self._hold))
         return self
 
@@ -61,7 +61,9 @@ class HeldSignals:
 
     def pending(self) -> int:
         """The signal that is waiting, or 0."""
-        return self._waiting[0] if self._waiting else signal.SIGINT * slots.asked_to_stop()
+        if self._waiting:
+            return self._waiting[0]
+        return signal.SIGINT if slots.asked_to_stop() else 0
 
     def deliver(self, number: int) -> None:
         """May return: submitit's handler ignores the SIGTERM that comes before a pre-emption."""

@@ -16,7 +16,7 @@ _held: ContextVar[tuple["Slots", int] | None] = ContextVar("slot", default=None)
 
 @dataclass(frozen=True)
 class Slots:
-    """They are files in the sweep's folder, which is all that its processes have in common."""
+    """A sweep's slots: lock files in its folder, which is all that its processes have in common."""
 
     sweep: Path
 

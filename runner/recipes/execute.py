@@ -1,30 +1,97 @@
-"""Training the candidate for `auto` settings that validates best."""
+"""Carrying out a plan: choosing among its candidates on validation, then training the teacher and the student."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import torch
 
 from farhop.data.progress import say
 from farhop.runner.config.candidates import candidates_of
-from farhop.runner.storage.autosave import Progress
-from farhop.runner.training.loop import Log, Outcome
+from farhop.runner.config.components import Component
+from farhop.runner.process.distributed import World
+from farhop.runner.recipes.plan import Plan
+from farhop.runner.recipes.preflight import prepare_to_train
+from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.storage.autosave import Autosave
+from farhop.runner.storage.run_folder import Log
+from farhop.runner.training.first_stage import FirstStage
+from farhop.runner.training.gradient_learner import GradientLearner
+from farhop.runner.training.history import History
+from farhop.runner.training.loop import Trainer
+from farhop.runner.training.outcome import Outcome
 
-if TYPE_CHECKING:
-    from farhop.runner.recipes.recipe import Recipe
 
+@dataclass(frozen=True)
+class Execution:
+    """One seed of a plan. With the run's `folder`, first stages are shared with the runs beside it."""
 
-def train_best(recipe: "Recipe", seed: int, log: Log, title: str, progress: Progress, folder: Path | None) -> Outcome:
-    """Leaves the clock at the seconds of all the training, with a reused trial counted once."""
-    trials = {
-        name: each.try_out(seed, f"{title}, trying {name}", progress.of(f"candidate{index}"), folder)
-        for index, (name, each) in enumerate(recipe.candidates.items())
-    }
-    valid = {name: trial.valid for name, trial in trials.items()}
-    best = max(valid, key=valid.__getitem__)
-    say(f"{title}: chose {best} on validation ({', '.join(f'{name} {valid[name]:.2%}' for name in valid)})")
-    winner, clock = recipe.candidates[best], progress.clock
-    is_reused = winner.reuses_trial(seed, folder)
-    clock.set(0)
-    outcome = winner.train_as_set(seed, log, title, progress, folder, just_tried=is_reused)
-    clock.set(clock.read() + sum(each.seconds for name, each in trials.items() if name != best or not is_reused))
-    return replace(outcome, choice={"name": best, "values": candidates_of(recipe.config)[best], "valid": valid})
+    plan: Plan
+    seed: int
+    title: str = ""
+    log: Log = lambda _: None
+    autosave: Autosave = field(default_factory=Autosave)
+    folder: Path | None = None
+
+    def run(self) -> Outcome:
+        """Leaves the clock at the seconds of all the training, with a reused trial counted once."""
+        recipes, clock, metric = self.plan.recipes, self.autosave.clock, self.plan.first.evaluator.metric
+        if len(recipes) == 1:
+            return self._train(self.plan.first)
+        valid, seconds = {}, {}
+        for index, name in enumerate(recipes):
+            clock.set(0)
+            valid[name], seconds[name] = self._try_out(name, index), clock.read()
+        best = max(valid, key=lambda name: metric.merit(valid[name]))
+        scores = ", ".join(f"{name} {metric.text(score)}" for name, score in valid.items())
+        say(f"{self.title}: chose {best} on validation ({scores})")
+        if reuses_trial := self.plan.spec.stack.first_stage_components == [] and self._shares_stages:
+            del seconds[best]
+        clock.set(0)
+        outcome = self._train(recipes[best], reuses_trial)
+        clock.set(clock.read() + sum(seconds.values()))
+        values = candidates_of(self.plan.spec.config)[best]
+        return replace(outcome, choice={"name": best, "values": values, "valid": valid})
+
+    def trainer(self, recipe: Recipe) -> Trainer:
+        prepare_to_train(recipe)
+        return Trainer(
+            view=recipe.view,
+            new_model=recipe.new_model,
+            new_learner=GradientLearner,
+            tricks=recipe.spec.stack.new_tricks(),
+            settings=recipe.spec.settings.train,
+            evaluator=recipe.evaluator,
+            history=History(self.log, self.autosave, recipe.problem.targets),
+            seed=self.seed,
+            title=self.title,
+        )
+
+    def _train(self, recipe: Recipe, reuses_trial: bool = False) -> Outcome:
+        teacher, scores = self.plan.teachers.get(recipe), None
+        if isinstance(teacher, Plan):
+            title = f"teacher {teacher.spec.model.name}, seed {self.seed}"
+            scores = Execution(teacher, self.seed, title, autosave=self.autosave.of("teacher")).run().scores
+        elif teacher:
+            scores = teacher.scores
+        first_stage = self._first_stage(recipe, recipe.spec.stack.first_stage_components, reuses_trial)
+        return replace(self.trainer(recipe), first_stage=first_stage).train(scores)
+
+    def _try_out(self, name: str, index: int) -> float:
+        """The validation score of the first stage without tricks. It never scores the test nodes."""
+        recipe, autosave = self.plan.recipes[name], self.autosave.of(f"candidate{index}")
+        trial = Execution(self.plan, self.seed, f"{self.title}, trying {name}", autosave=autosave)
+        trainer = replace(trial.trainer(recipe), tricks=[], first_stage=self._first_stage(recipe, []))
+        trainer.fit(learner := trainer.begin_stage(0, None, None))
+        return recipe.evaluator.valid(learner.predict(recipe.evaluator.valid_nodes))
+
+    @property
+    def _shares_stages(self) -> bool:
+        return self.folder is not None and World.current().size == 1
+
+    def _first_stage(self, recipe: Recipe, tricks: list[Component] | None, is_fresh: bool = False) -> FirstStage | None:
+        """`is_fresh` says that this run has just trained it, so that even a rerun takes it."""
+        if self.folder is None or tricks is None or not self._shares_stages:
+            return None
+        key, spec = self.plan.identity(recipe).first_stage_key(tricks, self.seed, torch.get_num_threads()), recipe.spec
+        prefix, rerun = f"{spec.source.name}_{spec.model.name}_", spec.settings.rerun and not is_fresh
+        return FirstStage(key, self.folder, prefix, recipe.problem.workspace.cache, rerun)

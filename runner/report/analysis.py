@@ -3,8 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
+from farhop.data.summary import marked
+from farhop.runner.core.metrics import Metric
 from farhop.runner.report.comparisons import correct
 from farhop.runner.report.matching import attach_published, conditions_of, matches
 from farhop.runner.report.results import Failure
@@ -30,15 +33,21 @@ class Section:
 
     @property
     def dataset(self) -> str:
-        return self.baseline.first.dataset + " (generated)" * self.baseline.first.generated
+        return marked(self.baseline.first.dataset, self.baseline.first.generated)
+
+    @property
+    def metric(self) -> Metric:
+        return self.baseline.first.metric
 
     @property
     def title(self) -> str:
-        return f"{self.dataset} {self.differences}".rstrip() + f", {self.baseline.first.metric}"
+        return f"{self.dataset} {self.differences}".rstrip() + f", {self.metric.name}"
 
 
 @dataclass
 class Report:
+    """Every section, with the runs that failed."""
+
     sections: list[Section]
     failures: list[Failure]
     notes: list[str]
@@ -52,24 +61,24 @@ class Report:
         return sum(row.comparison is not None and row.comparison.p is not None for row in self.rows)
 
 
-def analyse(rows: list[Row], failures: list[Failure], baseline: str | None = None) -> Report:
+def analyse(rows: list[Row], failures: list[Failure], baseline: str | None, config_dirs: list[Path]) -> Report:
     """No score takes part in choosing the baseline, since that would bias the tests."""
     wanted, report = conditions_of((baseline or "").split()), Report([], failures, [])
     unmatched = []
     for group in _grouped(rows, lambda row: (row.first.dataset, row.first.setup or row.first.data, row.first.metric)):
         candidates = [row for row in group if matches(row, wanted)]
         chosen = min(candidates or group, key=lambda row: len(row.first.tricks))
-        report.sections.append(Section(sorted(group, key=lambda row: -row.mean("valid")), chosen))
+        report.sections.append(
+            Section(sorted(group, key=lambda row: -row.first.metric.merit(row.mean("valid"))), chosen)
+        )
         unmatched += [] if candidates else report.sections[-1:]
         _tell_rows_apart(group)
         for row in group:
             row.comparison = None if row is chosen else row.against(chosen)
-    for group_of_sections in _grouped(
-        report.sections, lambda section: (section.dataset, section.baseline.first.metric)
-    ):
-        _tell_sections_apart(group_of_sections)
+    for alike in _grouped(report.sections, lambda section: (section.dataset, section.metric)):
+        _tell_sections_apart(alike)
     correct([row.comparison for row in rows if row.comparison])
-    attach_published(rows)
+    attach_published(rows, config_dirs)
     report.notes = [
         f"No row of {section.title} matches report.baseline={baseline}, so {section.baseline.label} is its baseline."
         for section in unmatched
@@ -100,13 +109,13 @@ def _tell_rows_apart(rows: list[Row]) -> None:
             row.shown = [key for key in row.settings if key in keys and not key.startswith(OF_THE_SETUP)]
     labels = Counter(row.label for row in rows)
     for row in rows:
-        # Such as before and after an edit to a model's code.
-        row.shown += ["configuration"] * (labels[row.label] > 1)
+        if labels[row.label] > 1:  # Such as before and after an edit to a model's code.
+            row.shown.append("configuration")
 
 
 def _tell_sections_apart(sections: list[Section]) -> None:
     rows = [section.baseline for section in sections]
-    keys = ["split"] * (len({row.facts["split"] for row in rows}) > 1)
+    keys = ["split"] if len({row.facts["split"] for row in rows}) > 1 else []
     keys += sorted(key for key in _varying(rows) - {"split.kind", "metric"} if key.startswith(OF_THE_SETUP))
     for section, row in zip(sections, rows, strict=True):
         section.differences = " ".join(f"{key}={value_text(row.facts[key])}" for key in keys if key in row.facts)

@@ -6,44 +6,49 @@ from typing import Any
 
 import numpy as np
 
+from farhop.runner.core.metrics import Metric
 from farhop.runner.report.analysis import Report, Section
 from farhop.runner.report.comparisons import LEVEL
 from farhop.runner.report.rows import Row, are_consecutive
 
 WORDS = ("model", "tricks", "settings", "seeds", "verdict")
-SCORES = ("model", "tricks", "settings", "seeds", "valid %", "test %", "params", "s/run", "published %")
+FIGURES = ("seeds", "valid", "test", "params", "s/run", "published")
 COMPARISON = ("pairs", "test gain", "95% interval", "p", "verdict")
 
 
 def cells_of(row: Row) -> dict[str, str]:
-    seeds, comparison = list(row.runs), row.comparison
+    seeds, comparison, metric = list(row.runs), row.comparison, row.first.metric
     cells = {
         "model": row.first.model,
         "tricks": row.tricks,
         "settings": row.differences,
         "seeds": f"{seeds[0]}-{seeds[-1]}" if seeds[1:] and are_consecutive(seeds) else ",".join(map(str, seeds)),
-        "valid %": score_text(row.values("valid")),
-        "test %": score_text(row.values("test")),
+        "valid": score_text(row.values("valid"), metric),
+        "test": score_text(row.values("test"), metric),
         "params": f"{row.first.parameters:,}",
         "s/run": f"{row.mean('seconds'):.1f}",
-        "published %": f"{100 * row.published[0]:.2f}".removesuffix("0") if row.published else "",
+        "published": f"{metric.shown(row.published[0]):.2f}".removesuffix("0") if row.published else "",
     } | dict.fromkeys(COMPARISON, "")
     if comparison is None:
         return cells | {"verdict": "baseline"}
     return cells | {
         "pairs": str(comparison.pairs),
-        "test gain": "" if comparison.difference is None else gain_text(comparison.difference),
-        "95% interval": " to ".join(map(gain_text, comparison.interval or ())),
+        "test gain": "" if comparison.difference is None else gain_text(comparison.difference, metric),
+        "95% interval": " to ".join(gain_text(end, metric) for end in comparison.interval or ()),
         "p": "" if comparison.adjusted is None else p_text(comparison.adjusted),
         "verdict": comparison.verdict,
     }
 
 
 def table_of(section: Section) -> tuple[list[str], list[dict[str, str]]]:
-    """The headers that some row fills, and each row's cells."""
+    """The columns that some row fills, and each row's cells."""
     rows = [cells_of(row) for row in section.rows]
-    headers = [*SCORES, *(COMPARISON if rows[1:] else ())]
+    headers = ["model", "tricks", "settings", *FIGURES, *(COMPARISON if rows[1:] else ())]
     return [header for header in headers if any(row[header] for row in rows)], rows
+
+
+def heading(column: str, unit: str) -> str:
+    return f"{column} {unit}".rstrip() if column in ("valid", "test", "published") else column
 
 
 def numbers_of(row: Row) -> dict[str, Any]:
@@ -79,7 +84,7 @@ def numbers_of(row: Row) -> dict[str, Any]:
 def records_of(report: Report) -> list[dict[str, Any]]:
     """One for each row, and then one for each failure. All have the same keys."""
     records = [
-        {"dataset": section.dataset, "setup": section.differences, "metric": row.first.metric, "rank": rank}
+        {"dataset": section.dataset, "setup": section.differences, "metric": section.metric.name, "rank": rank}
         | numbers_of(row)
         | {"error": None}
         for section in report.sections
@@ -96,7 +101,8 @@ def answer_of(section: Section) -> str:
         return "There is no other configuration to compare with."
     if (comparison := best.comparison) is None:
         return f"Best on validation: {best.label}, the baseline."
-    gain = "" if comparison.difference is None else f"{gain_text(comparison.difference)} points, "
+    metric, difference = section.metric, comparison.difference
+    gain = "" if difference is None else f"{gain_text(difference, metric)} {metric.difference_unit}, "
     return f"Best on validation: {best.label}. On test against {baseline.label}: {gain}{comparison.verdict}."
 
 
@@ -104,7 +110,8 @@ def method_of(report: Report) -> str:
     method = "Scores are mean ± unbiased deviation over seeds, ranked by validation."
     if not any(row.comparison for row in report.rows):
         return method
-    method += " Gains are in points, on the seeds and splits shared with the baseline."
+    units = " or ".join(dict.fromkeys(section.metric.difference_unit for section in report.sections))
+    method += f" Gains are in {units}, on the seeds and splits shared with the baseline."
     if not report.tests:
         return f"{method} A test needs at least 3 of them."
     return f"{method} p is from a paired t-test, with Holm's correction for {counted(report.tests, 'comparison')}."
@@ -119,13 +126,13 @@ def deviation(scores: Sequence[float]) -> float | None:
     return float(np.std(scores, ddof=1)) if len(scores) > 1 else None
 
 
-def score_text(scores: Sequence[float]) -> str:
+def score_text(scores: Sequence[float], metric: Metric) -> str:
     spread = deviation(scores)
-    return f"{100 * np.mean(scores):.2f}" + ("" if spread is None else f" ± {100 * spread:.2f}")
+    return f"{metric.shown(float(np.mean(scores))):.2f}" + ("" if spread is None else f" ± {metric.shown(spread):.2f}")
 
 
-def gain_text(gain: float) -> str:
-    return f"{round(100 * gain, 2) or 0:+.2f}"
+def gain_text(gain: float, metric: Metric) -> str:
+    return f"{round(metric.shown(gain), 2) or 0:+.2f}"
 
 
 def p_text(p: float) -> str:
@@ -134,7 +141,7 @@ def p_text(p: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def one_line(text: str) -> str:

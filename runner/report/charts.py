@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from farhop.runner.core.metrics import Metric
 from farhop.runner.report.analysis import Section
 from farhop.runner.report.comparisons import Comparison
 from farhop.runner.report.rows import Row
@@ -50,7 +51,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Curve:
-    """One seed's validation scores in percent, by epochs counted on through the stages."""
+    """One seed's validation scores as they are shown, by epochs counted on through the stages."""
 
     rank: int
     row: Row
@@ -70,20 +71,21 @@ def curves_of(section: Section) -> list[Curve]:
     return [curve for rank, row in sorted(chosen) if (curve := _curve(rank, row))]
 
 
-def curve_axis(curves: list[Curve], start: float, end: float) -> Axis:
+def curve_axis(curves: list[Curve], metric: Metric, start: float, end: float) -> Axis:
     """Shared by a section's curves. It cuts off their first climb, which would flatten the rest."""
     stages = [[score for _, score in stage] for curve in curves for stage in curve.stages]
-    lowest = min(sorted(scores)[len(scores) // 5] for scores in stages)
-    return Axis.around([lowest, max(map(max, stages))], start, end)
+    ranked = [sorted(scores, key=metric.merit) for scores in stages]
+    return Axis.around([score for scores in ranked for score in (scores[len(scores) // 5], scores[-1])], start, end)
 
 
 def _curve(rank: int, row: Row) -> Curve | None:
+    shown = row.first.metric.shown
     try:
         with (row.first.folder / "metrics.jsonl").open(encoding="utf-8") as file:
             lines = [json.loads(line) for line in file]
         ends = [index for index, pair in enumerate(pairwise(lines), 1) if pair[0]["stage"] != pair[1]["stage"]]
         stages = [
-            [(index + 1, 100 * float(lines[index]["valid"])) for index in range(*span) if "valid" in lines[index]]
+            [(index + 1, shown(float(lines[index]["valid"]))) for index in range(*span) if "valid" in lines[index]]
             for span in pairwise([0, *ends, len(lines)])
         ]
     except (OSError, ValueError, KeyError, TypeError):
@@ -110,7 +112,7 @@ def time_axis(section: Section, start: float, end: float) -> Axis:
 
 
 def score_axis(section: Section, start: float, end: float) -> Axis:
-    return Axis.around([100 * row.mean("valid") for row in section.rows], start, end)
+    return Axis.around([section.metric.shown(row.mean("valid")) for row in section.rows], start, end)
 
 
 def colours_of(section: Section) -> dict[str, str]:

@@ -12,9 +12,10 @@ FEWEST_TO_TEST, FEWEST_TO_SAY_NO_DIFFERENCE = 3, 5
 
 @dataclass
 class Comparison:
-    """
+    """One row against its baseline.
+
     Args:
-        difference: The mean over the paired seeds, or None without any.
+        difference: The mean gain over the paired seeds, or None without any.
         interval: For this comparison alone, at 1 - LEVEL.
         adjusted: `p` after the correction.
     """

@@ -10,6 +10,7 @@ from farhop.runner.report.cells import (
     COMPARISON,
     WORDS,
     answer_of,
+    heading,
     method_of,
     one_line,
     records_of,
@@ -40,7 +41,8 @@ def as_markdown(report: Report) -> str:
     blocks = ["# Results", method_of(report), *map(_markdown, report.notes)]
     for section in report.sections:
         headers, rows = table_of(section)
-        table = [headers, ["---" if header in WORDS else "---:" for header in headers]]
+        table = [[heading(header, section.metric.unit) for header in headers]]
+        table += [["---" if header in WORDS else "---:" for header in headers]]
         table += [[_markdown(row[header]) for header in headers] for row in rows]
         blocks += [f"## {_markdown(section.title)}", _markdown(answer_of(section)), "\n".join(map(row_text, table))]
         blocks.append(_markdown(sources_of(section)))
@@ -76,7 +78,8 @@ def as_latex(report: Report) -> str:
             tables.append((compared, f"{section.title}, against {section.baseline.label}. {method}"))
         for shown, caption in tables:
             columns = "".join("l" if header in WORDS else "r" for header in shown)
-            lines += table(caption.rstrip(), columns, [shown, *([row[header] for header in shown] for row in rows)])
+            headings = [heading(header, section.metric.unit) for header in shown]
+            lines += table(caption.rstrip(), columns, [headings, *([row[header] for header in shown] for row in rows)])
     if report.failures:
         lines += table("Failed runs.", r"lp{0.5\linewidth}", [["run", "cause"], *map(list, report.failures)])
     return "\n".join(lines)
@@ -94,4 +97,4 @@ def _latex(text: str) -> str:
 def _spreadsheet(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    return "'" * one_line(value).lstrip().startswith(FORMULA_STARTS) + one_line(value)
+    return f"'{text}" if (text := one_line(value)).lstrip().startswith(FORMULA_STARTS) else text

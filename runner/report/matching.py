@@ -9,6 +9,7 @@ import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from farhop.runner.config import catalog
+from farhop.runner.core.metrics import METRICS
 from farhop.runner.report.rows import Row
 
 Conditions = list[tuple[str | None, Any]]
@@ -37,8 +38,8 @@ def matches(row: Row, conditions: Conditions) -> bool:
     return all(holds(key, value) for key, value in conditions)
 
 
-def attach_published(rows: list[Row]) -> None:
-    files = catalog.options("published")
+def attach_published(rows: list[Row], config_dirs: list[Path]) -> None:
+    files = catalog.options("published", config_dirs)
     for row in rows:
         run = row.first
         if run.dataset in files and not (run.generated or run.protocol.get("inductive") or row.facts.get("pretrained")):
@@ -51,6 +52,7 @@ def _scores(path: Path) -> list[tuple[Conditions, tuple[float, str]]]:
     scores = []
     for table in yaml.safe_load(path.read_bytes()):
         for entry in table["scores"]:
-            score = entry.pop("test") / 100, entry.pop("source")
-            scores.append((list({"metric": "accuracy", "trick": "none", **table["when"], **entry}.items()), score))
+            when = {"metric": "accuracy", "trick": "none", **table["when"], **entry}
+            score = when.pop("test") / METRICS[when["metric"]].scale, when.pop("source")
+            scores.append((list(when.items()), score))
     return scores

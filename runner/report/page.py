@@ -10,11 +10,11 @@ from farhop.runner.report.analysis import Report
 # The number that a column sorts by. The others sort as text.
 SORTED_BY = {
     "seeds": "runs",
-    "valid %": "valid",
-    "test %": "test",
+    "valid": "valid",
+    "test": "test",
     "params": "parameters",
     "s/run": "seconds",
-    "published %": "published",
+    "published": "published",
     "pairs": "pairs",
     "test gain": "test_gain",
     "95% interval": "interval_low",

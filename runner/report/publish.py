@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config.settings import WandbSettings
-from farhop.runner.config.validation import Section, checked
+from farhop.runner.config.validation import StrictSettings, checked
 from farhop.runner.process.files import replacing
 from farhop.runner.report.analysis import Report
 from farhop.runner.report.cells import records_of
@@ -26,8 +26,14 @@ def _readable(words: str) -> str:
     return words
 
 
-class ReportSettings(Section):
+class ReportSettings(StrictSettings):
+    """The `report` section."""
+
     baseline: Annotated[str, AfterValidator(_readable)] | None = None
+
+
+def baseline_in(config: Any) -> str | None:
+    return checked(ReportSettings, dict(config.get("report", {})), "report").baseline
 
 
 def write_files(report: Report, output: Path) -> None:

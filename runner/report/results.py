@@ -1,18 +1,24 @@
-"""Reading finished and failed runs."""
+"""Reading the results of finished and failed runs."""
 
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from farhop.runner.config.provenance import flat_settings
-from farhop.runner.process.files import RUN_FORMAT, run_name
+from farhop.data.errors import FarhopError
+from farhop.runner.config.deciding import flat_settings
+from farhop.runner.config.identity import run_name
+from farhop.runner.core.metrics import METRICS, Metric
+from farhop.runner.storage.result_file import RESULT_FILE, read_result
 
-Score = Annotated[float, Field(ge=0, le=1)]
+
+def _metric_named(name: Any) -> Metric:
+    if str(name) not in METRICS:
+        raise ValueError(f"this farhop has no metric named {name}")
+    return METRICS[name]
 
 
 class Run(BaseModel):
@@ -26,9 +32,9 @@ class Run(BaseModel):
     tricks: list[str]
     seed: int
     configuration: str
-    metric: str
-    valid: Score
-    test: Score
+    metric: Annotated[Metric, BeforeValidator(_metric_named)]
+    valid: float
+    test: float
     parameters: int
     seconds: Annotated[float, Field(ge=0)]
     generated: bool = False
@@ -41,6 +47,13 @@ class Run(BaseModel):
     processes: int = 1
     command: list[str] | None = None
     settings: dict[str, Any] | None = None
+
+    @field_validator("valid", "test")
+    @classmethod
+    def _is_possible(cls, score: float, fields: ValidationInfo) -> float:
+        if (metric := fields.data.get("metric")) and not metric.bounds[0] <= score <= metric.bounds[1]:
+            raise ValueError(f"{metric.name} cannot be {score}")
+        return score
 
     @staticmethod
     def of(result: dict[str, Any], output: Path) -> "Run":
@@ -56,6 +69,8 @@ class Run(BaseModel):
 
 
 class Failure(NamedTuple):
+    """A run or job without scores, and why."""
+
     name: str
     cause: str
 
@@ -63,29 +78,27 @@ class Failure(NamedTuple):
 def read_runs(output: Path) -> tuple[list[Run], list[Failure]]:
     """The training runs at any depth, oldest first. A file that cannot be read is one more failure."""
     runs, failures = [], []
-    for folder, has_result in _run_folders(output):
-        outcome = _read(folder) if has_result else "Unfinished: it is running, or was killed."
-        if isinstance(outcome, Run):
+    for folder in _run_folders(output):
+        if isinstance(outcome := _read(folder), Run):
             runs.append(outcome)
         elif outcome:
             failures.append(Failure(os.path.relpath(folder, output), outcome))
     return sorted(runs, key=lambda run: (run.started, run.configuration, run.seed)), sorted(failures)
 
 
-def _run_folders(output: Path) -> Iterator[tuple[Path, bool]]:
+def _run_folders(output: Path) -> Iterator[Path]:
     for folder, subfolders, files in os.walk(output):
-        if "result.json" in files or "metrics.jsonl" in files:
+        if RESULT_FILE in files or "metrics.jsonl" in files:
             subfolders.clear()
-            yield Path(folder), "result.json" in files
+            yield Path(folder)
         subfolders[:] = [name for name in subfolders if name not in ("multirun", "wandb")]
 
 
 def _read(folder: Path) -> Run | str | None:
     """The run, or why it has no scores, or None for a folder that no report is about."""
     try:
-        result = json.loads((folder / "result.json").read_bytes())
-        if result["format"] > RUN_FORMAT:
-            return f"It has format {result['format']}. Upgrade farhop to read it."
+        if (result := read_result(folder)) is None:
+            return "Unfinished: it is running, or was killed."
         if result.get("task", "train") != "train" or result.get("stopped") == "pruned":
             return None
         if result["status"] != "finished":
@@ -94,5 +107,5 @@ def _read(folder: Path) -> Run | str | None:
     except ValidationError as error:
         first = error.errors()[0]
         return f"result.json is damaged ({first['loc'][0]}: {first['msg']})."
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        return f"result.json is damaged ({error!r})."
+    except (FarhopError, OSError) as error:
+        return str(error).replace(str(folder / RESULT_FILE), RESULT_FILE)

@@ -1,4 +1,4 @@
-"""A row is one configuration with all its seeds."""
+"""Grouping runs into rows, and the command that repeats each."""
 
 import json
 import shlex
@@ -7,14 +7,15 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from farhop.runner.config.provenance import key_of_override
+from farhop.runner.config.arguments import key_of_override
 from farhop.runner.report.comparisons import Comparison, compare
 from farhop.runner.report.results import Run
 
 
 @dataclass(eq=False)
 class Row:
-    """
+    """One configuration's runs, and what the report has found out about them.
+
     Args:
         runs: By ascending seed.
         shown: The keys of the settings that tell it from the other rows.
@@ -48,7 +49,7 @@ class Row:
             "model": run.model,
             "trick": sorted(run.tricks),
             "split": run.protocol.get("split"),
-            "metric": run.metric,
+            "metric": run.metric.name,
             "experiment": self.typed.get("experiment"),
             "configuration": run.configuration,
             "train_nodes": run.split.get("train"),
@@ -62,8 +63,9 @@ class Row:
 
     def against(self, other: "Row") -> Comparison:
         """Within one setup, a seed decides the split too."""
-        differences = [run.test - other.runs[seed].test for seed, run in self.runs.items() if seed in other.runs]
-        return compare(differences, self.first.split.get("test"))
+        merit = self.first.metric.merit
+        gains = [merit(run.test - other.runs[seed].test) for seed, run in self.runs.items() if seed in other.runs]
+        return compare(gains, self.first.split.get("test"))
 
     @property
     def tricks(self) -> str:

@@ -1,9 +1,11 @@
 """The report on standard output."""
 
+from collections.abc import Sequence
+
 from farhop.data.progress import say
 from farhop.runner.process.terminal import print_table
 from farhop.runner.report.analysis import Report
-from farhop.runner.report.cells import COMPARISON, answer_of, cells_of, method_of, one_line
+from farhop.runner.report.cells import COMPARISON, FIGURES, answer_of, cells_of, heading, method_of, one_line
 
 MOST_ROWS = 100
 
@@ -14,27 +16,22 @@ def print_report(report: Report) -> None:
     for section in report.sections:
         for row in section.rows[:MOST_ROWS]:
             settings = f"{section.differences} {row.differences}".strip()
-            rows.append(cells_of(row) | {"dataset": section.dataset, "settings": settings, "metric": row.first.metric})
+            rows.append(
+                cells_of(row) | {"dataset": section.dataset, "settings": settings, "metric": section.metric.name}
+            )
     if not rows:
         return
-    words = ["dataset", "model", "tricks", *["settings"] * any(row["settings"] for row in rows)]
-    words += ["metric"] * any(row["metric"] != "accuracy" for row in rows)
-    figures = [
-        "seeds",
-        "valid %",
-        "test %",
-        "params",
-        "s/run",
-        *["published %"] * any(row["published %"] for row in rows),
-    ]
-    _print([*words, *figures], rows, len(figures))
+    words = ["dataset", "model", "tricks", "settings", "metric"]
+    if {row["metric"] for row in rows} == {"accuracy"}:
+        words.remove("metric")
+    units = {section.metric.unit for section in report.sections}
+    _print(words, FIGURES, rows, units.pop() if len(units) == 1 else "")
 
     for section in report.sections:
         compared = [cells_of(row) | {"configuration": row.label} for row in section.rows[:MOST_ROWS] if row.comparison]
         if compared:
             print("\n" + one_line(f"{section.title}, against {section.baseline.label}:"))
-            headers = [header for header in COMPARISON if any(row[header] for row in compared)]
-            _print(["configuration", *headers], compared, len(headers))
+            _print(["configuration"], COMPARISON, compared, section.metric.unit)
             print(one_line(answer_of(section)))
         if len(section.rows) > MOST_ROWS:
             print(f"These are the best {MOST_ROWS} of {len(section.rows):,} configurations. The files have all.")
@@ -50,5 +47,8 @@ def print_failures(report: Report, heading: str) -> None:
         say("\n".join(one_line(f"  {name}: {cause}") for name, cause in report.failures))
 
 
-def _print(headers: list[str], rows: list[dict[str, str]], figures: int) -> None:
-    print_table(headers, ([one_line(row[header]) for header in headers] for row in rows), figures)
+def _print(words: Sequence[str], figures: Sequence[str], rows: list[dict[str, str]], unit: str) -> None:
+    """Leaves out the columns that no row fills."""
+    columns = [column for column in (*words, *figures) if any(row[column] for row in rows)]
+    cells = ([one_line(row[column]) for column in columns] for row in rows)
+    print_table([heading(column, unit) for column in columns], cells, len(set(columns) & set(figures)))

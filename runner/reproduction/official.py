@@ -14,12 +14,12 @@ from farhop.data.features.structural import STRUCTURAL, WIDTH
 from farhop.data.graph import Graph
 from farhop.data.schema import Schema
 from farhop.runner.config import catalog
-from farhop.runner.config.dataset_source import Source
-from farhop.runner.config.validation import Section
+from farhop.runner.config.dataset_source import DatasetSource
+from farhop.runner.config.validation import StrictSettings
 
 
-class Official(Section):
-    """conf/official.yaml explains the fields."""
+class Official(StrictSettings):
+    """A dataset's published sizes. conf/official.yaml explains the fields."""
 
     nodes: int
     edges: int
@@ -33,7 +33,7 @@ class Official(Section):
 
     def width(self, section: dict[str, Any], of_file: int | None) -> int:
         """Of the features that a dataset's config leads to."""
-        return width_with(Source(section).appended, self._own_width(section, of_file))
+        return width_with(DatasetSource(section).appended, self._own_width(section, of_file))
 
     def _own_width(self, section: dict[str, Any], of_file: int | None) -> int:
         fill = section.get("fill") or {}
@@ -42,8 +42,8 @@ class Official(Section):
         is_learnt = fill.get("method", "neighbours") != "neighbours"
         return max(self.features, fill["embedding"]["width"]) if is_learnt else self.features
 
-    def outline(self, width: int) -> Dataset:
-        """It takes no memory for its edges, features or labels."""
+    def placeholders(self, width: int) -> Dataset:
+        """A dataset of these sizes, which takes no memory for its edges, features or labels."""
         relations: Any = {tuple(name.split()): count for name, count in self.relations.items()}
         schema = Schema(self.types, relations) if self.types else None
         graph = Graph(placeholder((self.edges, 2), np.int32), self.nodes, self.undirected, schema)

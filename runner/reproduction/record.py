@@ -5,38 +5,41 @@ from pathlib import Path
 from typing import Any
 
 from farhop.data.features.structural import STRUCTURAL
-from farhop.runner.config.provenance import command_words, flat_settings
-from farhop.runner.process.devices import describe_machine, versions
+from farhop.runner.config.deciding import flat_settings
 from farhop.runner.process.files import write_json
+from farhop.runner.process.machine import describe_machine, versions
 from farhop.runner.recipes.recipe import Recipe
-from farhop.runner.reproduction.reference import Score
+from farhop.runner.recipes.spec import Spec
+from farhop.runner.reproduction.reference import MeanScore
 
 FORMAT = 1
 # The submitter's to fill in.
 PERSONAL = ("team", "contact", "paper", "code", "official_implementation")
 
 
-def write_record(recipe: Recipe, name: str, content: dict[str, Any], scores: dict[str, Score] | None) -> Path:
+def write_record(
+    spec: Spec, recipe: Recipe, name: str, content: dict[str, Any], scores: dict[str, MeanScore] | None
+) -> Path:
     """Without `scores`, the submission has none."""
-    command = shlex.join(["farhop", *(command_words() or [])])
+    command = shlex.join(["farhop", *(spec.invocation.command or [])])
     record = {"format": FORMAT, "command": command, "parameters": recipe.parameters, **content}
-    if recipe.source.name.startswith("ogbn-"):
-        features, machine = recipe.config["dataset"].get("features"), describe_machine(recipe.device)
+    if spec.source.name.startswith("ogbn-"):
+        features, machine = spec.config["dataset"].get("features"), describe_machine(recipe.device)
         record["submission"] = {
             **dict.fromkeys(PERSONAL),
-            "dataset": recipe.source.name,
+            "dataset": spec.source.name,
             "ogb_version": versions()["ogb"],
-            "method": "+".join([recipe.model.name, *recipe.stack.names]),
+            "method": "+".join([spec.model.name, *spec.stack.names]),
             "external_data": features not in (None, STRUCTURAL),
             **{f"{part}_accuracy": _fractions(scores[part]) if scores else None for part in ("test", "valid")},
             "parameters": recipe.parameters,
             "hardware": machine["gpu"] or machine["cpu"],
-            "hyperparameters": flat_settings(recipe.config),
+            "hyperparameters": flat_settings(spec.config),
         }
-    (path := recipe.settings.output / "reproductions" / f"{name}.json").parent.mkdir(parents=True, exist_ok=True)
+    (path := spec.settings.output / "reproductions" / f"{name}.json").parent.mkdir(parents=True, exist_ok=True)
     write_json(path, record)
     return path
 
 
-def _fractions(score: Score) -> dict[str, float]:
+def _fractions(score: MeanScore) -> dict[str, float]:
     return {"mean": round(score.mean / 100, 4), "unbiased_deviation": round((score.deviation or 0) / 100, 4)}

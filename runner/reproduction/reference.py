@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, NonNegativeInt, PositiveInt
 
-from farhop.runner.config.validation import Section
+from farhop.runner.config.validation import StrictSettings
 
 Verdict = Literal["matches", "above", "below"]
 CONFIDENCE = 0.95
 
 
-class Score(NamedTuple):
-    """In percent. `decimals` is how many the mean was given with."""
+class MeanScore(NamedTuple):
+    """A mean over seeds, in the unit that papers print. `decimals` is how many it was given with."""
 
     mean: float
     deviation: float | None
@@ -26,18 +26,19 @@ class Score(NamedTuple):
         return f"{self.mean:.{self.decimals}f}{spread}"
 
     @staticmethod
-    def of(fractions: Sequence[float]) -> "Score":
-        return Score(100 * fmean(fractions), 100 * stdev(fractions) if len(fractions) > 1 else None)
+    def of(scores: Sequence[float], scale: float = 100) -> "MeanScore":
+        return MeanScore(scale * fmean(scores), scale * stdev(scores) if len(scores) > 1 else None)
 
 
-def _score(written: Any) -> Score:
+def _score(written: Any) -> MeanScore:
     if not (match := re.fullmatch(r"(\d+(?:\.(\d+))?)(?:\s*(?:±|\+-|\+/-)\s*(\d+(?:\.\d+)?))?", str(written))):
         raise ValueError("write a score in percent, as 83.54 or 83.54 ± 0.09")
-    return Score(float(match[1]), float(match[3]) if match[3] else None, len(match[2] or ""))
+    return MeanScore(float(match[1]), float(match[3]) if match[3] else None, len(match[2] or ""))
 
 
-class Reference(Section):
-    """
+class Reference(StrictSettings):
+    """An experiment's published scores, and where they are from.
+
     Args:
         runs: The published number of seeds, or 10 where the source does not say.
         recipe_parameters: What the recipe really has, where the published count is known to be another's.
@@ -45,14 +46,14 @@ class Reference(Section):
     """
 
     source: str
-    test: Annotated[Score, BeforeValidator(_score)]
-    valid: Annotated[Score, BeforeValidator(_score)] | None = None
+    test: Annotated[MeanScore, BeforeValidator(_score)]
+    valid: Annotated[MeanScore, BeforeValidator(_score)] | None = None
     runs: PositiveInt = 10
     parameters: NonNegativeInt | None = None
     recipe_parameters: NonNegativeInt | None = None
     features: PositiveInt | None = None
 
-    def margin(self, measured: Score, runs: int) -> float:
+    def margin(self, measured: MeanScore, runs: int) -> float:
         """Half of Welch's interval for the difference of the means, plus the published figure's rounding.
 
         A figure without a deviation comes from runs that vary as ours do: `runs` of them if given, and otherwise one.
@@ -69,6 +70,6 @@ class Reference(Section):
             freedom = sum(parts) ** 2 / (sum(shares) or 1)
         return rounding + (t.ppf((1 + CONFIDENCE) / 2, freedom) * math.sqrt(sum(parts)) if sum(parts) else 0)
 
-    def verdict(self, measured: Score, runs: int) -> Verdict:
+    def verdict(self, measured: MeanScore, runs: int) -> Verdict:
         gap = measured.mean - self.test.mean
         return "matches" if abs(gap) <= self.margin(measured, runs) else "above" if gap > 0 else "below"

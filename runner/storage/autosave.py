@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from farhop.data.progress import say
-from farhop.runner.process.distributed import Team
+from farhop.runner.process.distributed import World
 from farhop.runner.process.interruptions import HeldSignals
 from farhop.runner.storage.tensor_files import State, read_state, write_state
 
@@ -31,8 +31,9 @@ class Clock:
         return time.perf_counter() - self._start
 
 
-class Progress:
-    """
+class Autosave:
+    """Writes and reads progress.safetensors, and lets a signal through only after a save.
+
     Args:
         folder: The run's. Without one, nothing is saved.
         every: Seconds between saves, or None to choose them.
@@ -49,20 +50,20 @@ class Progress:
     ) -> None:
         self._path = folder and folder / NAME
         self._every, self._rerun, self._signals, self._device = every, rerun, signals or HeldSignals(), device
-        self._team, self.clock = Team.current(), Clock()
+        self._world, self.clock = World.current(), Clock()
         self._plan_next_save(cost=0)
 
-    def of(self, part: str) -> "Progress":
+    def of(self, part: str) -> "Autosave":
         """For a teacher or a candidate, which saves in a file of its own."""
-        progress = copy.copy(self)
-        progress._path = self._path and self._path.with_name(f"{part}_{self._path.name}")
-        return progress
+        other = copy.copy(self)
+        other._path = self._path and self._path.with_name(f"{part}_{self._path.name}")
+        return other
 
     def load(self) -> State | None:
         """The caller restores what it saved, and then calls `restore_generators`."""
         if (path := self._path) is None:
             return None
-        saved = self._team.leaders(lambda: read_state(path))
+        saved = self._world.from_main(lambda: read_state(path))
         if saved is None or (self._rerun and not saved["rerun"]):
             return None
         self.clock.set(saved["seconds"])
@@ -70,8 +71,8 @@ class Progress:
 
     def offer(self, state: Callable[[], State] | None) -> None:
         """Called after each epoch. Saves when it is time, and before a signal takes effect."""
-        number = self._team.highest(self._signals.pending())
-        if self._path and state and self._team.leads and (number or time.perf_counter() >= self._due):
+        number = self._world.max(self._signals.pending())
+        if self._path and state and self._world.is_main and (number or time.perf_counter() >= self._due):
             start = time.perf_counter()
             own = {"seconds": self.clock.read(), "rerun": self._rerun, "generators": self._generators()}
             write_state(self._path, state() | own)
@@ -79,8 +80,8 @@ class Progress:
         if number:
             if state is None:
                 say("A trick of this run is not resumable, so its epochs are not saved.")
-            # torchrun kills the leader once another process has left.
-            self._team.wait()
+            # torchrun kills the main process once another process has left.
+            self._world.barrier()
             self._signals.deliver(number)
 
     def discard(self) -> None:

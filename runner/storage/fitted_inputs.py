@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,10 +11,9 @@ from farhop.data.dataset import Dataset, Encoding
 from farhop.data.errors import FarhopError
 from farhop.data.features.scaling import moments
 from farhop.data.propagation.label_hops import Labels
+from farhop.data.targets import MULTI_LABEL, SINGLE_LABEL, TargetType
+from farhop.runner.core.problem import Problem
 from farhop.runner.storage.tensor_files import read_state, write_state
-
-if TYPE_CHECKING:
-    from farhop.runner.recipes.recipe import Recipe
 
 FILE = "inputs.safetensors"
 SAMPLED_EDGES = 1000
@@ -24,8 +23,8 @@ MIXER = 0x2545F4914F6CDD1D
 
 
 @dataclass(frozen=True)
-class RunInputs:
-    """Nodes are named by `Dataset.node_keys`.
+class FittedInputs:
+    """The content of inputs.safetensors, under the names that it has there. Nodes are named by `Dataset.node_keys`.
 
     Args:
         data: The key of the dataset as it was loaded.
@@ -51,11 +50,9 @@ class RunInputs:
     edges: np.ndarray
 
     @staticmethod
-    def of(recipe: "Recipe", pseudo_labels: Labels | None) -> "RunInputs":
-        dataset, problem, graph = recipe.loaded, recipe.problem, recipe.loaded.graph
-        features, seen = dataset.features, problem.visible[0].numpy() if problem.visible else None
-        is_standardised = recipe.settings.features.scaling == "standard"
-        return RunInputs(
+    def of(dataset: Dataset, problem: Problem, scaling: str, pseudo_labels: Labels | None) -> "FittedInputs":
+        graph, features, seen = dataset.graph, dataset.features, problem.visible[0].numpy() if problem.visible else None
+        return FittedInputs(
             data=dataset.key,
             folder=str(Path.cwd()),
             num_features=None if features is None else features.shape[1],
@@ -64,24 +61,28 @@ class RunInputs:
             class_names=None if dataset.class_names is None else list(dataset.class_names),
             types=graph.schema and graph.schema.names,
             encoding=dataset.encoding,
-            moments=moments(features, seen) if is_standardised and features is not None else None,
+            moments=moments(features, seen) if scaling == "standard" and features is not None else None,
             train=dataset.node_keys(problem.train.numpy()),
             train_classes=problem.train_classes.numpy(),
             pseudo_labelled=dataset.node_keys(pseudo_labels.nodes.numpy() if pseudo_labels else np.empty(0, int)),
             edges=_edge_keys(dataset, graph.edges[:: 1 + graph.num_edges // SAMPLED_EDGES]),
         )
 
+    @property
+    def target_type(self) -> TargetType:
+        return MULTI_LABEL if self.multilabel else SINGLE_LABEL
+
     def write(self, folder: Path) -> None:
         write_state(folder / FILE, _converted(vars(self), np.ndarray, torch.tensor))
 
     @staticmethod
-    def read(folder: Path) -> "RunInputs | None":
+    def read(folder: Path) -> "FittedInputs | None":
         """None for a run from before there was such a file."""
         if not (path := folder / FILE).exists():
             return None
         try:
             state = _converted(read_state(path, say_if_damaged=False), torch.Tensor, torch.Tensor.numpy)
-            return RunInputs(**{**state, "encoding": state["encoding"] and Encoding(*state["encoding"])})
+            return FittedInputs(**{**state, "encoding": state["encoding"] and Encoding(*state["encoding"])})
         except (TypeError, KeyError) as error:
             raise FarhopError(f"{path} is damaged. Repeat that run with rerun=true.") from error
 

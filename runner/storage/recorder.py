@@ -8,23 +8,23 @@ from typing import Any, TypeVar
 
 from farhop.data.progress import say
 from farhop.runner.config.errors import explain
+from farhop.runner.config.identity import run_name
 from farhop.runner.config.settings import Settings
-from farhop.runner.process.devices import MemoryMeter, describe_machine, versions
-from farhop.runner.process.distributed import Team
-from farhop.runner.process.files import run_name
+from farhop.runner.process.distributed import World
 from farhop.runner.process.interruptions import HeldSignals, Pruned
-from farhop.runner.storage.autosave import Progress
-from farhop.runner.storage.run_folder import RunFolder
+from farhop.runner.process.machine import MemoryMeter, describe_machine, versions
+from farhop.runner.storage.autosave import Autosave
+from farhop.runner.storage.result_file import Result, finished_result, write_result
+from farhop.runner.storage.run_folder import Log, RunFolder
 from farhop.runner.storage.tracking import Tracker
-from farhop.runner.training.loop import Log
 
-Result = dict[str, Any]
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Recording:
-    """
+class Recorder:
+    """Does a run's work once, and leaves its folder and its W&B run.
+
     Args:
         about: The fields of result.json that are known beforehand, with `configuration`, `seed` and `device`.
     """
@@ -41,7 +41,7 @@ class Recording:
 
     def once(
         self,
-        work: Callable[[Log, Progress], T],
+        work: Callable[[Log, Autosave], T],
         save: Callable[[T], Result],
         prepare: Callable[[], None] = lambda: None,
         has_all_files: Callable[[], bool] = lambda: True,
@@ -49,29 +49,29 @@ class Recording:
         """`save` writes what `work` returned, and gives the figures for result.json."""
 
         def is_done() -> bool:
-            return self.folder.finished_result() is not None and has_all_files() and not self.settings.rerun
+            return finished_result(self.folder.path) is not None and has_all_files() and not self.settings.rerun
 
-        team, settings = Team.current(), self.settings
-        if not team.leaders(is_done):
+        world, settings = World.current(), self.settings
+        if not world.from_main(is_done):
             # Seeds share it, so it is outside any run's time, and a refusal leaves no folder behind.
             prepare()
-            with self.folder.lock() if team.leads else nullcontext(), HeldSignals() as signals:
-                progress = Progress(
+            with self.folder.lock() if world.is_main else nullcontext(), HeldSignals() as signals:
+                autosave = Autosave(
                     self.folder.path, settings.save_every, settings.rerun, signals, self.about["device"]
                 )
-                if not team.leaders(is_done):
-                    if team.leads:
-                        return self._record(work, save, progress)
-                    work(lambda _: None, progress)
-        if not team.leads:
+                if not world.from_main(is_done):
+                    if world.is_main:
+                        return self._record(work, save, autosave)
+                    work(lambda _: None, autosave)
+        if not world.is_main:
             return {}
         say(f"{self.title}: already finished, so skipped (rerun=true runs it again)")
-        return (self.folder.finished_result() or {}) | {"skipped": True}
+        return (finished_result(self.folder.path) or {}) | {"skipped": True}
 
-    def _record(self, work: Callable[[Log, Progress], T], save: Callable[[T], Result], progress: Progress) -> Result:
+    def _record(self, work: Callable[[Log, Autosave], T], save: Callable[[T], Result], autosave: Autosave) -> Result:
         folder, about = self.folder, self.about
         config = {**self.config, "seed": about["seed"], "runs": 1}
-        was_finished = folder.finished_result() is not None
+        was_finished = finished_result(folder.path) is not None
         if not was_finished:
             folder.write_config(config)
         started = datetime.now(timezone.utc).isoformat(timespec="seconds")
@@ -86,22 +86,22 @@ class Recording:
                     write_metrics(metrics)
                     tracker.log(metrics)
 
-                progress.clock.set(0)
-                outcome = work(log, progress)
-                seconds = round(progress.clock.read(), 3)
+                autosave.clock.set(0)
+                outcome = work(log, autosave)
+                seconds = round(autosave.clock.read(), 3)
             cost = {"seconds": seconds, "peak_memory_bytes": memory.peak, "peak_gpu_memory_bytes": memory.gpu_peak}
-            result = folder.write_result(result | {"status": "finished"} | save(outcome) | cost)
-            progress.discard()
+            result = write_result(folder.path, result | {"status": "finished"} | save(outcome) | cost)
+            autosave.discard()
             return result
         except BaseException as error:
             result["error"] = explain(error) or repr(error)
             if isinstance(error, Pruned):
                 result["stopped"] = "pruned"
-                progress.discard()
+                autosave.discard()
             elif not isinstance(error, Exception):
                 result |= {"stopped": "interrupted", "error": "Interrupted. Repeat the command to go on."}
             if not was_finished:
-                folder.write_result(result)
+                write_result(folder.path, result)
             raise
         finally:
             tracker.finish(result)

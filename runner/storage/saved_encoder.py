@@ -13,6 +13,7 @@ from farhop.data.progress import say_once
 from farhop.models.inputs import LayeredInputs
 from farhop.runner.config.components import Component
 from farhop.runner.config.settings import Settings
+from farhop.runner.storage.result_file import require_result
 from farhop.runner.storage.run_folder import RunFolder
 
 # Every training run imports this module, and most need no DGL.
@@ -53,10 +54,10 @@ def describe_encoder(model: Component, dataset: Dataset, scaling: str) -> dict[s
 
 
 class SavedEncoder:
-    """Only tensors and JSON are read from the folder. The model is always the one that the command names."""
+    """The encoder in a pre-training run's folder. Only tensors and JSON are read: the command names the model."""
 
     def __init__(self, folder: RunFolder, settings: Settings) -> None:
-        self._path, self._settings, result = folder.path, settings, folder.result_of("pretrain")
+        self._path, self._settings, result = folder.path, settings, require_result(folder.path, "pretrain")
         self._state, self._seen = folder.read_encoder()
         try:
             self._about = {**result["encoder"], "settings": {**result["encoder"]["settings"]}}
@@ -75,9 +76,11 @@ class SavedEncoder:
             raise FarhopError("finetune.freeze=true needs pretrained=<the folder of a task=pretrain run>.")
         return SavedEncoder(RunFolder(settings.pretrained), settings) if settings.pretrained else None
 
-    def check(self, model: Component, outline: nn.Module, dataset: Dataset, visible: Sequence[Tensor]) -> None:
-        encoder = require_encoder(outline, model.name)
-        then, now = self._about, describe_encoder(model, dataset, self._settings.features.scaling)
+    def check(
+        self, model: Component, built: nn.Module, dataset: Dataset, scaling: str, visible: Sequence[Tensor]
+    ) -> None:
+        encoder = require_encoder(built, model.name)
+        then, now = self._about, describe_encoder(model, dataset, scaling)
         names = ["model"] if then["settings"].get("model") != model.name else then["settings"]
         if changed := [name for name in names if then["settings"].get(name) != now["settings"].get(name)]:
             wanted = " ".join(f"{name}={then['settings'].get(name)}" for name in changed)

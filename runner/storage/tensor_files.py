@@ -11,7 +11,8 @@ from torch import Tensor
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
-from farhop.runner.process.files import RUN_FORMAT, replacing
+from farhop.runner.process.files import replacing
+from farhop.runner.storage.result_file import RUN_FORMAT
 
 TENSOR = "farhop tensor"
 

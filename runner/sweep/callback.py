@@ -17,13 +17,13 @@ from farhop.runner.sweep.search.winner import ANNOUNCEMENT
 
 
 class Summary(Callback):
-    """Hydra turns a callback's errors into warnings, so they are caught here. Single runs skip its slow imports."""
+    """Opens and closes a multirun. Hydra would turn its errors into warnings, and single runs skip its slow imports."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        from farhop.runner.sweep.closing import baseline_of
+        from farhop.runner.report.publish import baseline_in
 
         with short_errors():
-            baseline_of(config)
+            baseline_in(config)
             if _uses_slurm(config) and not shutil.which("srun"):
                 raise FarhopError(
                     "Slurm's srun is not on the PATH. Run this on the cluster's login node, "

@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
@@ -16,20 +15,22 @@ from omegaconf import DictConfig
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config.errors import explain
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.files import write_json
 from farhop.runner.process.interruptions import Pruned
 from farhop.runner.process.slots import Slots, asked_to_stop
+from farhop.runner.storage.result_file import Result
 
 FORMAT = 1
 
 Job = dict[str, Any]
 
 
-def run_job(task: Callable[[], list[dict[str, Any]]], output: str, fail_fast: bool) -> float:
+def run_job(task: Callable[[], list[Result]], invocation: Invocation, output: str, fail_fast: bool) -> float:
     """Returns the mean validation score, which is what Hydra hands to a sweeper."""
-    hydra = HydraConfig.get()
+    hydra = invocation.hydra
     sweep, folder = Path(hydra.sweep.dir), Path(hydra.runtime.output_dir)
-    job = new_job(hydra.job.num, hydra.overrides.task) | {"output": str(Path(output).expanduser().absolute())}
+    job = new_job(hydra.job.num, invocation.overrides) | {"output": str(Path(output).expanduser().absolute())}
     with Slots(sweep).take():
         if asked_to_stop():
             raise KeyboardInterrupt

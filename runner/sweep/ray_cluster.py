@@ -16,14 +16,16 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import console, say
-from farhop.runner.config.validation import AutoIsNone, Section, plugin_settings
+from farhop.runner.config.validation import AutoIsNone, StrictSettings, plugin_settings
 from farhop.runner.sweep.callback import stop_jobs_on_signals
 
 # A running cluster's workers do not inherit the command's environment.
 FORWARDED = ("FARHOP_CACHE", "FARHOP_MIRROR", "WANDB_MODE", "THP_MEM_ALLOC_ENABLE")
 
 
-class RaySettings(Section):
+class RaySettings(StrictSettings):
+    """The settings under hydra.launcher."""
+
     address: str | None
     cpus: PositiveInt | None
     cpus_per_job: PositiveInt
@@ -32,6 +34,8 @@ class RaySettings(Section):
 
 
 class Cluster:
+    """Connects to Ray, or starts it, and runs batches of jobs."""
+
     def __init__(self, context: HydraContext, task: TaskFunction, config: DictConfig) -> None:
         self._settings = plugin_settings(RaySettings, config.hydra, "launcher")
         self._context, self._task, self._config = context, task, config

@@ -1,7 +1,7 @@
 """Skipping a grid's finished job at once. Naming its runs would take importing torch and reading the data.
 
-A receipt is filed under all that could give those runs other names. Wherever that is in doubt there is no receipt,
-and the job finds its finished runs the slow way.
+So a finished job leaves a receipt: a file that lists its runs, filed under a hash of all that could give them other
+names. Wherever that is in doubt there is no receipt, and the job finds its finished runs the slow way.
 """
 
 import json
@@ -15,10 +15,13 @@ from typing import Any
 from filelock import FileLock
 
 from farhop.data.arrays import key_of
+from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config import catalog
+from farhop.runner.config.identity import run_name
 from farhop.runner.config.settings import Settings
-from farhop.runner.process.files import RUN_FORMAT, run_name, write_json
+from farhop.runner.process.files import write_json
+from farhop.runner.storage.result_file import Result, finished_result
 
 FORMAT = 1
 # Any change to the first two may change a loader. Installing into the first, or the last, may bring a GPU.
@@ -26,7 +29,7 @@ SURROUNDINGS = (Path(sysconfig.get_path("purelib")), catalog.BUILT_IN.with_name(
 LOADERS_WITHOUT_FILES = ("digits", "synthetic", "motifs")
 LOADERS_OF_ONE_FOLDER = ("planetoid", "geom_gcn", "npz", "heco", "communities", "dgl_archives", "ogb", "ogb_typed")
 
-Results = list[dict[str, Any]]
+Results = list[Result]
 
 
 def unless_finished(config: dict[str, Any], train: Callable[[], Results]) -> Results:
@@ -47,13 +50,12 @@ def _redeem(path: Path, output: Path, needs_predictions: bool) -> Results:
     try:
         receipt = json.loads(path.read_bytes())
         folders = [output / name for name in receipt["runs"]] if receipt["format"] == FORMAT else []
-        results = [json.loads((folder / "result.json").read_bytes()) for folder in folders]
-        are_whole = all((each["format"], each["status"]) == (RUN_FORMAT, "finished") for each in results)
-    except (OSError, ValueError, KeyError, TypeError):
+        results = [finished_result(folder) for folder in folders]
+    except (FarhopError, OSError, ValueError, KeyError, TypeError):
         return []
     if needs_predictions and not all((folder / "predictions.csv").exists() for folder in folders):
         return []
-    return [result | {"skipped": True} for result in results] if are_whole else []
+    return [result | {"skipped": True} for result in results if result] if all(results) else []
 
 
 def _receipt_of(config: dict[str, Any]) -> Path | None:

@@ -1,15 +1,18 @@
 """Draw what a saved run's model has learnt."""
 
+from functools import partial
 from typing import Any
 
 import matplotlib
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
+from farhop.data.summary import marked
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
 from farhop.runner.explain import attention, influence, positions
 from farhop.runner.explain.picture import STYLE
-from farhop.runner.inference.trained_run import SavedRun
+from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.storage.tracking import Tracker, choose_mode
 
 
@@ -19,21 +22,22 @@ def run(config: dict[str, Any]) -> None:
         raise FarhopError("task=explain needs checkpoint=<a finished run's folder>.")
     (checkpoint,) = settings.checkpoint
     wandb_mode = choose_mode(settings.wandb)
-    saved = SavedRun(checkpoint, config)
-    recipe, folder = saved.recipe, checkpoint / "explain"
-    if not recipe.model.takes("num_features"):
-        raise FarhopError(f"{recipe.model.name} reads no features, so there is nothing to draw. Choose another run.")
-    node = influence.chosen_node(saved)
-    subject = f"{recipe.model.name} on {recipe.source.name}" + " (generated)" * recipe.dataset.generated
+    trained = TrainedRun(checkpoint, config, Invocation.current())
+    restored = trained.restore_to_explain()
+    spec, folder = restored.recipe.spec, checkpoint / "explain"
+    if not spec.model.takes("num_features"):
+        raise FarhopError(f"{spec.model.name} reads no features, so there is nothing to draw. Choose another run.")
+    node = influence.chosen_node(restored)
+    subject = f"{spec.model.name} on {marked(spec.source.name, restored.recipe.dataset.generated)}"
 
     folder.mkdir(exist_ok=True)
-    group = str(saved.result.get("configuration"))
+    group = str(trained.result.get("configuration"))
     name = f"{checkpoint.resolve().name}_explain"
-    tracker, status = Tracker(settings.wandb, wandb_mode, folder, group, recipe.config, "explain", name), "failed"
+    tracker, status = Tracker(settings.wandb, wandb_mode, folder, group, spec.config, "explain", name), "failed"
     try:
         with matplotlib.rc_context(STYLE):
-            for draw in (attention.draw, positions.draw, lambda saved: influence.draw(saved, node)):
-                if picture := draw(saved):
+            for draw in (attention.draw, positions.draw, partial(influence.draw, node=node)):
+                if picture := draw(restored):
                     path = picture.save(folder, subject)
                     tracker.log_picture(picture.name, path, picture.summary)
                     print(path)

@@ -3,11 +3,12 @@
 from typing import Any
 
 from farhop.runner.config import catalog
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.terminal import print_table
 
 
 def run(config: dict[str, Any]) -> None:
     for group in ("dataset", "split", "model", "trick", "objective", "experiment", "task"):
-        options = catalog.options(group)
+        options = catalog.options(group, Invocation.current().config_dirs)
         print_table([f"{group}=", ""], [(name, catalog.description(path)) for name, path in options.items()])
         print()

@@ -9,18 +9,23 @@ import numpy as np
 import torch
 
 from farhop.data.arrays import fingerprint, key_of
-from farhop.data.dataset import UNLABELLED, Dataset
+from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
 from farhop.data.features.files import SUFFIXES
-from farhop.runner.config.dataset_source import Source
-from farhop.runner.config.provenance import key_of_override, typed_overrides
+from farhop.data.targets import UNLABELLED
+from farhop.runner.config.arguments import key_of_override
+from farhop.runner.config.dataset_source import DatasetSource
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
 from farhop.runner.core.problem import Scores
 from farhop.runner.inference.predictor import Predictor
-from farhop.runner.inference.stored_config import StoredRun
-from farhop.runner.process.devices import repeatable, threaded, versions
-from farhop.runner.process.files import RUN_FORMAT, replacing, write_json
+from farhop.runner.inference.trained_run import TrainedRun
+from farhop.runner.process.devices import repeatable, threaded
+from farhop.runner.process.files import replacing, write_json
+from farhop.runner.process.machine import versions
+from farhop.runner.recipes.spec import Spec
 from farhop.runner.storage.predictions import write_predictions, write_probabilities
+from farhop.runner.storage.result_file import RUN_FORMAT
 
 
 def run(config: dict[str, Any]) -> None:
@@ -29,15 +34,15 @@ def run(config: dict[str, Any]) -> None:
 
 def predict(config: dict[str, Any]) -> dict[str, Any]:
     """What predict.json holds, and the `folder` that it is in."""
-    settings = Settings.parse(config)
-    runs = [StoredRun(path, config) for path in _folders(settings.checkpoint)]
-    sections = [_dataset_section(stored, config["dataset"]) for stored in runs]
+    settings, invocation = Settings.parse(config), Invocation.current()
+    runs = [TrainedRun(path, config, invocation) for path in _folders(settings.checkpoint)]
+    sections = [_dataset_section(trained, config["dataset"], invocation) for trained in runs]
     with repeatable(settings.deterministic), threaded(settings.threads):
         dataset, scores, embeddings = _averaged(runs, sections, settings)
 
     about = {"runs": [str(each.folder.path.resolve()) for each in runs], "data": dataset.key}
     about["labels"] = settings.predict.labels
-    folder = settings.output / "predictions" / f"{Source(sections[0]).name}_{key_of(about)[:12]}"
+    folder = settings.output / "predictions" / f"{DatasetSource(sections[0]).name}_{key_of(about)[:12]}"
     folder.mkdir(parents=True, exist_ok=True)
     named = _with_classes_of(runs[0], dataset)
     write_predictions(folder / "predictions.csv", scores, named)
@@ -52,19 +57,20 @@ def predict(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _averaged(
-    runs: list[StoredRun], sections: list[dict[str, Any]], settings: Settings
+    runs: list[TrainedRun], sections: list[dict[str, Any]], settings: Settings
 ) -> tuple[Dataset, Scores, list[np.ndarray]]:
     """The last run's dataset, the mean of the probabilities, and each run's embeddings if they are wanted."""
-    reading, outline, total, embeddings = None, None, torch.tensor(-torch.inf), []
-    for stored, section in zip(runs, sections, strict=True):
-        encoding = stored.encoding and [stored.encoding.text, *map(fingerprint, stored.encoding.arrays.values())]
+    reading, first, total, embeddings = None, None, torch.tensor(-torch.inf), []
+    for trained, section in zip(runs, sections, strict=True):
+        encoding = trained.encoding and [trained.encoding.text, *map(fingerprint, trained.encoding.arrays.values())]
+        spec = Spec.parse(trained.config | {"dataset": section})
         # The seeds of one configuration read their files alike.
         if reading != (section, encoding):
-            reading, dataset = (section, encoding), Source(section).load(settings.workspace(), stored.encoding)
-        predictor = Predictor(stored, stored.config | {"dataset": section}, dataset)
-        own = _outline(_with_classes_of(stored, dataset))
-        if (outline := outline or own) != own:
-            raise FarhopError(f"{stored.folder.path} has other nodes or classes than {runs[0].folder.path}.")
+            reading, dataset = (section, encoding), spec.source.load(settings.workspace(), trained.encoding)
+        predictor = Predictor(trained, spec, dataset)
+        own = _nodes_and_classes(_with_classes_of(trained, dataset))
+        if (first := first or own) != own:
+            raise FarhopError(f"{trained.folder.path} has other nodes or classes than {runs[0].folder.path}.")
         scores = predictor.scores()
         total = torch.logaddexp(total, scores.targets.log_probabilities(scores.logits))
         if settings.predict.embeddings:
@@ -84,11 +90,11 @@ def _folders(given: list[Path]) -> list[Path]:
     return list(dict.fromkeys(folders))
 
 
-def _dataset_section(stored: StoredRun, commanded: dict[str, Any]) -> dict[str, Any]:
+def _dataset_section(trained: TrainedRun, commanded: dict[str, Any], invocation: Invocation) -> dict[str, Any]:
     """The run's dataset, with whatever the command changes."""
-    typed = {key_of_override(word) for word in typed_overrides()}
+    typed = {key_of_override(word) for word in invocation.overrides}
     changed = {key.split(".")[1] for key in typed if key.startswith("dataset.")} & commanded.keys()
-    section = stored.config["dataset"]
+    section = trained.config["dataset"]
     is_same_kind = commanded["_target_"] == section["_target_"]
     if "dataset" in typed and not (is_same_kind and "url" not in commanded):
         return commanded
@@ -100,9 +106,9 @@ def _dataset_section(stored: StoredRun, commanded: dict[str, Any]) -> dict[str, 
     return section | {key: commanded[key] for key in changed}
 
 
-def _with_classes_of(stored: StoredRun, dataset: Dataset) -> Dataset:
+def _with_classes_of(trained: TrainedRun, dataset: Dataset) -> Dataset:
     """Only to be written out. A graph without labels does not know the classes."""
-    inputs = stored.inputs
+    inputs = trained.inputs
     if inputs is None or (inputs.num_classes, inputs.class_names) == (dataset.num_classes, dataset.class_names):
         return dataset
     bare = Dataset(
@@ -111,5 +117,5 @@ def _with_classes_of(stored: StoredRun, dataset: Dataset) -> Dataset:
     return replace(bare, num_classes=inputs.num_classes, class_names=inputs.class_names, node_ids=dataset.node_ids)
 
 
-def _outline(dataset: Dataset) -> tuple[Any, ...]:
+def _nodes_and_classes(dataset: Dataset) -> tuple[Any, ...]:
     return dataset.graph.key, dataset.node_ids, dataset.num_classes, dataset.class_names

@@ -4,18 +4,22 @@ from typing import Any
 
 from farhop.data.errors import size_text
 from farhop.data.progress import say
-from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.recipes.plan import Plan
+from farhop.runner.recipes.preflight import estimate_of, load_dataset
+from farhop.runner.recipes.spec import Spec
 
 
 def run(config: dict[str, Any]) -> None:
-    recipe = Recipe(config, will_train=False)
-    estimate, workspace = recipe.estimate, recipe.problem.workspace
+    spec = Spec.parse(config)
+    plan = Plan.build(spec, load_dataset(spec, will_train=False))
+    estimate, workspace = estimate_of(plan.first), plan.first.problem.workspace
     say(
         f"Preparing adds up to {size_text(estimate.disk)} to {workspace.cache.root}, within "
         f"{size_text(workspace.memory)} of memory. Training will need about "
-        f"{size_text(estimate.host_memory(recipe.device))} of memory."
+        f"{size_text(estimate.host_memory(workspace.device))} of memory."
     )
-    for seed in range(recipe.settings.seed, recipe.settings.seed + recipe.settings.runs):
-        recipe = recipe.for_seed(seed)
-        recipe.prepare_data()
-    print(f"Prepared {recipe.source.name} for {recipe.model.name} in {workspace.cache.root}")
+    for seed in range(spec.settings.seed, spec.settings.seed + spec.settings.runs):
+        plan = plan.for_seed(seed)
+        for recipe in plan.recipes.values():
+            recipe.view.prepare_once()
+    print(f"Prepared {spec.source.name} for {spec.model.name} in {workspace.cache.root}")

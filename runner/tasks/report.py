@@ -3,33 +3,31 @@
 from typing import Any
 
 from farhop.data.errors import FarhopError
-from farhop.runner.config.provenance import DECIDING, key_of_override, typed_overrides
+from farhop.runner.config.arguments import key_of_override
+from farhop.runner.config.deciding import DECIDING
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
-from farhop.runner.config.validation import checked
 from farhop.runner.report.analysis import analyse
 from farhop.runner.report.cells import counted
 from farhop.runner.report.matching import conditions_of, matches
-from farhop.runner.report.publish import ReportSettings, log_table, write_files
+from farhop.runner.report.publish import baseline_in, log_table, write_files
 from farhop.runner.report.results import read_runs
 from farhop.runner.report.rows import rows_of
 from farhop.runner.report.terminal import print_failures, print_report
 
 
 def run(config: dict[str, Any]) -> None:
-    output, baseline = (
-        Settings.parse(config).output,
-        checked(ReportSettings, config.get("report", {}), "report").baseline,
-    )
+    output, baseline, invocation = Settings.parse(config).output, baseline_in(config), Invocation.current()
     runs, failures = read_runs(output)
     if not runs and not failures:
         raise FarhopError(f"{output} holds no training run. Set output=<the folder that your runs are in>.")
     # What would choose a configuration for training chooses rows here.
-    words = [word for word in typed_overrides() if key_of_override(word).split(".")[0] in (*DECIDING, "experiment")]
+    words = [word for word in invocation.overrides if key_of_override(word).split(".")[0] in (*DECIDING, "experiment")]
     wanted = conditions_of(words)
     rows = [row for row in rows_of(runs) if matches(row, wanted)]
     if words and not rows:
         raise FarhopError(f"No finished run in {output} has {' '.join(words)}. Leave that out to see all runs.")
-    report = analyse(rows, failures, baseline)
+    report = analyse(rows, failures, baseline, invocation.config_dirs)
     print_report(report)
     write_files(report, output)
     log_table(report, output, config["wandb"])

@@ -4,21 +4,19 @@ from typing import Any
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
+from farhop.runner.config.arguments import key_of_override
 from farhop.runner.config.errors import Unreproduced
-from farhop.runner.config.provenance import key_of_override, typed_overrides
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
 from farhop.runner.process.terminal import print_table
-from farhop.runner.recipes.recipe import Recipe
-from farhop.runner.reproduction.checks import (
-    changed_settings,
-    data_differences,
-    experiment_name,
-    parameter_check,
-    reference_of,
-)
+from farhop.runner.recipes.plan import Plan
+from farhop.runner.recipes.preflight import load_dataset
+from farhop.runner.recipes.spec import Spec
+from farhop.runner.report.cells import heading
+from farhop.runner.reproduction.checks import changed_settings, data_differences, parameter_check, reference_of
 from farhop.runner.reproduction.dry_run import dry_run
 from farhop.runner.reproduction.record import write_record
-from farhop.runner.reproduction.reference import Reference, Score
+from farhop.runner.reproduction.reference import MeanScore, Reference
 from farhop.runner.tasks import train
 
 NO_REPRODUCTION = "not a reproduction"
@@ -28,41 +26,48 @@ LISTED_REASONS = 4
 
 
 def run(config: dict[str, Any]) -> None:
+    invocation = Invocation.current()
     if Settings.parse(config).dry_run:
-        return dry_run(config)
-    if (name := experiment_name()) is None:
+        return dry_run(config, invocation)
+    if (name := invocation.choice("experiment")) is None:
         raise FarhopError("task=reproduce needs experiment=<dataset>/<recipe>. task=list shows them.")
     if (reference := reference_of(config)) is None:
         raise FarhopError(f"The experiment {name} has no published score. Run it with task=train.")
-    if "runs" not in map(key_of_override, typed_overrides()):
+    if "runs" not in map(key_of_override, invocation.overrides):
         config = config | {"runs": reference.runs}
-    recipe = Recipe(config)
-    reasons = _checked(recipe, reference)
+    spec = Spec.parse(config, invocation)
+    plan = Plan.build(spec, load_dataset(spec))
+    recipe, metric = plan.first, plan.first.evaluator.metric
+    reasons = _checked(plan, reference)
 
     results = train.run(config, recipe.loaded)
-    scores = {part: Score.of([result[part] for result in results]) for part in ("valid", "test")}
+    scores = {part: MeanScore.of([each[part] for each in results], metric.scale) for part in ("valid", "test")}
     verdict = NO_REPRODUCTION if reasons else reference.verdict(scores["test"], len(results))
     gap, margin = scores["test"].mean - reference.test.mean, reference.margin(scores["test"], len(results))
     rows = [
         ["published", reference.runs, reference.valid or "", reference.test],
         ["measured", len(results), *scores.values()],
     ]
-    print_table([name, "seeds", "valid %", "test %"], [list(map(str, row)) for row in rows], right_aligned=3)
+    print_table(
+        [name, "seeds", *(heading(part, metric.unit) for part in scores)],
+        [list(map(str, row)) for row in rows],
+        right_aligned=3,
+    )
     if reasons:
-        closing = "; ".join(reasons[:LISTED_REASONS]) + "; and more" * bool(reasons[LISTED_REASONS:])
+        closing = "; ".join([*reasons[:LISTED_REASONS], "and more"] if reasons[LISTED_REASONS:] else reasons)
     else:
-        closing = f"{gap:+.2f} points against {reference.source}, where chance explains ±{margin:.2f}"
+        closing = f"{gap:+.2f} {metric.difference_unit} against {reference.source}, where chance explains ±{margin:.2f}"
     content = {
         "experiment": name,
         "verdict": verdict,
         "reasons": reasons,
-        "gap": gap / 100,
-        "margin": margin / 100,
+        "gap": gap / metric.scale,
+        "margin": margin / metric.scale,
         "reference": config["reference"],
         "runs": [{key: result[key] for key in ("seed", "valid", "test")} for result in results],
     }
     path = write_record(
-        recipe, f"{recipe.name}_seed{config['seed']}x{len(results)}", content, None if reasons else scores
+        spec, recipe, f"{plan.name}_seed{config['seed']}x{len(results)}", content, None if reasons else scores
     )
     say(f"The record is {path}")
     if verdict in STATUS:
@@ -71,16 +76,17 @@ def run(config: dict[str, Any]) -> None:
     return None
 
 
-def _checked(recipe: Recipe, reference: Reference) -> list[str]:
+def _checked(plan: Plan, reference: Reference) -> list[str]:
     """Why this is no reproduction. Where the command asked for one, wrong data or parameters stop it."""
-    changes, runs = changed_settings(recipe.config, reference), recipe.settings.runs
-    is_right, parameters = parameter_check(recipe, reference)
-    wrong = [f"the data has {each}" for each in data_differences(recipe, reference)]
-    wrong += [f"the model has {parameters}"] * (not is_right)
+    changes, runs = changed_settings(plan.spec, reference), plan.spec.settings.runs
+    is_right, parameters = parameter_check(plan.first, reference)
+    wrong = [f"the data has {each}" for each in data_differences(plan.first, reference)]
+    if not is_right:
+        wrong.append(f"the model has {parameters}")
     if wrong and not changes:
         raise FarhopError(
-            f"This cannot reproduce {experiment_name()}: {'; '.join(wrong)}. "
+            f"This cannot reproduce {plan.spec.invocation.choice('experiment')}: {'; '.join(wrong)}. "
             "Check mirror and the dataset's files, or run it with task=train."
         )
     say(f"Model: {parameters}.")
-    return changes + wrong + [f"{runs} of {reference.runs} seeds"] * (runs < reference.runs)
+    return changes + wrong + ([f"{runs} of {reference.runs} seeds"] if runs < reference.runs else [])

@@ -1,20 +1,23 @@
 """Which checkpoint a stage keeps, and when it stops."""
 
 import math
-from typing import Any
-
-from torch import Tensor, nn
 
 from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.evaluator import Evaluator
 from farhop.runner.core.problem import Scores
+from farhop.runner.storage.run_folder import Weights
+from farhop.runner.storage.tensor_files import State
+from farhop.runner.training.learner import Learner
+
+# Each attribute's name in a progress file.
+STORED = {name: name for name in ("_records", "_last_gain", "epoch", "valid", "out_of_patience")} | {"weights": "state"}
 
 
-class Selection:
-    """Of equally good epochs, the first is kept.
+class EarlyStopping:
+    """Keeps the best epoch on validation, the first of equally good ones, and counts the patience.
 
     Attributes:
-        epoch, valid, state: The kept epoch, its validation score and its weights.
+        epoch, valid, weights: The kept epoch, its validation score and its weights.
     """
 
     def __init__(self, settings: TrainSettings, evaluator: Evaluator) -> None:
@@ -22,13 +25,13 @@ class Selection:
         self._records = {"score": -math.inf, "loss": -math.inf}
         self._last_gain = 0
         self.epoch, self.valid, self.out_of_patience = 0, math.nan, False
-        self.state: dict[str, Tensor] = {}
+        self.weights: Weights = {}
 
-    def consider(self, epoch: int, model: nn.Module, scores: Scores) -> dict[str, float]:
+    def consider(self, epoch: int, learner: Learner, scores: Scores) -> dict[str, float]:
         """Returns the validation figures, to be logged."""
         settings = self._settings
         figures = {"valid": self._evaluator.valid(scores)}
-        merits = {"score": figures["valid"]}
+        merits = {"score": self._evaluator.metric.merit(figures["valid"])}
         if settings.select == "loss" or settings.patience_on == "either":
             figures["valid_loss"] = self._evaluator.valid_loss(scores)
             merits["loss"] = -figures["valid_loss"]
@@ -37,14 +40,18 @@ class Selection:
 
         if settings.select in gains:
             self.epoch, self.valid = epoch, figures["valid"]
-            self.state = {name: value.clone() for name, value in model.state_dict().items()}
+            self.weights = {name: value.clone() for name, value in learner.weights().items()}
         if settings.select in gains or (gains and settings.patience_on == "either"):
             self._last_gain = epoch
         self.out_of_patience = epoch - self._last_gain >= (settings.patience or math.inf)
         return figures
 
-    def snapshot(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_settings", "_evaluator")}
+    @property
+    def note(self) -> str:
+        return f", best valid {self._evaluator.metric.text(self.valid)}" if self.epoch else ""
 
-    def restore(self, snapshot: dict[str, Any]) -> None:
-        vars(self).update({name: snapshot[name] for name in self.snapshot()})
+    def state(self) -> State:
+        return {key: getattr(self, name) for name, key in STORED.items()}
+
+    def restore(self, state: State) -> None:
+        vars(self).update({name: state[key] for name, key in STORED.items()})

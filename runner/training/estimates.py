@@ -20,7 +20,7 @@ LIBRARY_BYTES = 2**29
 
 @dataclass(frozen=True)
 class Estimate:
-    """In bytes. `step` is held on the device, `predictions` on the host, and `disk` is added to the cache."""
+    """A run's needs in bytes: `step` on the device, `predictions` on the host, and `disk` in the cache."""
 
     step: int
     predictions: int
@@ -38,7 +38,7 @@ class Estimate:
         # Logits; with stages, the previous ones and the pseudo-labels; Correct & Smooth's two matrices.
         copies = 1 + (stack.stages > 1) + 2 * any(trick.needs_all_nodes for trick in stack.tricks)
         return Estimate(
-            step, 4 * copies * len(view.demand.nodes) * problem.num_classes, view.disk_bytes(), view.memory_remedy
+            step, 4 * copies * len(view.workload.nodes) * problem.num_classes, view.disk_bytes(), view.memory_remedy
         )
 
     def host_memory(self, device: str) -> int:

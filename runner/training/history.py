@@ -1,73 +1,80 @@
-"""All that training holds between two epochs. A stage is restored by beginning it again and overwriting this."""
+"""What a run has done so far. It is saved between epochs, so that an interrupted run goes on as if unbroken."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-import torch
-
+from farhop.data.progress import say
+from farhop.data.propagation.label_hops import Labels
+from farhop.runner.core.metrics import Metric
 from farhop.runner.core.problem import Scores
 from farhop.runner.core.targets import Targets
-from farhop.runner.storage.autosave import optimizer_state, restore_optimizer
+from farhop.runner.storage.autosave import Autosave
+from farhop.runner.storage.run_folder import Checkpoint, Log
 from farhop.runner.storage.tensor_files import State
-from farhop.runner.training.early_stopping import Selection
-from farhop.runner.tricks.base import Trick
-from farhop.runner.tricks.stage import Stage
+from farhop.runner.training.early_stopping import EarlyStopping
+from farhop.runner.training.learner import Learner
+from farhop.runner.tricks.base import Trick, keeps_best_stage, stage_count
 
 
-@dataclass
 class History:
-    """The finished stages' summaries, every epoch's metrics, and an earlier stage that may yet prove the best."""
+    """Starts from what an earlier attempt saved. A stage is resumed by beginning it again and overwriting its state.
 
-    summaries: list[dict[str, Any]] = field(default_factory=list)
-    metrics: list[dict[str, Any]] = field(default_factory=list)
-    best: State | None = None
+    Attributes:
+        stages, metrics: The finished stages' summaries, and every epoch's figures.
+        scores: The last finished stage's logits.
+        kept, kept_stage: The finished stage that the result may yet come from.
+    """
 
-    @staticmethod
-    def of(saved: State | None, targets: Targets) -> tuple["History", Scores | None]:
-        """With the last finished stage's logits."""
-        if saved is None:
-            return History(), None
-        previous = saved.pop("previous")
-        return History(saved["summaries"], saved["metrics"], saved.get("best")), previous and Scores(
-            previous[0], previous[1], targets
-        )
+    def __init__(self, log: Log, autosave: Autosave, targets: Targets) -> None:
+        self._log, self._autosave, self.clock = log, autosave, autosave.clock
+        saved = self._saved = autosave.load() or {}
+        self.stages: list[dict[str, Any]] = saved.get("summaries", [])
+        self.metrics: list[dict[str, Any]] = saved.get("metrics", [])
+        previous, kept = saved.pop("previous", None), saved.pop("best", None)
+        self.scores: Scores | None = previous and Scores(previous[0], previous[1], targets)
+        self.kept: Checkpoint | None = kept and Checkpoint(kept["weights"], kept["labels"] and Labels(**kept["labels"]))
+        self.kept_stage = 0
+        for metrics in self.metrics:
+            log(metrics)
 
+    def record(self, metrics: dict[str, Any]) -> None:
+        self.metrics.append(metrics)
+        self._log(metrics)
 
-@dataclass(frozen=True)
-class Snapshots:
-    history: History
-    stage: Stage
-    tricks: Sequence[Trick]
-    optimizer: torch.optim.Optimizer
-    selection: Selection
+    def end_stage(self, summary: dict[str, Any], reached: Checkpoint, tricks: Sequence[Trick], metric: Metric) -> None:
+        self.stages.append(summary)
+        self._saved, self.kept_stage = {}, stage_count(tricks) - 1
+        if keeps_best_stage(tricks):
+            # Of equally good stages, the last.
+            self.kept_stage = max((metric.merit(each["valid"]), index) for index, each in enumerate(self.stages))[1]
+        if self.kept_stage == len(self.stages) - 1:
+            self.kept = reached
 
-    @property
-    def are_possible(self) -> bool:
-        return all(trick.resumable for trick in self.tricks)
+    def save_if_due(self, learner: Learner, tricks: Sequence[Trick], stopping: EarlyStopping, epoch: int) -> None:
+        def state() -> State:
+            previous, kept = learner.stage.previous, self.kept
+            labels = kept and kept.pseudo_labels
+            rows = labels and {"nodes": labels.nodes, "rows": labels.rows}
+            return learner.state() | {
+                "summaries": self.stages,
+                "metrics": self.metrics,
+                "best": kept and {"weights": kept.weights, "labels": rows},
+                "previous": previous and [previous.nodes, previous.logits],
+                "epoch": epoch,
+                "selection": stopping.state(),
+                "tricks": [trick.state(learner.stage) for trick in tricks],
+            }
 
-    def take(self, epoch: int) -> State:
-        stage = self.stage
-        return {
-            "summaries": self.history.summaries,
-            "metrics": self.history.metrics,
-            "best": self.history.best,
-            "previous": None if stage.previous is None else [stage.previous.nodes, stage.previous.logits],
-            "epoch": epoch,
-            "model": stage.model.state_dict(),
-            "validated": None if stage.validated is stage.model else stage.validated.state_dict(),
-            "optimizer": optimizer_state(self.optimizer),
-            "selection": self.selection.snapshot(),
-            "tricks": [trick.state(stage) for trick in self.tricks],
-        }
+        self._autosave.offer(state if all(trick.resumable for trick in tricks) else None)
 
-    def restore(self, saved: State) -> int:
-        """Returns the number of finished epochs."""
-        self.stage.model.load_state_dict(saved["model"])
-        if saved["validated"] is not None:
-            self.stage.validated.load_state_dict(saved["validated"])
-        restore_optimizer(self.optimizer, saved["optimizer"])
-        self.selection.restore(saved["selection"])
-        for trick, state in zip(self.tricks, saved["tricks"], strict=True):
-            trick.restore(self.stage, state)
+    def resume_stage(self, learner: Learner, tricks: Sequence[Trick], stopping: EarlyStopping, title: str) -> int:
+        """Returns the number of epochs that the stage has finished."""
+        if not (saved := self._saved):
+            return 0
+        learner.restore(saved)
+        stopping.restore(saved["selection"])
+        for trick, state in zip(tricks, saved["tricks"], strict=True):
+            trick.restore(learner.stage, state)
+        self._autosave.restore_generators(saved)
+        say(f"{title}: going on after epoch {saved['epoch']}")
         return saved["epoch"]

@@ -14,14 +14,14 @@ Keep = Literal["best", "last"]
 
 @dataclass(frozen=True)
 class TeacherRequest:
-    """A model config's name, with overrides for it, or a saved run's folder."""
+    """The teacher that a trick wants: a model config's name with overrides for it, or a saved run's folder."""
 
     source: str
     overrides: Sequence[str] = ()
 
 
 class Trick:
-    """Override the hooks you need. A trick sees node ids and logits, never which model it has.
+    """A change to training. Override the hooks you need. A trick sees node ids and logits, never its model.
 
     Each run gets new instances. Hooks are called by ascending `order`, then by name.
 

@@ -145,7 +145,8 @@ class Consistency(Trick):
             stage.groups[CONFIDENT] = Group(state["confident"], self._main_pass)
 
     def loss(self, step: Step) -> Tensor | None:
-        groups = [name for name in [SUPERVISED] * (self._nodes == "all") + [self._group] if name in step.nodes]
+        wanted = [SUPERVISED, self._group] if self._nodes == "all" else [self._group]
+        groups = [name for name in wanted if name in step.nodes]
         # A pass of its own needs two nodes for batch normalisation.
         if sum(len(step.nodes[name]) for name in groups) < 2:
             return None

@@ -10,7 +10,7 @@ from farhop.runner.tricks.base import Trick, stage_count
 
 
 class Stack:
-    """`tricks` are for looking at. A run trains with `new_tricks()`."""
+    """The chosen tricks, sorted and checked together. `tricks` are for looking at: a run trains `new_tricks()`."""
 
     def __init__(self, section: dict[str, Any]) -> None:
         entries = []
@@ -25,8 +25,8 @@ class Stack:
             entries.append((trick, component))
         entries.sort(key=lambda entry: (entry[0].order, entry[1].name))
         self.tricks = [trick for trick, _ in entries]
-        self._components = [component for _, component in entries]
-        self.names = [component.name for component in self._components]
+        self.components = [component for _, component in entries]
+        self.names = [component.name for component in self.components]
 
         for (first, one), (second, other) in combinations(entries, 2):
             if first.role and first.role == second.role:
@@ -39,13 +39,11 @@ class Stack:
         return stage_count(self.tricks)
 
     def new_tricks(self) -> list[Trick]:
-        return [component() for component in self._components]
+        return [component() for component in self.components]
 
-    def identity(self) -> Any:
-        return [component.identity() for component in self._components]
-
-    def first_stage_identity(self) -> list[Any] | None:
-        """None if the stage cannot be shared: a user's trick may carry what it saw there into later ones."""
-        pairs = zip(self.tricks, self._components, strict=True)
+    @property
+    def first_stage_components(self) -> list[Component] | None:
+        """Those that act in it. None if it cannot be shared: a user's trick may carry what it saw into later stages."""
+        pairs = zip(self.tricks, self.components, strict=True)
         acting = [component for trick, component in pairs if trick.changes_first_stage]
-        return [component.identity() for component in acting] if all(each.built_in for each in acting) else None
+        return acting if all(each.built_in for each in acting) else None

@@ -1,12 +1,13 @@
 """What a trick sees and may change: a stage, and one step of it. Neither leads to a held-out label."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 
 from farhop.data.propagation.label_hops import Labels
+from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.views import Perturbation, View
 
@@ -61,7 +62,8 @@ class Stage:
 
 @dataclass
 class Step:
-    """
+    """One batch, as the tricks' `loss` and `after_step` get it.
+
     Args:
         nodes: Each group's piece. A group too small for a piece of its own is absent.
         logits: The main pass's logits for each piece in it.
@@ -77,25 +79,28 @@ class Step:
     classes: Tensor = field(default_factory=lambda: torch.empty(0))
 
 
-def mixed_batches(
-    groups: dict[str, Group], batch_size: int | None, graph_ids: Tensor | None = None
-) -> Iterator[dict[str, Tensor]]:
-    """Positions within each group, for each step of an epoch.
-
-    Each group is shuffled and cut into pieces in proportion to its size. The epoch ends when any runs out.
-    With `graph_ids` it is the graphs that are shuffled, so that a piece touches few of them.
-    """
-    total = sum(len(group.nodes) for group in groups.values() if group.in_budget)
-    sizes = {name: len(group.nodes) * (batch_size or total) // total for name, group in groups.items()}
-    sizes[SUPERVISED] = max(sizes[SUPERVISED], 1)
-
-    def order(nodes: Tensor, size: int) -> Tensor:
-        if size >= len(nodes):
-            return torch.arange(len(nodes))
-        if graph_ids is None:
-            return torch.randperm(len(nodes))
-        return torch.randperm(int(graph_ids.max()) + 1)[graph_ids[nodes]].argsort(stable=True)
-
-    pieces = {name: order(groups[name].nodes, size).split(size) for name, size in sizes.items() if size}
-    for positions in zip(*pieces.values(), strict=False):
-        yield dict(zip(pieces, positions, strict=True))
+def new_stage(
+    index: int,
+    view: View,
+    new_model: Callable[[], nn.Module],
+    settings: TrainSettings,
+    previous: Scores | None,
+    teacher: Scores | None,
+) -> Stage:
+    """As it is before any trick has changed it: plain supervised training."""
+    problem, model = view.problem, new_model()
+    return Stage(
+        index=index,
+        epochs=settings.epochs_of(index),
+        problem=problem,
+        pool=problem.pool(settings.pool),
+        previous=previous,
+        teacher=teacher,
+        view=view,
+        new_model=new_model,
+        model=model,
+        validated=model,
+        batch_size=settings.nodes_per_batch,
+        groups={SUPERVISED: Group(problem.train)},
+        classes=problem.train_classes,
+    )

@@ -2,14 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 from torch import nn
 
+from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph
 from farhop.data.progress import say_once
 from farhop.models.inputs import GraphInputs, HopInputs, LayeredInputs, SpreadInputs
 from farhop.runner.core.problem import Problem
-from farhop.runner.views.base import Demand, Perturbation, View
+from farhop.runner.views.base import Perturbation, View, Workload
 from farhop.runner.views.graph import GraphView
 from farhop.runner.views.hops import HopView
 from farhop.runner.views.inductive import InductiveView
@@ -17,7 +19,7 @@ from farhop.runner.views.sampled import SampledView
 from farhop.runner.views.spread import SpreadView
 from farhop.runner.views.subsets import SubsetView
 
-__all__ = ["Perturbation", "View", "check_inputs", "new_view", "say_if_merged"]
+__all__ = ["Perturbation", "View", "check_inputs", "new_view", "say_if_merged", "times_for"]
 
 _VIEWS: dict[type, type[View]] = {
     HopInputs: HopView,
@@ -50,8 +52,13 @@ def say_if_merged(name: str, inputs: Any, graph: Graph) -> None:
         say_once(f"{name} ignores types, so it works on the merged graph of {', '.join(graph.schema.nodes)} nodes.")
 
 
-def new_view(model: nn.Module, problem: Problem, demand: Demand) -> View:
+def new_view(model: nn.Module, problem: Problem, workload: Workload) -> View:
     inputs: Any = model.inputs
     kind = SubsetView if isinstance(inputs, HopInputs) and inputs.subsets else _VIEWS[type(inputs)]
-    view = (SampledView if demand.fanouts else kind)(inputs, problem, demand)
+    view = (SampledView if workload.fanouts else kind)(inputs, problem, workload)
     return InductiveView(view) if problem.visible else view
+
+
+def times_for(name: str, inputs: Any, dataset: Dataset) -> np.ndarray | None:
+    """The nodes' dates, if the model reads them."""
+    return dataset.times(f"{name}'s relative time") if isinstance(inputs, GraphInputs) and inputs.timed else None

@@ -36,7 +36,7 @@ class Perturbation:
 
 
 @dataclass(frozen=True)
-class Demand:
+class Workload:
     """What the runs of one configuration will ask of a view.
 
     Args:
@@ -55,19 +55,24 @@ class Demand:
 
 
 class View:
-    """Construction is cheap. `prepare` does the work, after the estimates have been checked.
+    """Turns node ids into a model's logits. Construction is cheap, and `prepare` does the work.
 
     Attributes:
         batches_by: Each node's graph, if a batch is cheaper when its nodes lie in few graphs.
     """
 
-    uses_labels = False
+    uses_labels = is_prepared = False
     batches_by: Tensor | None = None
     memory_remedy = "lower train.batch_size, model.hidden or model.hops"
 
-    def __init__(self, inputs: Any, problem: Problem, demand: Demand) -> None:
-        self.inputs, self.problem, self.demand = inputs, problem, demand
+    def __init__(self, inputs: Any, problem: Problem, workload: Workload) -> None:
+        self.inputs, self.problem, self.workload = inputs, problem, workload
         self.device = problem.workspace.device
+
+    @property
+    def demand(self) -> Workload:
+        """Users' tricks may know `workload` by this name."""
+        return self.workload
 
     @property
     def whole(self) -> "View":
@@ -85,9 +90,11 @@ class View:
     def prepare(self) -> None:
         raise NotImplementedError
 
-    def prepare_within_disk(self) -> None:
-        self.problem.workspace.cache.require_space(self.disk_bytes(), "Preparing the data")
-        self.prepare()
+    def prepare_once(self) -> None:
+        if not self.is_prepared:
+            self.problem.workspace.cache.require_space(self.disk_bytes(), "Preparing the data")
+            self.prepare()
+            self.is_prepared = True
 
     def use_pseudo_labels(self, pseudo_labels: Labels | None) -> None:
         """From now on, label inputs come from the training labels and these."""
@@ -128,7 +135,7 @@ class View:
         raise NotImplementedError
 
     def _autocast(self) -> torch.autocast:
-        return torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=self.demand.bfloat16)
+        return torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=self.workload.bfloat16)
 
     @contextmanager
     def _evaluating(self, model: nn.Module) -> Iterator[None]:

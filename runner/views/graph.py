@@ -13,7 +13,7 @@ from farhop.models.inputs import GRAPH_ID, GraphInputs, LayeredInputs
 from farhop.models.ops import SparseRows
 from farhop.runner.core.problem import Problem
 from farhop.runner.process.devices import to_device
-from farhop.runner.views.base import Demand, Perturbation, View, summed_jacobian
+from farhop.runner.views.base import Perturbation, View, Workload, summed_jacobian
 from farhop.runner.views.topology import Topology
 
 SPARSE_BELOW_DENSITY = 0.15
@@ -22,10 +22,12 @@ BYTES_PER_ARC = 48
 
 
 class GraphView(View):
+    """Runs a message-passing model on the whole graph."""
+
     memory_remedy = "lower model.hidden"
 
-    def __init__(self, inputs: GraphInputs, problem: Problem, demand: Demand) -> None:
-        super().__init__(inputs, problem, demand)
+    def __init__(self, inputs: GraphInputs, problem: Problem, workload: Workload) -> None:
+        super().__init__(inputs, problem, workload)
         self._topology = Topology(inputs, problem.graph, problem.times, problem.workspace)
         self.batches_by = problem.graph_ids
         if isinstance(inputs, LayeredInputs) and inputs.local:

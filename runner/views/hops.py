@@ -16,7 +16,7 @@ from farhop.data.tensors import as_tensor
 from farhop.models.inputs import HopInputs
 from farhop.runner.core.problem import Problem
 from farhop.runner.process.devices import to_device
-from farhop.runner.views.base import Demand, Perturbation, View, jacobian_rows
+from farhop.runner.views.base import Perturbation, View, Workload, jacobian_rows
 from farhop.runner.views.row_store import RowStore
 
 # Smaller hops are cached whole, so that any choice of nodes shares them.
@@ -28,16 +28,18 @@ BYTES_PER_THINNED_ARC = 24
 
 
 class HopView(View):
-    def __init__(self, inputs: HopInputs, problem: Problem, demand: Demand) -> None:
-        super().__init__(inputs, problem, demand)
+    """Gathers a batch's rows from the precomputed hops."""
+
+    def __init__(self, inputs: HopInputs, problem: Problem, workload: Workload) -> None:
+        super().__init__(inputs, problem, workload)
         features, labels = self._features(), inputs.labels
-        keep_whole = features.nbytes < KEEP_WHOLE_BELOW_BYTES or len(demand.nodes) > KEEP_WHOLE_FROM_SHARE * len(
+        keep_whole = features.nbytes < KEEP_WHOLE_BELOW_BYTES or len(workload.nodes) > KEEP_WHOLE_FROM_SHARE * len(
             features
         )
-        self._rows = None if keep_whole else demand.nodes.numpy()
+        self._rows = None if keep_whole else workload.nodes.numpy()
 
         feature_work = inputs.hops * features.shape[1]
-        label_work = labels.hops * labels.folds * problem.num_classes * demand.label_rounds if labels else 0
+        label_work = labels.hops * labels.folds * problem.num_classes * workload.label_rounds if labels else 0
         shared = labels is not None and labels.operator == inputs.operator and inputs.exponent is None
         self._keeps_first_rows = keep_whole
         self._plan_features(feature_work + shared * label_work)
@@ -84,7 +86,7 @@ class HopView(View):
         batch_bytes += row_bytes * (inputs.hops + 1) * len(inputs.subsets or ())
         size = batch_rows * (bytes_per_row + batch_bytes)
         size += self._num_rows * (label_bytes + (row_bytes if inputs.weights else 0))
-        if self.demand.perturbed and inputs.hops:
+        if self.workload.perturbed and inputs.hops:
             arcs = self._propagator.operator.structure.most_arcs(self.problem.graph)
             size += 2 * features.nbytes + BYTES_PER_THINNED_ARC * arcs
         return size
@@ -135,7 +137,7 @@ class HopView(View):
         return torch.from_numpy(total)
 
     def _arguments(self, nodes: Tensor, perturbation: Perturbation | None = None) -> list[Tensor]:
-        rows = nodes if self._keeps_first_rows else torch.searchsorted(self.demand.nodes, nodes)
+        rows = nodes if self._keeps_first_rows else torch.searchsorted(self.workload.nodes, nodes)
         if perturbation and self.inputs.hops:
             hops = self._propagate_again(nodes, perturbation)
         else:

@@ -18,7 +18,7 @@ class InductiveView(View):
     """
 
     def __init__(self, whole: View) -> None:
-        super().__init__(whole.inputs, whole.problem, whole.demand)
+        super().__init__(whole.inputs, whole.problem, whole.workload)
         self._whole, self._visible = whole, whole.problem.visible
         self.uses_labels, self.batches_by, self.memory_remedy = whole.uses_labels, whole.batches_by, whole.memory_remedy
 
@@ -41,7 +41,7 @@ class InductiveView(View):
             type(self.whole)(
                 self.inputs,
                 self.problem.among(visible),
-                replace(self.demand, nodes=positions_among(visible, self.demand.nodes)),
+                replace(self.workload, nodes=positions_among(visible, self.workload.nodes)),
             )
             for visible in self._visible
         ]

@@ -14,7 +14,9 @@ RESIDENT_SHARE = 0.5
 
 
 class RowStore:
-    """On a GPU the matrices move to the card if they fit. Otherwise each batch is gathered into pinned memory
+    """Matrices to gather rows from.
+
+    On a GPU the matrices move to the card if they fit. Otherwise each batch is gathered into pinned memory
     and copied on a stream of its own, so that it travels while the card computes the step before."""
 
     def __init__(self, matrices: Sequence[np.ndarray], device: str) -> None:

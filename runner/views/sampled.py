@@ -17,7 +17,7 @@ from farhop.models.inputs import DEGREE, LayeredInputs
 from farhop.runner.config.settings import ALL_NEIGHBOURS
 from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.process.devices import to_device
-from farhop.runner.views.base import Demand, Perturbation, View, summed_jacobian
+from farhop.runner.views.base import Perturbation, View, Workload, summed_jacobian
 from farhop.runner.views.topology import Topology
 
 # A piece of a prediction gathers at most this many floats.
@@ -28,15 +28,18 @@ BYTES_PER_NODE = 32
 
 
 class SampledView(View):
-    """The graph and the features stay on the host, mapped from the cache. Only blocks go to the device."""
+    """Runs a message-passing model on sampled blocks.
+
+    The graph and the features stay on the host, mapped from the cache. Only blocks go to the device.
+    """
 
     memory_remedy = "lower train.fanouts, train.batch_size or model.hidden"
     inputs: LayeredInputs
 
-    def __init__(self, inputs: LayeredInputs, problem: Problem, demand: Demand) -> None:
-        super().__init__(inputs, problem, demand)
+    def __init__(self, inputs: LayeredInputs, problem: Problem, workload: Workload) -> None:
+        super().__init__(inputs, problem, workload)
         self._topology = Topology(inputs, problem.graph, problem.times, problem.workspace)
-        fanouts = demand.fanouts or [ALL_NEIGHBOURS]
+        fanouts = workload.fanouts or [ALL_NEIGHBOURS]
         self._fanouts = fanouts * inputs.depth if len(fanouts) == 1 else fanouts
 
     def disk_bytes(self) -> int:

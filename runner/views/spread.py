@@ -9,6 +9,8 @@ from farhop.runner.views.base import Perturbation, View
 
 
 class SpreadView(View):
+    """Gives label propagation its spread labels."""
+
     inputs: SpreadInputs
 
     def disk_bytes(self) -> int:
@@ -17,7 +19,7 @@ class SpreadView(View):
     def prepare(self) -> None:
         inputs, labels = self.inputs, self.problem.train_labels
         propagator = self.problem.propagator(inputs.operator, planned_work=inputs.rounds * self.problem.num_classes)
-        targets, wanted = self.problem.targets, self.demand.nodes
+        targets, wanted = self.problem.targets, self.workload.nodes
         votes = spread(
             propagator,
             targets.votes(labels.rows),
@@ -30,4 +32,4 @@ class SpreadView(View):
         self._spread = targets.odds(votes)
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
-        return model(self._spread[torch.searchsorted(self.demand.nodes, nodes)].to(self.device))
+        return model(self._spread[torch.searchsorted(self.workload.nodes, nodes)].to(self.device))

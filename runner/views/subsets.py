@@ -9,6 +9,8 @@ from farhop.runner.views.hops import HopView
 
 
 class SubsetView(HopView):
+    """A `HopView` with a set of hops for each subset of the relations."""
+
     def _plan_features(self, planned_work: int) -> None:
         inputs, problem = self.inputs, self.problem
         # Other types' rows are never asked for.

@@ -18,6 +18,8 @@ from farhop.models.inputs import NODE_TYPE, RELATION, TIME, GraphInputs
 
 
 class Topology:
+    """A graph's index as one message-passing model reads it."""
+
     def __init__(self, inputs: GraphInputs, graph: Graph, times: np.ndarray | None, workspace: Workspace) -> None:
         self._inputs, self._graph, self._given_times, self._workspace = inputs, graph, times, workspace
         self._merged = Propagator(graph, operator_named("gcn" if inputs.self_loops else "dad"), workspace)

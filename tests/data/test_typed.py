@@ -23,12 +23,12 @@ from helpers import (
 
 from farhop.data import FarhopError, Graph, import_dgl
 from farhop.data.features.entity_embeddings import edge_scores, learn_embeddings
+from farhop.data.features.fill_settings import EmbeddingSettings
 from farhop.data.imports import import_ogb_nodes
 from farhop.data.propagation import subgraph
 from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.relation_subsets import SubsetHops
 from farhop.data.propagation.typed_adjacency import typed_adjacency
-from farhop.data.typed import EmbeddingSettings
 
 PAPERS, TYPED = small_dataset(), typed_dataset()
 NODES, RELATIONS = mag_relations(PAPERS)

@@ -13,7 +13,8 @@ from safetensors.torch import load_file
 from farhop.runner.config import catalog
 from farhop.runner.config.components import Component
 from farhop.runner.config.settings import Settings
-from farhop.runner.reproduction.checks import outlined, reference_of
+from farhop.runner.reproduction.checks import reference_of
+from farhop.runner.reproduction.dry_run import at_official_size
 from farhop.runner.reproduction.official import official_of
 
 QUICK = (*EASY, "train.epochs=20")
@@ -152,7 +153,7 @@ def test_every_experiment_runs_shortened_at_its_real_widths(experiment, farhop, 
     np.save(tmp_path / "X.all.xrt-emb.npy", small_dataset(features=768).features)
     brief = ["dataset.fill.embedding.steps=2"] if "fill" in config["dataset"] else []
     result = farhop(f"experiment={experiment}", "mirror=mirror", "train.epochs=2", *brief).result
-    assert result["parameters"] == outlined(config, reference_of(config))[0].parameters
+    assert result["parameters"] == at_official_size(config, reference_of(config))[0].parameters
     shutil.rmtree(tmp_path)
 
 

@@ -10,11 +10,11 @@ from helpers import (
     MODELS,
     assert_close,
     build_model,
-    compose,
     dense_operator,
     messy_graph,
     random_matrix,
     small_dataset,
+    trainer_of,
 )
 
 from farhop.data.propagation.feature_hops import FeatureHops
@@ -22,7 +22,6 @@ from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.propagator import Propagator
 from farhop.models import GraphInputs
 from farhop.models.ops.global_means import lattice_means
-from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.views import row_store
 
 pytestmark = pytest.mark.gpu
@@ -96,17 +95,13 @@ def test_options(setting, farhop):
 @pytest.mark.parametrize("resident_share", [0.5, 0])
 def test_a_step_never_waits_for_the_card(resident_share, monkeypatch):
     monkeypatch.setattr(row_store, "RESIDENT_SHARE", resident_share)
-    config = compose(
-        "device=cuda", "trick=rlu", "trick.rlu.threshold=0", "model.labels=published", "train.batch_size=50"
-    )
-    trainer = Recipe(config, small_dataset()).trainer(print, "")
-    first = trainer.begin_stage(0, None, None)
-    stage = trainer.begin_stage(1, first.view.predict(first.model, first.view.demand.nodes), None)
-    optimizer = trainer.new_optimizer(stage.model)
-    trainer.train_epoch(stage, 0, optimizer)
+    settings = "device=cuda", "trick=rlu", "trick.rlu.threshold=0", "model.labels=published", "train.batch_size=50"
+    trainer = trainer_of(small_dataset(), *settings)
+    learner = trainer.begin_stage(1, trainer.begin_stage(0, None, None).predict(trainer.view.workload.nodes), None)
+    learner.train_epoch(0)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        loss = trainer.train_epoch(stage, 1, optimizer)
+        loss = learner.train_epoch(1)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.is_cuda

@@ -11,11 +11,13 @@ from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
 from farhop.data.errors import FarhopError
-from farhop.runner.config.validation import AutoIsNone, Section, Seed
+from farhop.runner.config.validation import AutoIsNone, Seed, StrictSettings
 from farhop.runner.sweep.search.winner import searches_in
 
 
-class SearchSettings(Section):
+class SearchSettings(StrictSettings):
+    """The settings under hydra.sweeper."""
+
     n_trials: PositiveInt
     n_jobs: PositiveInt
     seed: Seed

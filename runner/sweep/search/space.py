@@ -15,7 +15,8 @@ from omegaconf import DictConfig
 
 from farhop.data.errors import FarhopError
 from farhop.runner.config import catalog
-from farhop.runner.config.provenance import chosen_tricks
+from farhop.runner.config.deciding import chosen_tricks
+from farhop.runner.config.invocation import Invocation
 
 # Choosing any of these by a score would only find the easiest task or the luckiest draw.
 NOT_SEARCHED = ("dataset", "split", "metric", "seed", "runs", "task", "output")
@@ -23,7 +24,7 @@ NOT_SEARCHED = ("dataset", "split", "metric", "seed", "runs", "task", "output")
 
 @dataclass(frozen=True)
 class Dimension:
-    """`name` is Optuna's. In a ready space it has the owner in front, since models give one key different ranges."""
+    """One swept setting. In a ready space, `name` has the owner in front, since models differ in a key's range."""
 
     name: str
     override: Override
@@ -51,7 +52,8 @@ class Dimension:
 
 
 class Space:
-    """
+    """A search's arguments, sorted into what is fixed and what is swept.
+
     Attributes:
         fixed: The overrides that every trial has.
         typed: The sweeps on the command line.
@@ -63,7 +65,7 @@ class Space:
         self.fixed = [str(override.input_line) for override in overrides.values() if not override.is_sweep_override()]
         self.typed = [_checked(key, override) for key, override in overrides.items() if override.is_sweep_override()]
         self._given = overrides.keys()
-        self._files = catalog.options("space", catalog.user_folders(config.hydra))
+        self._files = catalog.options("space", Invocation(config.hydra).config_dirs)
 
     def ready_for(self, job: DictConfig) -> list[Dimension]:
         """Those of the job's model and tricks, without the keys that the command line has."""

@@ -12,12 +12,14 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 from optuna.trial import TrialState
 
-from farhop.data.arrays import derived_seed, key_of
+from farhop.data.arrays import derived_seed
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config import catalog
-from farhop.runner.config.provenance import DECIDING
+from farhop.runner.config.deciding import DECIDING
+from farhop.runner.config.identity import study_key
 from farhop.runner.config.validation import plugin_settings
+from farhop.runner.core.metrics import METRICS, Metric
 from farhop.runner.sweep import jobs
 from farhop.runner.sweep.search.settings import SearchSettings
 from farhop.runner.sweep.search.space import Space
@@ -28,7 +30,7 @@ MOST_FAILURES_IN_A_ROW = 10
 
 
 class Search:
-    """A trial's number is its job's. Its value is the mean validation score; its results are kept for the report."""
+    """Runs a study's trials. A trial's number is its job's. Its value is the merit of its mean validation score."""
 
     def __init__(self, config: DictConfig, context: HydraContext, launcher: Launcher, arguments: list[str]) -> None:
         self._config, self._context, self._launcher = config, context, launcher
@@ -50,7 +52,7 @@ class Search:
             raise FarhopError("There is nothing to search. Add a sweep, such as 'train.lr=interval(0.001,0.1)'.")
         self._compose([*self._space.fixed, *typed, *(dimension.draw(sample.ask()) for dimension in ready)])
         resolved: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*DECIDING, "seed", "runs"]), resolve=True)
-        self._key = key_of(resolved, sweeps, settings.seed)[:12]
+        self._key = study_key(resolved, sweeps, settings.seed)
         chosen = job.hydra.runtime.choices
         self._name = settings.study_name or re.sub(
             r"[^\w.+-]", "_", f"{chosen['dataset']}_{chosen['model']}_{self._key}"
@@ -142,9 +144,9 @@ class Search:
         if math.isnan(score := jobs.score_of(job)):
             self._study.tell(trial, state=TrialState.PRUNED if job.get("pruned") else TrialState.FAIL)
         else:
-            self._study.tell(trial, score)
-        outcome = "pruned" if job.get("pruned") else "failed" if math.isnan(score) else f"valid {score:.2%}"
-        best = f"; best {self._study.best_value:.2%}" if self._has_winner() else ""
+            self._study.tell(trial, _metric_of(job).merit(score))
+        outcome = "pruned" if job.get("pruned") else "failed" if math.isnan(score) else f"valid {_score_text(job)}"
+        best = f"; best {_score_text(self._record_of(self._study.best_trial))}" if self._has_winner() else ""
         say(f"Trial #{trial.number} ({trial.number + 1} of {self._settings.n_trials}): {outcome}{best}")
 
     def _conclude(self) -> None:
@@ -152,7 +154,8 @@ class Search:
             best, states = self._study.best_trial, [trial.state for trial in self._study.trials]
             summary = (
                 f"The best of {len(states)} trials ({states.count(TrialState.PRUNED)} pruned, "
-                f"{states.count(TrialState.FAIL)} failed): #{best.number}, with {best.value:.2%} on validation"
+                f"{states.count(TrialState.FAIL)} failed): #{best.number}, "
+                f"with {_score_text(self._record_of(best))} on validation"
             )
             job = self._compose([*self._space.fixed, *best.user_attrs["drawn"]])
             write_winner(job, self._name, summary, self._output, self._sweep)
@@ -162,3 +165,11 @@ class Search:
 
     def _compose(self, overrides: list[str]) -> DictConfig:
         return self._context.config_loader.load_sweep_config(self._config, overrides)
+
+
+def _metric_of(job: jobs.Job) -> Metric:
+    return METRICS[job["results"][0]["metric"]]
+
+
+def _score_text(job: jobs.Job) -> str:
+    return _metric_of(job).text(jobs.score_of(job))

@@ -6,13 +6,11 @@ from contextlib import contextmanager
 from statistics import fmean
 from typing import Any
 
-from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
-
 from farhop.runner.config.settings import Settings
 from farhop.runner.config.validation import plugin_settings
+from farhop.runner.core.metrics import Metric
 from farhop.runner.process.interruptions import Pruned
-from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.recipes.plan import Plan
 from farhop.runner.storage.tracking import Tracker
 
 # A trial's steps are its first stage's epochs, and from here on its finished seeds.
@@ -20,7 +18,7 @@ FIRST_SEED_STEP = 10**9
 
 
 class Watcher:
-    """`logs` says that it takes the place of the seeds' own W&B runs."""
+    """Gets each epoch's and each seed's scores. With `logs`, it takes the place of the seeds' own W&B runs."""
 
     logs = False
 
@@ -34,8 +32,8 @@ class Watcher:
 class TrialWatcher(Watcher):
     """Asks the pruner during the first seed's first stage, and after each seed but the last."""
 
-    def __init__(self, trial: Any, every: int, settings: Settings) -> None:
-        self._trial, self._every, self._settings = trial, every, settings
+    def __init__(self, trial: Any, every: int, settings: Settings, metric: Metric) -> None:
+        self._trial, self._every, self._settings, self._metric = trial, every, settings, metric
         self._best: float | None = None
         # A trial that goes on after an interruption replays its epochs.
         self._reported = set(trial.study.get_trials(deepcopy=False)[trial.number].intermediate_values)
@@ -44,7 +42,8 @@ class TrialWatcher(Watcher):
         if seed != self._settings.seed or metrics["stage"]:
             return
         if "valid" in metrics:
-            self._best = max(metrics["valid"], self._best or 0)
+            scores = [metrics["valid"]] if self._best is None else [metrics["valid"], self._best]
+            self._best = max(scores, key=self._metric.merit)
         is_last = metrics["epoch"] == self._settings.train.epochs_of(0)
         if self._best is not None and metrics["epoch"] % self._every == 0 and not is_last:
             self._ask(self._best, metrics["epoch"], f"epoch {metrics['epoch']}")
@@ -56,13 +55,14 @@ class TrialWatcher(Watcher):
 
     def _ask(self, score: float, step: int, moment: str) -> None:
         if step not in self._reported:
-            self._trial.report(score, step)
+            self._trial.report(self._metric.merit(score), step)
         if step >= max(self._reported, default=0) and self._trial.should_prune():
-            raise Pruned(f"Pruned after {moment}: {score:.2%} on validation is below the earlier trials' median.")
+            text = self._metric.text(score)
+            raise Pruned(f"Pruned after {moment}: {text} on validation is worse than the earlier trials' median.")
 
 
 class AgentWatcher(Watcher):
-    """An agent expects one W&B run from each command, also when that has several seeds or skips them."""
+    """Gives a W&B agent the one run that it expects, also from a command with several seeds or skipped ones."""
 
     logs = True
 
@@ -78,11 +78,10 @@ class AgentWatcher(Watcher):
 
 
 @contextmanager
-def watching(recipe: Recipe, wandb_mode: str) -> Iterator[Watcher]:
+def watching(plan: Plan, wandb_mode: str) -> Iterator[Watcher]:
     if os.environ.get("WANDB_SWEEP_ID") and wandb_mode != "disabled":
-        recipe.settings.output.mkdir(parents=True, exist_ok=True)
-        about = recipe.name, recipe.config, "sweep", recipe.name
-        tracker = Tracker(recipe.settings.wandb, wandb_mode, recipe.settings.output, *about)
+        (settings := plan.spec.settings).output.mkdir(parents=True, exist_ok=True)
+        tracker = Tracker(settings.wandb, wandb_mode, settings.output, plan.name, plan.spec.config, "sweep", plan.name)
         watcher, status = AgentWatcher(tracker), "failed"
         try:
             yield watcher
@@ -91,12 +90,12 @@ def watching(recipe: Recipe, wandb_mode: str) -> Iterator[Watcher]:
         finally:
             tracker.finish({"status": status})
     else:
-        yield _trial_watcher(recipe.settings) or Watcher()
+        yield _trial_watcher(plan) or Watcher()
 
 
-def _trial_watcher(settings: Settings) -> Watcher | None:
-    hydra: Any = HydraConfig.get() if HydraConfig.initialized() else None
-    if not hydra or hydra.mode != RunMode.MULTIRUN or hydra.sweeper._target_ != "hydra_plugins.farhop.OptunaSweeper":
+def _trial_watcher(plan: Plan) -> Watcher | None:
+    settings, hydra = plan.spec.settings, plan.spec.invocation.hydra
+    if plan.spec.invocation.sweeper != "OptunaSweeper":
         return None
     from farhop.runner.sweep.search.settings import SearchSettings
 
@@ -104,4 +103,4 @@ def _trial_watcher(settings: Settings) -> Watcher | None:
     if search.prune_every is None or search.study_name is None:
         return None
     _, take_up = search.open(search.study_name, settings.output)
-    return TrialWatcher(take_up(hydra.job.num), search.prune_every, settings)
+    return TrialWatcher(take_up(hydra.job.num), search.prune_every, settings, plan.first.evaluator.metric)

@@ -7,7 +7,8 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from farhop.runner.config import catalog
-from farhop.runner.config.provenance import DECIDING, chosen_tricks
+from farhop.runner.config.deciding import DECIDING, chosen_tricks
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.files import replacing
 
 ANNOUNCEMENT = "winner.txt"
@@ -20,7 +21,7 @@ def searches_in(output: Path) -> Path:
 def write_winner(job: DictConfig, name: str, summary: str, output: Path, sweep: Path) -> None:
     """With every deciding setting, so that it needs neither the defaults nor an experiment that it began from."""
     places = [key for key in ("mirror", "cache") if not OmegaConf.is_interpolation(job, key)]
-    candidates = ["auto"] * bool(OmegaConf.select(job, "auto.candidates"))
+    candidates = ["auto"] if OmegaConf.select(job, "auto.candidates") else []
     content: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*DECIDING, *candidates, "seed", "runs", *places]))
     content["trick"], chosen = chosen_tricks(content), job.hydra.runtime.choices
     groups = {group: chosen[group] for group in ("dataset", "split", "model")}
@@ -31,7 +32,7 @@ def write_winner(job: DictConfig, name: str, summary: str, output: Path, sweep: 
     defaults = [{f"override /{group}": choice} for group, choice in groups.items()]
 
     # Hydra takes one --config-dir, so a winner that may need the user's configs has to lie among them.
-    folder = next(iter(catalog.user_folders(job.hydra)), searches_in(output))
+    folder = next(iter(Invocation(job.hydra).config_dirs), searches_in(output))
     experiment = f"{chosen['dataset']}/{name}"
     (path := folder / "experiment" / f"{experiment}.yaml").parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:

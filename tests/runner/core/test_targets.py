@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import TRICKS, assert_close, multilabel_dataset, prepared, trained, write_ppi
+from helpers import TRICKS, assert_close, multilabel_dataset, trained, trainer_of, write_ppi
 
 from farhop.data import Dataset, FarhopError, Graph
 from farhop.runner.core.evaluator import Evaluator
@@ -29,7 +29,7 @@ def score(metric, truth, logits):
     dataset = Dataset(
         graph=graph, features=None, labels=truth, num_classes=logits.shape[1], train=train, valid=valid, test=test
     )
-    return Evaluator(dataset, metric).test(Scores(torch.from_numpy(test), logits, targets_for(dataset.multilabel)))
+    return Evaluator(dataset, metric).test(Scores(torch.from_numpy(test), logits, targets_for(dataset.target_type)))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_rlu_and_sle_treat_each_label_as_a_choice_of_its_own():
     assert 10 < len(chosen) < 140
     for trick, rows in [("rlu", soft[chosen]), ("sle", (soft[chosen] > 0.5).float())]:
         settings = f"trick={trick}", f"trick.{trick}.threshold=0.85", *["trick.rlu.temperature=1"] * (trick == "rlu")
-        stage = prepared(MULTI, "model=sgc", *settings).trainer(print, "").begin_stage(1, previous, None)
+        stage = trainer_of(MULTI, "model=sgc", *settings).begin_stage(1, previous, None).stage
         assert torch.equal(stage.pseudo_labels.nodes, chosen)
         assert_close(stage.pseudo_labels.rows, rows)
 

@@ -12,11 +12,12 @@ from safetensors.torch import load_file
 from farhop.data import Graph
 from farhop.runner.config.candidates import candidates_of
 from farhop.runner.core.evaluator import Evaluator
-from farhop.runner.recipes.recipe import Recipe
+from farhop.runner.recipes.execute import Execution
 from farhop.runner.storage import autosave
+from farhop.runner.training.gradient_learner import GradientLearner
 from farhop.runner.training.loop import Trainer
 
-ALL = "auto.tries=null", "train.epochs=8", "model.label_folds=2"
+ALL = "train.epochs=8", "model.label_folds=2"
 DATASET = small_dataset()
 # Its edges say nothing about the classes.
 SCRAMBLED = replace(DATASET, graph=Graph(np.random.default_rng(0).integers(300, size=(1200, 2)), 300))
@@ -49,17 +50,17 @@ def test_the_best_candidate_is_the_run_and_only_it_meets_the_test_nodes(farhop, 
 
 
 def test_an_interrupted_choice_goes_on_and_no_epoch_is_trained_twice(farhop, monkeypatch):
-    epochs, train_epoch = [], Trainer.train_epoch
+    epochs, train_epoch = [], GradientLearner.train_epoch
 
-    def counted(self, stage, epoch, optimizer):
+    def counted(self, epoch):
         if len(epochs) == 12:
             epochs.append("stop")
             raise KeyboardInterrupt
         epochs.append(epoch)
-        return train_epoch(self, stage, epoch, optimizer)
+        return train_epoch(self, epoch)
 
     whole = farhop(*EASY, *ALL).result
-    monkeypatch.setattr(Trainer, "train_epoch", counted)
+    monkeypatch.setattr(GradientLearner, "train_epoch", counted)
     assert farhop(*EASY, *ALL, "save_every=0", output="parts").code == 130
     resumed = farhop(*EASY, *ALL, "save_every=0", output="parts")
     assert (resumed.result["choice"], resumed.result["test"]) == (whole["choice"], whole["test"])
@@ -70,10 +71,10 @@ def test_an_interrupted_choice_goes_on_and_no_epoch_is_trained_twice(farhop, mon
 @pytest.mark.parametrize("shares_stages", [True, False], ids=["one process", "as under torchrun"])
 def test_the_seconds_count_every_epoch_once(farhop, monkeypatch, shares_stages):
     epochs = []
-    monkeypatch.setattr(Trainer, "train_epoch", lambda *_: epochs.append(1) or torch.zeros(()))
+    monkeypatch.setattr(GradientLearner, "train_epoch", lambda *_: epochs.append(1) or torch.zeros(()))
     monkeypatch.setattr(autosave, "time", SimpleNamespace(perf_counter=lambda: len(epochs)))
     if not shares_stages:
-        monkeypatch.setattr(Recipe, "_first_stage", lambda *_: None)
+        monkeypatch.setattr(Execution, "_shares_stages", False)
     assert farhop(*EASY, *ALL).result["seconds"] == len(epochs) == 8 * (3 + (not shares_stages))
 
 
@@ -82,9 +83,9 @@ def test_a_stage_that_lowers_validation_is_not_kept(trick, monkeypatch):
     begin_stage = Trainer.begin_stage
 
     def spoilt(self, index, *rest):
-        stage = begin_stage(self, index, *rest)
-        self.new_optimizer = lambda model: torch.optim.SGD(model.parameters(), 0.0 if index else 1.0)
-        return stage
+        learner = begin_stage(self, index, *rest)
+        learner.optimizer = torch.optim.SGD(learner.stage.model.parameters(), 0.0 if index else 1.0)
+        return learner
 
     monkeypatch.setattr(Trainer, "begin_stage", spoilt)
     settings = "model=mlp", "train.epochs=10"
@@ -99,14 +100,14 @@ def test_a_stage_that_lowers_validation_is_not_kept(trick, monkeypatch):
 
 
 def test_a_kept_middle_stage_survives_an_interruption_with_its_pseudo_labels(farhop, tmp_path, monkeypatch):
-    train_epoch, stops = Trainer.train_epoch, [KeyboardInterrupt]
+    train_epoch, stops = GradientLearner.train_epoch, [KeyboardInterrupt]
 
-    def only_the_second_learns(self, stage, epoch, optimizer):
-        if (stage.index, epoch) == (2, 3) and stops:
+    def only_the_second_learns(self, epoch):
+        if (self.stage.index, epoch) == (2, 3) and stops:
             raise stops.pop()
-        return train_epoch(self, stage, epoch, optimizer) if stage.index == 1 else torch.zeros(())
+        return train_epoch(self, epoch) if self.stage.index == 1 else torch.zeros(())
 
-    monkeypatch.setattr(Trainer, "train_epoch", only_the_second_learns)
+    monkeypatch.setattr(GradientLearner, "train_epoch", only_the_second_learns)
     settings = *EASY, "model.hops=2", "model.labels=published", "trick=rlu", "trick.rlu.threshold=0", "train.epochs=15"
     assert farhop(*settings, "save_every=0", output="out").code == 130
     kept, two_stages = farhop(*settings, "save_every=0", output="out"), farhop(*settings, "trick.rlu.stages=2")

@@ -24,9 +24,11 @@ from safetensors.torch import load_file
 from wandb_log import read_log, values
 
 from farhop.data import import_dgl
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.explain.attention import degree_bins
 from farhop.runner.explain.positions import principal_plane
-from farhop.runner.inference.trained_run import SavedRun
+from farhop.runner.inference.trained_run import TrainedRun
+from farhop.runner.storage.result_file import require_result
 
 SHORT = (*EASY, "train.epochs=3")
 DATASET = replace(small_dataset(60), graph=messy_graph())
@@ -47,6 +49,10 @@ def explained(farhop, *training, options=()):
     return folder / "explain"
 
 
+def restored(folder):
+    return TrainedRun(folder, compose(), Invocation()).restore_to_explain()
+
+
 def numbers(folder, name):
     (path,) = folder.glob(f"{name}*.csv")
     return pd.read_csv(path), json.loads(path.with_suffix(".json").read_text())
@@ -59,7 +65,7 @@ def test_the_influence_of_a_linear_mean_model_is_the_random_walk(model, farhop, 
     # A graph without self-loops: GraphSAGE would count a stored one beside its own.
     folder = explained(farhop, "dataset=digits", "train.epochs=3", *model, options=["explain.node=17"])
     table, about = numbers(folder, "influence_node17_steps3")
-    step = dense_operator(SavedRun(folder.parent, compose()).recipe.dataset.graph, "da_loops")
+    step = dense_operator(restored(folder.parent).recipe.dataset.graph, "da_loops")
     walk, lazy = (np.linalg.matrix_power(matrix, 3)[17] for matrix in (step, 0.4 * np.eye(len(step)) + 0.6 * step))
     assert table["node_id"].tolist() == np.flatnonzero(walk).tolist()
     for column, expected in [("influence", walk), ("random_walk", walk), ("lazy_walk", lazy)]:
@@ -128,7 +134,7 @@ def test_every_model_gets_its_pictures(model, farhop, request):
 
 def test_attention_has_each_nodes_weights_and_degree_and_goes_to_wandb(farhop):
     folder = explained(farhop, *SHORT, "model=sagn", "model.hops=2", options=["wandb.mode=offline"])
-    (table, about), saved = numbers(folder, "attention"), SavedRun(folder.parent, compose())
+    (table, about), saved = numbers(folder, "attention"), restored(folder.parent)
     seen = []
     saved.model.probe.register_forward_hook(lambda _, __, weights: seen.append(weights))
     saved.view.logits(saved.model, torch.tensor([17, 300]))
@@ -143,7 +149,10 @@ def test_attention_has_each_nodes_weights_and_degree_and_goes_to_wandb(farhop):
 
     log = read_log(folder)
     logged = {key: value for step in log["history"] for key, value in values(step.item).items()}
-    assert (log["run"][0].job_type, log["run"][0].run_group) == ("explain", saved.result["configuration"])
+    assert (log["run"][0].job_type, log["run"][0].run_group) == (
+        "explain",
+        require_result(folder.parent, "train")["configuration"],
+    )
     assert (logged["attention._type"], logged["attention_numbers.nrows"]) == ("image-file", len(about["summary"]))
     assert len(list(folder.glob("wandb/offline-run-*/files/media/images/*.png"))) == 2
 
@@ -171,14 +180,15 @@ def test_positions_on_several_multilabel_graphs(farhop, tmp_path):
 )
 def test_a_saved_run_gives_its_stored_scores_again(overrides, farhop):
     folder = farhop(*SHORT, *overrides.split()).folder
-    saved, stored = SavedRun(folder, compose()), load_file(folder / "scores.safetensors")
+    saved, stored = restored(folder), load_file(folder / "scores.safetensors")
     again = saved.view.predict(saved.model, stored["nodes"]).logits.log_softmax(dim=1)
     assert_close(again, stored["log_probabilities"].float(), 2e-3)
 
 
 def test_a_folder_of_the_first_release_opens():
-    saved = SavedRun(EARLIER / "run", compose())
-    assert saved.recipe.evaluator.test(saved.view.predict(saved.model, saved.view.demand.nodes)) == saved.result["test"]
+    saved = restored(EARLIER / "run")
+    scores = saved.view.predict(saved.model, saved.view.workload.nodes)
+    assert saved.recipe.evaluator.test(scores) == require_result(EARLIER / "run", "train")["test"]
 
 
 @pytest.mark.parametrize(

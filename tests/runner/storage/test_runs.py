@@ -10,12 +10,11 @@ import time
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, compose, metrics_of, small_dataset, write_ogb
+from helpers import EASY, compose, metrics_of, planned, small_dataset, write_ogb
 from omegaconf import OmegaConf
 from safetensors.torch import load_file
 
 from farhop.data.cache import Cache
-from farhop.runner.recipes.recipe import Recipe
 
 TINY = (*EASY, "model=sgc", "train.epochs=5")
 
@@ -32,9 +31,9 @@ def test_a_run_folder_holds_what_reproduction_needs(farhop):
     assert "synthetic (generated)" in run.out
 
     # The config, the weights and the pseudo-labels together give the stored predictions again.
-    recipe = Recipe(OmegaConf.to_container(OmegaConf.load(run.folder / "config.yaml")))
-    assert recipe.name == result["configuration"]
-    recipe.prepare_data()
+    plan = planned(OmegaConf.to_container(OmegaConf.load(run.folder / "config.yaml")))
+    assert plan.name == result["configuration"]
+    (recipe := plan.recipes[result["choice"]["name"]]).view.prepare()
     saved, model = load_file(run.folder / "checkpoint.safetensors"), recipe.new_model()
     labels = type(recipe.problem.train_labels)(saved.pop("pseudo_labels.nodes"), saved.pop("pseudo_labels.rows"))
     model.load_state_dict({name.removeprefix("model."): value for name, value in saved.items()})
@@ -76,7 +75,7 @@ def test_the_lowest_validation_loss_can_select_and_either_best_can_renew_patienc
     ],
 )
 def test_the_first_releases_settings_keep_their_names(overrides, name):
-    assert Recipe(compose(*overrides.split(), "train.epochs=20", "device=cpu")).name == name
+    assert planned(compose(*overrides.split(), "train.epochs=20", "device=cpu")).name == name
 
 
 def test_train_epochs_caps_every_stage(farhop):
@@ -112,7 +111,7 @@ def test_runs_are_named_by_all_that_affects_them_and_nothing_else(farhop, tmp_pa
     write_ogb(tmp_path / "mirror", "ogbn-arxiv", dataset)
 
     def name(*overrides):
-        return Recipe(compose("dataset=ogbn-arxiv", f"mirror={tmp_path}/mirror", "trick=rlu", *overrides)).name
+        return planned(compose("dataset=ogbn-arxiv", f"mirror={tmp_path}/mirror", "trick=rlu", *overrides)).name
 
     first = name("trick.rlu.temperature=1.0")
     assert first == name("output=elsewhere", "wandb.mode=offline", "memory_gb=3", "runs=4", "trick.rlu.temperature=1")

@@ -12,7 +12,7 @@ from helpers import assert_close, compose, prepared, small_dataset, typed_datase
 
 from farhop.runner.pretraining import masking
 from farhop.runner.pretraining.negatives import Queue, draw_negatives
-from farhop.runner.recipes.pretraining import Plan
+from farhop.runner.recipes.pretraining import PretrainingRecipe
 
 PLAIN, TYPED = small_dataset(), typed_dataset()
 BOTH = pytest.mark.parametrize("dataset", [PLAIN, TYPED], ids=["plain", "typed"])
@@ -23,10 +23,13 @@ TARGETS = np.random.default_rng(0).permutation(300)[:60]
 class Step:
     def __init__(self, dataset, overrides=""):
         torch.manual_seed(0)
-        plan = Plan(compose("task=pretrain", "device=cpu", "model=gcn", *overrides.split()), dataset)
-        self.model, self.objective = plan._construct().eval(), plan._new_objective().eval()
-        self.random, self.batches = np.random.default_rng(0), plan.batches
-        self.batch, self.encode = plan.batches.around(TARGETS, self.random), partial(plan.batches.encode, self.model)
+        recipe = PretrainingRecipe(compose("task=pretrain", "device=cpu", "model=gcn", *overrides.split()), dataset)
+        self.model, self.objective = recipe.spec.new_model(recipe.dataset, 1).eval(), recipe._new_objective().eval()
+        self.random, self.batches = np.random.default_rng(0), recipe.batches
+        self.batch, self.encode = (
+            recipe.batches.around(TARGETS, self.random),
+            partial(recipe.batches.encode, self.model),
+        )
 
     def disguise(self):
         return self.objective.disguise(self.batch, self.random)

@@ -10,10 +10,11 @@ import torch
 import torch.distributed as dist
 
 from farhop.runner.cli import main
-from farhop.runner.training import loop
+from farhop.runner.training import gradient_learner
+from farhop.runner.training.gradient_learner import GradientLearner
 
 RANK, COMMANDS = int(os.environ["RANK"]), json.loads(sys.argv[1])
-step_loss, train_epoch, notes = loop._step_loss, loop.Trainer.train_epoch, []
+step_loss, train_epoch, notes = gradient_learner.step_loss, GradientLearner.train_epoch, []
 
 
 def noted_step(tricks, step):
@@ -21,15 +22,15 @@ def noted_step(tricks, step):
     return step_loss(tricks, step)
 
 
-def noted_epoch(trainer, stage, epoch, optimizer):
-    loss = train_epoch(trainer, stage, epoch, optimizer)
-    notes[-1]["weights"].append(sum(float(value.double().sum()) for value in stage.model.state_dict().values()))
+def noted_epoch(learner, epoch):
+    loss = train_epoch(learner, epoch)
+    notes[-1]["weights"].append(sum(float(value.double().sum()) for value in learner.stage.model.state_dict().values()))
     if RANK == 1 and len(notes[-1]["weights"]) == command.get("stop"):
         signal.raise_signal(signal.SIGTERM)
     return loss
 
 
-loop._step_loss, loop.Trainer.train_epoch = noted_step, noted_epoch
+gradient_learner.step_loss, GradientLearner.train_epoch = noted_step, noted_epoch
 # torchrun's store serves one process group, so the first command's is kept for the others.
 join, leave = dist.init_process_group, dist.destroy_process_group
 dist.init_process_group = lambda backend: dist.is_initialized() or join(backend)

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from helpers import assert_close, compose, dense_operator, small_dataset
+from helpers import assert_close, dense_operator, prepared, small_dataset
 
 from farhop.data.propagation import sparse_hop
 from farhop.data.propagation.adjacency import Adjacency
-from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.views import Perturbation, hops
 
 DATASET = small_dataset(features=4)
@@ -13,9 +12,7 @@ NODES = torch.tensor([249, 3, 120, 3])
 
 
 def view_of(*overrides):
-    recipe = Recipe(compose("device=cpu", "features.scaling=none", *overrides), DATASET)
-    recipe.prepare_data()
-    return recipe.view
+    return prepared(DATASET, "features.scaling=none", *overrides).view
 
 
 def hop_seen(view, hop, perturbation=None):

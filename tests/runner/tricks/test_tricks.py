@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import EASY, assert_close, compose, dense_operator, small_dataset, write_ogb
+from helpers import EASY, assert_close, dense_operator, small_dataset, trainer_of, write_ogb
 from safetensors.torch import load_file
 
 from farhop.runner.core.problem import Scores
-from farhop.runner.recipes.recipe import Recipe
-from farhop.runner.tricks.stage import SUPERVISED, Group, Step, mixed_batches
+from farhop.runner.training.gradient_learner import GradientLearner, mixed_batches
+from farhop.runner.tricks.stage import SUPERVISED, Group, Step
 
 DATASET = small_dataset()
 NODES = torch.arange(300)
@@ -18,9 +18,8 @@ PREVIOUS = Scores(NODES, 2 * torch.randn(300, 4, generator=torch.Generator().man
 
 def begin(*overrides, previous=PREVIOUS):
     """A trainer, and a stage that its tricks have set up."""
-    recipe = Recipe(compose("model=sgc", "device=cpu", "train.epochs=100", *overrides), DATASET)
-    trainer = recipe.trainer(print, "")
-    return trainer, trainer.begin_stage(0 if previous is None else 1, previous, None)
+    trainer = trainer_of(DATASET, "model=sgc", "train.epochs=100", *overrides)
+    return trainer, trainer.begin_stage(0 if previous is None else 1, previous, None).stage
 
 
 def first_step(stage, epoch=0):
@@ -28,8 +27,10 @@ def first_step(stage, epoch=0):
     return Step(stage, epoch, nodes, {name: stage.view.logits(stage.model, ids) for name, ids in nodes.items()})
 
 
-def loss_of_epoch(trainer, stage, epoch=0):
-    return trainer.train_epoch(stage, epoch, torch.optim.SGD(stage.model.parameters(), lr=0))
+def loss_of_epoch(trainer, stage, lr=0):
+    learner = GradientLearner(stage, trainer.tricks, trainer.settings)
+    learner.optimizer = torch.optim.SGD(stage.model.parameters(), lr)
+    return learner.train_epoch(0)
 
 
 def test_mixed_batches_follow_the_published_sizes():
@@ -79,7 +80,7 @@ def test_pseudo_labels_are_propagated_into_the_label_input(trick):
 def test_sle_trains_on_hard_labels_with_a_threshold_for_each_stage():
     trainer, stage = begin("trick=sle", "trick.sle.threshold=[0.6,0.9]")
     for index, threshold in [(1, 0.6), (2, 0.9), (3, 0.9)]:
-        stage = trainer.begin_stage(index, PREVIOUS, None)
+        stage = trainer.begin_stage(index, PREVIOUS, None).stage
         chosen = NODES[100:250][PREVIOUS.logits[100:250].softmax(1).amax(1) > threshold]
         assert torch.equal(stage.groups[SUPERVISED].nodes, torch.cat([NODES[:100], chosen]))
         assert torch.equal(stage.classes[100:], PREVIOUS.logits[chosen].argmax(1))
@@ -156,7 +157,7 @@ def test_the_form_that_goes_with_rlu_uses_two_extra_views(follow_rlu):
     assert_close(
         *(torch.autograd.grad(loss, stage.model.perceptron.last.weight)[0] for loss in (actual, expected)), 1e-6
     )
-    assert list(trainer.begin_stage(0, None, None).groups) == [SUPERVISED]
+    assert list(trainer.begin_stage(0, None, None).stage.groups) == [SUPERVISED]
 
 
 def test_a_moving_average_can_be_validated_in_the_students_place():
@@ -164,7 +165,7 @@ def test_a_moving_average_can_be_validated_in_the_students_place():
         "model=mlp", "model.batch_norm=true", "trick=scr", "trick.scr.evaluation_decay=0.9", previous=None
     )
     start = stage.model.perceptron.last.weight.clone()
-    trainer.train_epoch(stage, 0, torch.optim.SGD(stage.model.parameters(), lr=1))
+    loss_of_epoch(trainer, stage, lr=1)
     averaged, live = stage.validated.perceptron, stage.model.perceptron
     assert_close(averaged.last.weight, 0.9 * start + 0.1 * live.last.weight)
     assert torch.equal(averaged.norms[0].running_mean, live.norms[0].running_mean)

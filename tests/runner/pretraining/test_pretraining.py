@@ -25,7 +25,8 @@ from wandb_log import read_log, values
 from farhop.data import FarhopError, Graph
 from farhop.data.features.vocabulary import read_word_vectors
 from farhop.runner.config import catalog
-from farhop.runner.recipes.pretraining import Plan
+from farhop.runner.recipes.pretraining import PretrainingRecipe
+from farhop.runner.storage.autosave import Autosave
 
 BRIEF = ("task=pretrain", "pretrain.epochs=2", "pretrain.steps_per_epoch=3", "pretrain.batch_size=64")
 LONGER = ("pretrain.epochs=4", "pretrain.steps_per_epoch=10", "pretrain.lr=0.01")
@@ -34,9 +35,9 @@ DATED = replace(small_dataset(), read_times=lambda: years(300))
 
 
 def pretrained(dataset, *overrides):
-    """The plan, the encoder's weights and each epoch's metrics."""
-    plan, metrics = Plan(compose("device=cpu", "model=gcn", *BRIEF, *overrides), dataset), []
-    return plan, plan.train(0, metrics.append, "")[0].encoder_state(), metrics
+    """The recipe, the encoder's weights and each epoch's metrics."""
+    recipe, metrics = PretrainingRecipe(compose("device=cpu", "model=gcn", *BRIEF, *overrides), dataset), []
+    return recipe, recipe.train(0, metrics.append, "", Autosave())[0].encoder_state(), metrics
 
 
 def same(state, other):
@@ -101,8 +102,8 @@ def test_labels_change_nothing(objective):
     relabelled = replace(DATED, labels=DATED.labels[::-1] % 2, num_classes=2, train=DATED.test, test=DATED.train)
     unlabelled = type(DATED)(graph=DATED.graph, features=DATED.features, labels=np.full(300, -1), num_classes=1)
     first, *others = (pretrained(each, f"objective={objective}") for each in (DATED, relabelled, unlabelled))
-    for plan, state, metrics in others:
-        assert (plan.name, same(state, first[1]), metrics) == (first[0].name, True, first[2])
+    for recipe, state, metrics in others:
+        assert (recipe.name, same(state, first[1]), metrics) == (first[0].name, True, first[2])
 
 
 def with_another_future(year):
@@ -165,10 +166,10 @@ def test_given_word_vectors_stay_frozen_and_other_words_are_dropped(tmp_path):
     (path := tmp_path / "vectors.txt").write_text(
         "\ufeff3 2\r\nTopic1 1 2\r\n\r\non\t3 4\r\ntopic1 9 9\r\nunused 5 6\r\n"
     )
-    plan = Plan(
+    recipe = PretrainingRecipe(
         compose(*BRIEF, "model=gcn", "objective.attributes=text", f"objective.word_vectors='{path}'"), titled(DATED)
     )
-    (decoder,) = plan._new_objective().attributes.decoders
+    (decoder,) = recipe._new_objective().attributes.decoders
     assert (decoder.table[3:].tolist(), decoder.table.requires_grad) == ([[1, 2], [3, 4]], False)
     for text, message in [("on 1 2\nand 1", "Line 2"), ("on 1,5 2,5", "Line 1"), ("on,1,2", "no word")]:
         path.write_text(text)

@@ -9,10 +9,10 @@ from helpers import EARLIER, EASY, TRAINABLE, compose, metrics_of, outcomes
 from safetensors.torch import load_file, save_file
 
 from farhop.data import FarhopError
-from farhop.runner.storage.autosave import Progress
+from farhop.runner.storage.autosave import Autosave
 from farhop.runner.storage.tensor_files import read_state, write_state
 from farhop.runner.tasks import pretrain, train
-from farhop.runner.training.loop import Trainer
+from farhop.runner.training.gradient_learner import GradientLearner
 from farhop.runner.tricks.pseudo_labels import RLU
 
 BRIEF = (*EASY, "device=cpu", "wandb.mode=disabled", "train.epochs=4")
@@ -27,28 +27,28 @@ def run(output, overrides, task=train, **changes):
 @pytest.fixture
 def interrupt(monkeypatch):
     """`interrupt(n)` sends a real signal at the end of the nth epoch from now."""
-    offer, plan = Progress.offer, {}
+    offer, plan = Autosave.offer, {}
 
-    def signalled(progress, state):
+    def signalled(autosave, state):
         plan["left"] = plan.get("left", 0) - 1
         for number in plan["signals"] if plan["left"] == 0 else ():
             signal.raise_signal(number)
-        offer(progress, state)
+        offer(autosave, state)
 
-    monkeypatch.setattr(Progress, "offer", signalled)
+    monkeypatch.setattr(Autosave, "offer", signalled)
     return lambda epochs, *signals: plan.update(left=epochs, signals=signals or [signal.SIGTERM])
 
 
 @pytest.fixture
 def epochs(monkeypatch):
     """The stage and epoch of all that is trained."""
-    trained, train_epoch = [], Trainer.train_epoch
+    trained, train_epoch = [], GradientLearner.train_epoch
 
-    def counted(trainer, stage, epoch, optimizer):
-        trained.append((stage.index, epoch))
-        return train_epoch(trainer, stage, epoch, optimizer)
+    def counted(learner, epoch):
+        trained.append((learner.stage.index, epoch))
+        return train_epoch(learner, epoch)
 
-    monkeypatch.setattr(Trainer, "train_epoch", counted)
+    monkeypatch.setattr(GradientLearner, "train_epoch", counted)
     return trained
 
 

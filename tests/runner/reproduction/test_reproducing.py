@@ -1,4 +1,4 @@
-"""task=reproduce and dry_run=true. Pitfall 19."""
+"""task=reproduce and dry_run=true."""
 
 import json
 import shutil
@@ -12,9 +12,10 @@ from scipy import stats
 
 from farhop.runner.config import catalog
 from farhop.runner.report.matching import _scores
-from farhop.runner.reproduction.checks import outlined, parameter_check, reference_of
+from farhop.runner.reproduction.checks import parameter_check, reference_of
+from farhop.runner.reproduction.dry_run import at_official_size
 from farhop.runner.reproduction.official import _sizes, official_of
-from farhop.runner.reproduction.reference import Reference, Score
+from farhop.runner.reproduction.reference import MeanScore, Reference
 
 
 def record_of(done):
@@ -47,20 +48,20 @@ def test_the_margin_is_welchs_interval_and_the_rounding():
     published, measured = np.array([80.0, 81.0, 82.0]), np.random.default_rng(0).normal(0.8, 0.005, 10)
     interval = stats.ttest_ind(100 * measured, published, equal_var=False).confidence_interval()
     reference = Reference(source="", test="81.0 ± 1.0", runs=3)
-    assert reference.margin(Score.of(measured), 10) == pytest.approx((interval.high - interval.low) / 2 + 0.05)
+    assert reference.margin(MeanScore.of(measured), 10) == pytest.approx((interval.high - interval.low) / 2 + 0.05)
 
 
 @pytest.mark.parametrize(
     ("published", "measured", "runs", "verdict"),
     [
-        ("47.51 ± 0.3", Score(6.7, 1.0), 10, "below"),
-        ("83.54 ± 0.09", Score(83.49, 0.1), 10, "matches"),
-        ("83.54 ± 0.09", Score(83.39, 0.1), 10, "below"),
-        ("83.54 +- 0.09", Score(83.7, 0.1), 10, "above"),
-        (81.0, Score(80.0, 0.5), 10, "matches"),
-        (81.0, Score(79.7, 0.5), 10, "below"),
-        (68.3, Score(68.26, None), 1, "matches"),
-        (68.32, Score(68.31, None), 1, "below"),
+        ("47.51 ± 0.3", MeanScore(6.7, 1.0), 10, "below"),
+        ("83.54 ± 0.09", MeanScore(83.49, 0.1), 10, "matches"),
+        ("83.54 ± 0.09", MeanScore(83.39, 0.1), 10, "below"),
+        ("83.54 +- 0.09", MeanScore(83.7, 0.1), 10, "above"),
+        (81.0, MeanScore(80.0, 0.5), 10, "matches"),
+        (81.0, MeanScore(79.7, 0.5), 10, "below"),
+        (68.3, MeanScore(68.26, None), 1, "matches"),
+        (68.32, MeanScore(68.31, None), 1, "below"),
     ],
 )
 def test_verdicts(published, measured, runs, verdict):
@@ -68,7 +69,7 @@ def test_verdicts(published, measured, runs, verdict):
 
 
 def test_a_published_mean_without_a_deviation_is_not_as_uncertain_as_one_run():
-    measured = Score(76.27, 4.5)
+    measured = MeanScore(76.27, 4.5)
     assert Reference(source="", test=81.57).verdict(measured, 10) == "matches"
     assert Reference(source="", test=81.57, runs=10).verdict(measured, 10) == "below"
 
@@ -77,7 +78,7 @@ def test_the_verdict_is_printed_recorded_and_the_exit_status(reproduce):
     above = reproduce({"test": "30.0 ± 1.0"})
     assert (above.code, [result["seed"] for result in above.results]) == (0, [0, 1, 2])
     assert above.out.splitlines()[-1].startswith("Verdict: above (+")
-    measured = Score.of([result["test"] for result in above.results])
+    measured = MeanScore.of([result["test"] for result in above.results])
     assert [line.split()[-3:] for line in above.out.splitlines()[2:4]] == [["30.0", "±", "1.0"], str(measured).split()]
     for published, code, verdict in [(measured, 0, "matches"), ("150.0 ± 1.0", 3, "below")]:
         done = reproduce({"test": str(published)})
@@ -146,7 +147,7 @@ def test_a_dry_run_needs_no_data(farhop, tmp_path):
 def test_every_experiment_builds_without_data_and_has_its_published_count(experiment):
     config = compose(f"experiment={experiment}")
     reference = reference_of(config)
-    assert parameter_check(outlined(config, reference)[0], reference)[0]
+    assert parameter_check(at_official_size(config, reference)[0], reference)[0]
     assert bool(reference and reference.recipe_parameters) == (experiment == "ogbn-products/sagn_sle_3_stages")
     # A recipe does nothing that its authors' program did not.
     assert not reference or {trick.get("keep", "last") for trick in config["trick"].values()} <= {"last"}
@@ -157,7 +158,7 @@ def test_the_official_sizes_are_the_real_ones(name, workspace, mirror):
     official = official_of(name)
     dataset = load(replace(workspace, mirror=mirror), f"dataset={name}")
     assert official.differences(dataset, official.features, True) == []
-    assert dataset.graph.schema == official.outline(1).graph.schema
+    assert dataset.graph.schema == official.placeholders(1).graph.schema
 
 
 @pytest.mark.parametrize("dataset", [name for name in catalog.options("published") if name.startswith("ogbn-")])

@@ -10,15 +10,14 @@ import optuna
 import pytest
 import wandb
 import yaml
-from helpers import EASY, MODELS, TRICKS, compose, small_dataset, write_ogb
+from helpers import EASY, MODELS, TRICKS, compose, planned, small_dataset, write_ogb
 from omegaconf import OmegaConf
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 from wandb_log import read_log, values
 
 from farhop.runner.config import catalog
-from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.sweep.search.space import Space
-from farhop.runner.training.loop import Trainer
+from farhop.runner.training.gradient_learner import GradientLearner
 
 SEARCH = ("-m", "hydra/sweeper=optuna", "train.epochs=6")
 HARD = (*EASY, "dataset.noise=3", "model=mlp")
@@ -78,7 +77,7 @@ def test_poor_trials_are_pruned_and_an_interrupted_search_ends_as_an_unbroken_on
     assert 0 < len(pruned) <= [state for state, _, _ in story(whole)].count("PRUNED")
     assert (whole.code, "failed:" in whole.err) == (0, False)
 
-    train_epoch, calls = Trainer.train_epoch, []
+    train_epoch, calls = GradientLearner.train_epoch, []
 
     def interrupted(*arguments):
         calls.append(None)
@@ -86,7 +85,7 @@ def test_poor_trials_are_pruned_and_an_interrupted_search_ends_as_an_unbroken_on
             signal.raise_signal(signal.SIGINT)
         return train_epoch(*arguments)
 
-    monkeypatch.setattr(Trainer, "train_epoch", interrupted)
+    monkeypatch.setattr(GradientLearner, "train_epoch", interrupted)
     stopped = farhop(*settings, output="out")
     assert (stopped.code, [state for state, _, _ in story(stopped)]) == (130, ["COMPLETE", "RUNNING"])
     resumed = farhop(*settings, output="out")
@@ -152,13 +151,13 @@ def test_every_ready_space_gives_valid_settings(choice):
         drawn, trial = OmegaConf.create(config), study.ask()
         OmegaConf.set_struct(drawn, True)
         drawn.merge_with_dotlist([dimension.draw(trial) for dimension in dimensions])
-        names.add(Recipe(OmegaConf.to_container(drawn), dataset).name)
+        names.add(planned(OmegaConf.to_container(drawn), dataset).name)
     assert len(names) == 4
     assert f"{group}/{name}" in catalog.options("space")
 
 
 def test_the_wandb_sweeps_command_gives_the_agent_one_run_with_its_metric(farhop, mirror, monkeypatch):
-    sweep = yaml.safe_load((Path(__file__).parents[2] / "docs" / "wandb_sweep.yaml").read_text())
+    sweep = yaml.safe_load((Path(__file__).parents[3] / "docs" / "wandb_sweep.yaml").read_text())
     drawn = {
         key: {"value": about.get("min", about.get("values", [0])[0])} for key, about in sweep["parameters"].items()
     }

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, compose, load, multilabel_dataset, prepared, random_matrix, small_dataset, trained
+from helpers import EASY, compose, load, multilabel_dataset, planned, prepared, random_matrix, small_dataset, trained
 
 from farhop.data import Dataset, FarhopError, Graph, Split
-from farhop.runner.recipes.recipe import Recipe
 
 PUBLIC = small_dataset()
 UNSPLIT = Dataset(
@@ -23,7 +22,7 @@ FIXED = replace(
 
 
 def split_of(dataset, *overrides):
-    chosen = Recipe(compose("device=cpu", "model=sgc", *overrides), dataset).dataset
+    chosen = planned(compose("device=cpu", "model=sgc", *overrides), dataset).first.dataset
     return chosen.train.tolist(), chosen.valid.tolist(), chosen.test.tolist()
 
 

@@ -1,4 +1,4 @@
-"""Finding the nodes and edges in files as people save them. Pitfalls 12 to 14."""
+"""Finding the nodes and edges in files as people save them."""
 
 import gzip
 import unicodedata

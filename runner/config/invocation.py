@@ -1,0 +1,77 @@
+"""How a job was asked for. This is the only module that touches Hydra's global state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import OmegaConf, open_dict
+
+from farhop.runner.config.arguments import key_of_override
+
+# A report adds the seeds itself, and the others would make the command write or log elsewhere.
+LEFT_OUT_OF_COMMAND = ("seed", "runs", "rerun", "fail_fast", "output", "cache", "wandb", "report", "save_every")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The `hydra` section that a task's config lacks, or None outside Hydra. A task reads it and passes it down."""
+
+    hydra: Any = None
+
+    @staticmethod
+    def current() -> "Invocation":
+        return Invocation(HydraConfig.get() if HydraConfig.initialized() else None)
+
+    @property
+    def config_dirs(self) -> list[Path]:
+        sources = self.hydra.runtime.config_sources if self.hydra else []
+        return [Path(source.path) for source in sources if source.provider == "command-line"]
+
+    @property
+    def overrides(self) -> list[str]:
+        return list(self.hydra.overrides.task) if self.hydra else []
+
+    @property
+    def command(self) -> list[str] | None:
+        """The arguments that repeat this job's configuration."""
+        own = [word for word in self.overrides if key_of_override(word).partition(".")[0] not in LEFT_OUT_OF_COMMAND]
+        return [*(f"--config-dir={folder}" for folder in self.config_dirs), *own] if self.hydra else None
+
+    @property
+    def sweeper(self) -> str | None:
+        """The name of its class, in a multirun."""
+        is_multirun = self.hydra and self.hydra.mode == RunMode.MULTIRUN
+        return self.hydra.sweeper._target_.rpartition(".")[2] if is_multirun else None
+
+    def choice(self, group: str) -> Any:
+        return self.hydra.runtime.choices.get(group)
+
+
+def compose(overrides: list[str], sections: dict[str, Any]) -> Any:
+    """Another config from the running command's folders, with `sections` in place of its own."""
+    with open_dict(composed := hydra.compose("config", overrides)):
+        for key, section in sections.items():
+            composed[key] = section
+    return OmegaConf.to_container(composed, resolve=True)
+
+
+@contextmanager
+def as_job(overrides: list[str]) -> Iterator[Any]:
+    """Composes a config as the command would. The caller may be a Hydra program too, and gets its state back."""
+    theirs, job = GlobalHydra.instance().hydra, HydraConfig.instance().cfg
+    GlobalHydra.instance().clear()
+    try:
+        with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
+            composed = hydra.compose("config", overrides, return_hydra_config=True)
+            HydraConfig.instance().set_config(composed)
+            with open_dict(composed):
+                del composed["hydra"]
+            yield OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    finally:
+        GlobalHydra.instance().hydra, HydraConfig.instance().cfg = theirs, job

@@ -1,0 +1,66 @@
+"""What a result records about the machine: peak memory, hardware and versions."""
+
+import gc
+import platform
+import threading
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+RECORDED_PACKAGES = ("farhop", "torch", "dgl", "numpy", "numba", "ogb", "hydra-core")
+
+
+class MemoryMeter:
+    """Peak memory while the `with` block runs. Mapped files are left out: the system can drop them at will."""
+
+    def __init__(self, device: str, interval: float = 0.05) -> None:
+        self._device, self._interval = device, interval
+        self._process, self._done = psutil.Process(), threading.Event()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self.peak = 0
+
+    def __enter__(self) -> "MemoryMeter":
+        if self._device != "cpu":
+            gc.collect()  # An earlier job's tensors would count as this one's.
+            torch.cuda.init()
+            torch.cuda.reset_peak_memory_stats(self._device)
+        self._sample()
+        self._watcher.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._watcher.join()
+
+    @property
+    def gpu_peak(self) -> int | None:
+        return None if self._device == "cpu" else torch.cuda.max_memory_allocated(self._device)
+
+    def _sample(self) -> None:
+        memory = self._process.memory_info()
+        self.peak = max(self.peak, memory.rss - getattr(memory, "shared", 0))
+
+    def _watch(self) -> None:
+        while not self._done.wait(self._interval):
+            self._sample()
+
+
+def describe_machine(device: str) -> dict[str, Any]:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text(encoding="utf-8").splitlines() if cpuinfo.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return {
+        "platform": platform.platform(),
+        "cpu": next(names, platform.machine()),
+        "threads": torch.get_num_threads(),
+        "gpu": None if device == "cpu" else torch.cuda.get_device_name(device),
+    }
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: metadata.version(name) for name in RECORDED_PACKAGES}}

@@ -1,0 +1,63 @@
+"""From a run's finished stages to its result: the stage that is kept, and the tricks' post-processing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from farhop.data.progress import say
+from farhop.runner.core.evaluator import Evaluator
+from farhop.runner.core.problem import Problem, Scores
+from farhop.runner.storage.run_folder import Checkpoint
+from farhop.runner.training.history import History
+from farhop.runner.training.learner import Learner
+from farhop.runner.tricks.base import Trick
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The kept stage's best model, and its post-processed logits.
+
+    Args:
+        not_applied: The positions of the tricks whose post-processing would have worsened the validation score.
+        choice: Among the candidates for `auto` settings.
+    """
+
+    checkpoint: Checkpoint
+    scores: Scores
+    valid: float
+    test: float
+    stages: list[dict[str, Any]]
+    kept_stage: int
+    not_applied: Sequence[int] = ()
+    choice: dict[str, Any] | None = None
+
+
+def kept_outcome(history: History, last: Learner, title: str) -> Outcome:
+    index, checkpoint, scores = history.kept_stage, history.kept, history.scores
+    assert checkpoint and scores
+    if index != last.stage.index:
+        say(f"{title}: keeping stage {index + 1}, the best on validation")
+        last.load_weights(checkpoint.weights)
+        last.stage.view.use_pseudo_labels(checkpoint.pseudo_labels)
+        scores = history.scores = last.predict(scores.nodes)
+    summary = history.stages[index]
+    return Outcome(checkpoint, scores, summary["valid"], summary["test"], history.stages, index)
+
+
+def post_processed(
+    outcome: Outcome, tricks: Sequence[Trick], problem: Problem, evaluator: Evaluator, title: str
+) -> Outcome:
+    scores, valid, not_applied, metric = outcome.scores, outcome.valid, [], evaluator.metric
+    for index, trick in enumerate(tricks):
+        if (changed := trick.postprocess(problem, scores)) is scores:
+            continue
+        changed = replace(changed, targets=scores.targets)
+        if metric.merit(new_valid := evaluator.valid(changed)) < metric.merit(valid) and trick.keeps_best:
+            say(f"{title}: not post-processed, which would worsen valid to {metric.text(new_valid)}")
+            not_applied.append(index)
+        else:
+            scores, valid = changed, new_valid
+    if scores is not outcome.scores:
+        outcome = replace(outcome, scores=scores, valid=valid, test=evaluator.test(scores))
+        say(f"{title}, post-processed: valid {metric.text(valid)}, test {metric.text(outcome.test)}")
+    return replace(outcome, not_applied=not_applied)
