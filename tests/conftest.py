@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import signal
@@ -11,6 +12,8 @@ import pytest
 MIRROR = os.environ.get("FARHOP_MIRROR") and Path(os.environ["FARHOP_MIRROR"]).resolve()
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Hydra makes many short-lived objects, and collecting them at the usual rate takes a sixth of a small run.
+gc.set_threshold(200_000)
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -56,8 +59,14 @@ def workspace(tmp_path):
     return Workspace(Cache(tmp_path / "cache"), memory=2**30)
 
 
+@pytest.fixture
+def unrendered(monkeypatch):
+    """For tests of the numbers. Rendering takes seconds."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, format: path.touch())
+
+
 @dataclass
-class Invocation:
+class Finished:
     code: int
     out: str
     err: str
@@ -118,7 +127,7 @@ def farhop(tmp_path, capsys, monkeypatch):
             code = 0
         except SystemExit as stop:
             code = stop.code
-        return Invocation(code, *capsys.readouterr(), tmp_path / calls[-1])
+        return Finished(code, *capsys.readouterr(), tmp_path / calls[-1])
 
     return run
 

@@ -7,10 +7,12 @@ import os
 import time
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import hydra
 import numpy as np
+import pytest
 import torch
 from omegaconf import OmegaConf
 
@@ -45,6 +47,20 @@ EASY = (
     "dataset.train=0.2",
     "dataset.valid=0.2",
 )
+
+
+def pairs(*choices):
+    """Every combination, as parameters. `make test` takes a few in which each choice occurs; `test-full` the rest."""
+    covering = [tuple(each[index % len(each)] for each in choices) for index in range(max(map(len, choices)))]
+    return [pytest.param(*case, marks=[] if case in covering else [pytest.mark.full]) for case in product(*choices)]
+
+
+def slow(*case):
+    return pytest.param(*case, marks=pytest.mark.full)
+
+
+def every_model(*always):
+    return [name if name in always else slow(name) for name in TRAINABLE]
 
 
 def compose(*overrides):

@@ -8,18 +8,21 @@ import math
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from farhop.data.arrays import placeholder
-from farhop.data.dataset import Dataset, check_finite
+from farhop.data.dataset import Dataset
 from farhop.data.download import fetch_archive
 from farhop.data.graph import Graph, check_node_ids
 from farhop.data.loaders.ogb_files import (
     Conversion,
     NumberTable,
+    as_classes,
+    as_features,
     csv_table,
     metadata_of,
     only_count,
@@ -28,7 +31,6 @@ from farhop.data.loaders.ogb_files import (
     read_years,
 )
 from farhop.data.loaders.streams import NpzMember, csv_rows
-from farhop.data.targets import class_numbers
 from farhop.data.workspace import Workspace
 
 
@@ -65,16 +67,8 @@ def read(raw: RawFiles, name: str, classes: int, undirected: bool, workspace: Wo
     """Labels of several columns are a multi-label task, and are held in memory. `rest` goes to the Dataset."""
     nodes, is_multilabel = raw.labels.rows, raw.labels.columns > 1
 
-    def edges(piece: np.ndarray, _first: int) -> np.ndarray:
-        check_node_ids(piece, nodes, str(raw.edges.path))
-        return piece
-
-    def labels(piece: np.ndarray, first: int) -> np.ndarray:
-        return class_numbers(piece[:, 0], classes, str(raw.labels.path), first)
-
-    def features(piece: np.ndarray, first: int) -> np.ndarray:
-        piece = piece.astype(np.float32, copy=False)
-        check_finite(piece, str(raw.features and raw.features.path), first)
+    def edges(source: str, piece: np.ndarray, _first: int) -> np.ndarray:
+        check_node_ids(piece, nodes, source)
         return piece
 
     def assemble(arrays: dict[str, np.ndarray]) -> Dataset:
@@ -88,9 +82,9 @@ def read(raw: RawFiles, name: str, classes: int, undirected: bool, workspace: Wo
 
     conversions = [Conversion("edges", raw.edges, (raw.edges.rows, 2), np.int32, edges)]
     if not is_multilabel:
-        conversions.append(Conversion("labels", raw.labels, (nodes,), np.int32, labels))
+        conversions.append(Conversion("labels", raw.labels, (nodes,), np.int32, partial(as_classes, classes)))
     if raw.features:
-        conversions.append(Conversion("features", raw.features, (nodes, raw.features.columns), np.float32, features))
+        conversions.append(Conversion("features", raw.features, (nodes, raw.features.columns), np.float32, as_features))
 
     cache = workspace.cache
     entries = {each: each.entry(cache, nodes, classes) for each in conversions}

@@ -12,10 +12,11 @@ import torch
 
 from farhop.data.arrays import key_of
 from farhop.data.cache import Cache, EntryWriter
-from farhop.data.dataset import SPLITS
+from farhop.data.dataset import SPLITS, check_finite
 from farhop.data.errors import FarhopError, suggest
 from farhop.data.loaders.streams import csv_rows, reading
 from farhop.data.progress import progress
+from farhop.data.targets import class_numbers
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class NumberTable:
 
 @dataclass(frozen=True)
 class Conversion:
-    """One table on its way into the cache. `check` gets each piece and the number of its first row."""
+    """One table on its way into the cache. `check` gets the file's name, a piece, and the number of its first row."""
 
     role: str
     table: NumberTable
     shape: tuple[int, ...]
     dtype: type
-    check: Callable[[np.ndarray, int], np.ndarray]
+    check: Callable[[str, np.ndarray, int], np.ndarray]
 
     def entry(self, cache: Cache, *limits: int) -> str:
         """`limits` are the numbers that `check` holds the table to."""
@@ -52,7 +53,7 @@ class Conversion:
             for piece in table.pieces():
                 if piece.shape[1] != table.columns:
                     raise self._mismatch(f"{piece.shape[1]} columns", table.columns)
-                writer.append(self.check(piece, rows))
+                writer.append(self.check(str(table.path), piece, rows))
                 rows += len(piece)
                 bar.advance(len(piece))
         if rows != table.rows:
@@ -62,6 +63,15 @@ class Conversion:
         return FarhopError(
             f"{self.table.path} has {found} of {self.role}, not {expected:,}. Restore it from the dataset's archive."
         )
+
+
+def as_features(source: str, piece: np.ndarray, first_row: int) -> np.ndarray:
+    check_finite(piece := piece.astype(np.float32, copy=False), source, first_row)
+    return piece
+
+
+def as_classes(classes: int, source: str, piece: np.ndarray, first_row: int) -> np.ndarray:
+    return class_numbers(piece[:, 0], classes, source, first_row)
 
 
 def metadata_of(name: str, typed: bool = False) -> dict[str, str]:

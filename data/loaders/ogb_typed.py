@@ -8,15 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farhop.data.dataset import Dataset, check_finite
+from farhop.data.dataset import Dataset
 from farhop.data.download import fetch_archive
 from farhop.data.errors import FarhopError
 from farhop.data.features.fill_settings import Fill
 from farhop.data.graph import Graph, check_node_ids
-from farhop.data.loaders.ogb_files import Conversion, csv_table, metadata_of, read_count, read_splits, read_years
+from farhop.data.loaders.ogb_files import (
+    Conversion,
+    as_classes,
+    as_features,
+    csv_table,
+    metadata_of,
+    read_count,
+    read_splits,
+    read_years,
+)
 from farhop.data.loaders.streams import csv_rows, reading
 from farhop.data.schema import Relation
-from farhop.data.targets import class_numbers
 from farhop.data.typed import typed_dataset
 from farhop.data.workspace import Workspace
 
@@ -41,7 +49,7 @@ def read(raw: Path, name: str, classes: int, fill: Fill, workspace: Workspace, i
         role: str, path: Path, shape: tuple[int, int], check: Callable[..., np.ndarray], *key: int
     ) -> np.ndarray:
         read_as, kept_as = {"edges": (np.int64, np.int32), "labels": (np.float64, np.int32)}.get(role, [np.float32] * 2)
-        conversion = Conversion(role, csv_table(path, *shape, read_as), shape, kept_as, partial(check, str(path)))
+        conversion = Conversion(role, csv_table(path, *shape, read_as), shape, kept_as, check)
         return workspace.cache.fetch(conversion.entry(workspace.cache, *key), f"{name}: {role}", conversion.write)[role]
 
     def edges(relation: Relation) -> np.ndarray:
@@ -54,24 +62,18 @@ def read(raw: Path, name: str, classes: int, fill: Fill, workspace: Workspace, i
 
         return cached("edges", inside / "edge.csv.gz", (read_count(inside / "num-edge-list.csv.gz"), 2), check, *sizes)
 
-    def finite(source: str, piece: np.ndarray, first_row: int) -> np.ndarray:
-        check_finite(piece, source, first_row)
-        return piece
-
-    def numbered(source: str, piece: np.ndarray, first_row: int) -> np.ndarray:
-        return class_numbers(piece[:, 0], classes, source, first_row)
-
     def years() -> np.ndarray:
         paths = {each: raw / "node-feat" / each / "node_year.csv.gz" for each in nodes}
         dated = [each for each in nodes if each == first or paths[each].exists()]
         return np.concatenate([read_years(paths[n]) if n in dated else np.full(nodes[n], np.nan) for n in nodes])
 
     features = {
-        each: cached("features", path, (count, next(csv_rows(path, np.float32)).shape[1]), finite, count)
+        each: cached("features", path, (count, next(csv_rows(path, np.float32)).shape[1]), as_features, count)
         for each, count in nodes.items()
         if (path := raw / "node-feat" / each / "node-feat.csv.gz").exists() or (is_mag and each == first)
     }
-    labels = cached("labels", raw / "node-label" / first / "node-label.csv.gz", (nodes[first], 1), numbered, classes)
+    path = raw / "node-label" / first / "node-label.csv.gz"
+    labels = cached("labels", path, (nodes[first], 1), partial(as_classes, classes), classes)
     return typed_dataset(
         Graph.typed(nodes, {relation: edges(relation) for relation in relations}),
         features,

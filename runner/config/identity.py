@@ -23,7 +23,7 @@ from farhop.data.dataset import Dataset
 from farhop.runner.config import catalog
 from farhop.runner.config.components import Component, defaults_of
 from farhop.runner.config.settings import FeatureSettings, FinetuneSettings, TrainSettings
-from farhop.runner.config.splitting import Public, SplitProtocol
+from farhop.runner.config.splitting import SplitProtocol
 
 KEY_LENGTH = 12
 
@@ -81,9 +81,9 @@ def configuration_key(candidates: Sequence[RunIdentity]) -> str:
 
 def split_identity(protocol: SplitProtocol, dataset: Dataset) -> Any:
     """All that decides each seed's split, beyond the dataset's key. None for the plain public split."""
-    if (settings := protocol.model_dump()) == Public(inductive=False).model_dump():
+    if protocol.kind == "public" and _of_section(protocol) == {"inductive": False}:
         return None
-    settings = _without_new_defaults(settings, type(protocol), f"split.{protocol.kind}")
+    settings = _without_new_defaults(protocol.model_dump(), type(protocol), f"split.{protocol.kind}")
     if protocol.label_fraction == 1:
         del settings["label_fraction"]
     return settings if (content := protocol.content(dataset)) is None else (settings, content)

@@ -5,10 +5,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from farhop.data import splits
+from farhop.data import Dataset, FarhopError, Split, splits
 from farhop.data.arrays import fingerprint
-from farhop.data.dataset import Dataset, Split
-from farhop.data.errors import FarhopError
 from farhop.runner.config.validation import AutoIsNone, Seed, StrictSettings
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]

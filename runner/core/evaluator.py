@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from farhop.data.dataset import Dataset
-from farhop.data.errors import FarhopError
+from farhop.data import Dataset, FarhopError
 from farhop.data.imports import import_ogb_nodes
 from farhop.data.targets import MetricName
 from farhop.runner.core.metrics import METRICS

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from farhop.data import Dataset, Graph
 from farhop.data.arrays import fingerprint, key_of
-from farhop.data.dataset import Dataset
-from farhop.data.graph import Graph
 from farhop.data.propagation import subgraph
 from farhop.data.propagation.label_hops import Labels
 from farhop.data.propagation.operators import operator_named

@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from farhop.data.dataset import Dataset
-from farhop.data.errors import FarhopError
+from farhop.data import Dataset, FarhopError
 from farhop.data.features.scaling import scaled
 from farhop.data.progress import say
 from farhop.data.propagation.label_hops import Labels

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
-from farhop.data.dataset import Dataset
-from farhop.data.errors import FarhopError
+from farhop.data import Dataset, FarhopError
 from farhop.runner.config.candidates import with_first_candidate, with_values
 from farhop.runner.config.deciding import chosen_tricks
 from farhop.runner.config.invocation import Invocation

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farhop.data.dataset import Dataset
+from farhop.data import Dataset, Graph
 from farhop.data.errors import FarhopError, suggest
 from farhop.data.features.scaling import Scaling, scaled
-from farhop.data.graph import Graph
 from farhop.data.propagation import subgraph
 from farhop.data.workspace import Workspace
 from farhop.runner.config.settings import PretrainSettings

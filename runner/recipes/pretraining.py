@@ -2,9 +2,8 @@
 
 from typing import Any
 
+from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import fingerprint
-from farhop.data.dataset import Dataset
-from farhop.data.errors import FarhopError
 from farhop.models.layered import LayeredModel
 from farhop.runner.config.candidates import with_first_candidate
 from farhop.runner.config.components import Component

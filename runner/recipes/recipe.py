@@ -6,8 +6,7 @@ from functools import cached_property
 import torch
 from torch import nn
 
-from farhop.data.dataset import Dataset
-from farhop.data.errors import FarhopError
+from farhop.data import Dataset, FarhopError
 from farhop.data.features.scaling import scaled
 from farhop.models.inputs import GraphInputs
 from farhop.runner.config.splitting import SplitProtocol

@@ -53,6 +53,5 @@ def log_table(report: Report, output: Path, wandb: dict[str, Any]) -> None:
     except FarhopError as error:
         say(f"W&B gets no table: {error}")
         return
-    tracker = Tracker(settings, mode, output, "reports", {}, job="report", name="report")
-    tracker.log_table("results", records_of(report))
-    tracker.finish({"status": "finished"})
+    with Tracker(settings, mode, output, "reports", {}, job="report", name="report") as tracker:
+        tracker.log_table("results", records_of(report))

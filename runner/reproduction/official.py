@@ -7,12 +7,11 @@ import numpy as np
 import yaml
 from pydantic import Field
 
+from farhop.data import Graph, Schema
 from farhop.data.arrays import placeholder
 from farhop.data.dataset import SPLITS, Dataset
 from farhop.data.features.appended import width_with
 from farhop.data.features.structural import STRUCTURAL, WIDTH
-from farhop.data.graph import Graph
-from farhop.data.schema import Schema
 from farhop.runner.config import catalog
 from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.validation import StrictSettings

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor, nn
 
+from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import fingerprint, key_of
-from farhop.data.dataset import Dataset
-from farhop.data.errors import FarhopError
 from farhop.data.progress import say_once
 from farhop.models.inputs import LayeredInputs
 from farhop.runner.config.components import Component

@@ -1,7 +1,7 @@
 """Weights & Biases, as a copy of the run's own files. Nothing that goes wrong here stops a run."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from io import StringIO
 from pathlib import Path
@@ -59,24 +59,20 @@ class Tracker:
         self._logging = self._run is not None
 
     def log(self, metrics: dict[str, Any]) -> None:
-        if self._logging:
-            with self._guard("log"):
-                self._run.log(metrics)
+        self._log_with(lambda _: metrics)
 
     def log_picture(self, name: str, path: Path, numbers: "DataFrame") -> None:
-        if self._logging:
-            import wandb
-
-            with self._guard("log"):
-                self._run.log({name: wandb.Image(str(path)), f"{name}_numbers": wandb.Table(dataframe=numbers)})
+        self._log_with(lambda wandb: {name: wandb.Image(str(path)), f"{name}_numbers": wandb.Table(dataframe=numbers)})
 
     def log_table(self, name: str, records: list[dict[str, Any]]) -> None:
-        if self._logging:
-            import wandb
+        rows = [list(record.values()) for record in records]
+        self._log_with(lambda wandb: {name: wandb.Table(columns=list(records[0]), data=rows)})
 
-            with self._guard("log"):
-                rows = [list(record.values()) for record in records]
-                self._run.log({name: wandb.Table(columns=list(records[0]), data=rows)})
+    def __enter__(self) -> "Tracker":
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self.finish({"status": "failed" if error else "finished"})
 
     def finish(self, result: dict[str, Any]) -> None:
         if self._run is None:
@@ -85,6 +81,13 @@ class Tracker:
             self._run.summary.update(result)
         with self._guard("finish"):
             self._run.finish(exit_code=0 if result["status"] == "finished" else 1)
+
+    def _log_with(self, entry: Callable[[Any], dict[str, Any]]) -> None:
+        if self._logging:
+            import wandb
+
+            with self._guard("log"):
+                self._run.log(entry(wandb))
 
     @contextmanager
     def _guard(self, action: str) -> Iterator[None]:

@@ -33,15 +33,11 @@ def run(config: dict[str, Any]) -> None:
     folder.mkdir(exist_ok=True)
     group = str(trained.result.get("configuration"))
     name = f"{checkpoint.resolve().name}_explain"
-    tracker, status = Tracker(settings.wandb, wandb_mode, folder, group, spec.config, "explain", name), "failed"
-    try:
-        with matplotlib.rc_context(STYLE):
-            for draw in (attention.draw, positions.draw, partial(influence.draw, node=node)):
-                if picture := draw(restored):
-                    path = picture.save(folder, subject)
-                    tracker.log_picture(picture.name, path, picture.summary)
-                    print(path)
-        status = "finished"
-    finally:
-        tracker.finish({"status": status})
+    tracker = Tracker(settings.wandb, wandb_mode, folder, group, spec.config, "explain", name)
+    with tracker, matplotlib.rc_context(STYLE):
+        for draw in (attention.draw, positions.draw, partial(influence.draw, node=node)):
+            if picture := draw(restored):
+                path = picture.save(folder, subject)
+                tracker.log_picture(picture.name, path, picture.summary)
+                print(path)
     say("Each picture has a PDF beside it, and its numbers as CSV and JSON.")

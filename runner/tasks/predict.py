@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import fingerprint, key_of
-from farhop.data.dataset import Dataset
-from farhop.data.errors import FarhopError
 from farhop.data.features.files import SUFFIXES
 from farhop.data.targets import UNLABELLED
 from farhop.runner.config.arguments import key_of_override

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from farhop.data.dataset import Dataset
-from farhop.data.errors import FarhopError
-from farhop.data.graph import Graph
+from farhop.data import Dataset, FarhopError, Graph
 from farhop.data.progress import say_once
 from farhop.models.inputs import GraphInputs, HopInputs, LayeredInputs, SpreadInputs
 from farhop.runner.core.problem import Problem

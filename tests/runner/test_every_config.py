@@ -1,5 +1,6 @@
 """Tests that iterate over the real configs, so that a new model, trick or experiment is covered at once."""
 
+import json
 import re
 import shutil
 
@@ -7,9 +8,23 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from helpers import EASY, EXPERIMENTS, MODELS, TRAINABLE, TRICKS, compose, metrics_of, small_dataset, write_ogb
+from helpers import (
+    EASY,
+    EXPERIMENTS,
+    MODELS,
+    TRAINABLE,
+    TRICKS,
+    build_model,
+    compose,
+    metrics_of,
+    pairs,
+    slow,
+    small_dataset,
+    write_ogb,
+)
 from safetensors.torch import load_file
 
+from farhop.models.inputs import HopInputs
 from farhop.runner.config import catalog
 from farhop.runner.config.components import Component
 from farhop.runner.config.settings import Settings
@@ -19,27 +34,34 @@ from farhop.runner.reproduction.official import official_of
 
 QUICK = (*EASY, "train.epochs=20")
 FEW_HOPS = "model.hops=2"
-# Chance is 0.25. The features alone allow about 0.9.
+CHANCE = 0.25
+# The features alone allow about 0.9, and with dataset.noise=3 about 0.5.
 LEARNT = 0.7
 
 
 def shallow(model):
     if model in ("gcnii", "gat"):
         return ["model.layers=4" if model == "gcnii" else "train.lr=0.02"]
-    return [FEW_HOPS] if "hops" in compose(f"model={model}")["model"] else []
+    return [FEW_HOPS] if model != "gbp" and "hops" in compose(f"model={model}")["model"] else []
 
 
-@pytest.mark.parametrize("model", TRAINABLE)
-def test_every_model_learns_under_every_trick_and_the_trick_acts(model, farhop):
-    settings = [f"++{setting}" for setting in (*eager("rlu"), *eager("sle"), *eager("scr"), *eager("mcr"))]
-    settings += [f"++trick.{trick}.keep=last" for trick in ("rlu", "sle", "distill", "correct_smooth")]
-    # Most of these runs share their first stage.
-    grid = farhop("-m", *QUICK, f"model={model}", *shallow(model), f"trick={','.join(TRICKS)}", *settings)
-    tests = {"+".join(result["tricks"]) or "none": result["test"] for result in grid.results}
-    assert sorted(trick for trick, test in tests.items() if test > LEARNT) == TRICKS, tests
-    happened = {folder.name: what_happened(folder) for folder in grid.folders}
-    (plain,) = (happened[name] for name in happened if "_none_" in name)
-    assert list(happened.values()).count(plain) == 1
+ON_HOPS = [name for name in TRAINABLE if isinstance(build_model(f"model={name}").inputs, HopInputs)]
+ACTING = [name for name in TRICKS if name != "none"]
+
+
+# Each trick meets both kinds of view.
+@pytest.mark.parametrize(
+    ("model", "trick"), [*pairs(ON_HOPS, ACTING), *pairs([name for name in TRAINABLE if name not in ON_HOPS], ACTING)]
+)
+def test_every_model_learns_from_the_graph_under_every_trick_and_the_trick_acts(model, trick, farhop):
+    settings = *EASY, "dataset.noise=3", "train.epochs=40", f"model={model}", *shallow(model), "auto.tries=1"
+    kept = [] if trick in ("scr", "mcr") else [f"trick.{trick}.keep=last"]
+    plain = farhop(*settings, output="out").folder
+    (tricked,) = set(farhop(*settings, f"trick={trick}", *eager(trick), *kept, output="out").folders) - {plain}
+    assert what_happened(tricked) != what_happened(plain)
+    for folder, sees_graph in [(plain, model != "mlp"), (tricked, model != "mlp" or trick == "correct_smooth")]:
+        test = json.loads((folder / "result.json").read_text())["test"]
+        assert test > LEARNT if sees_graph else CHANCE + 0.1 < test < LEARNT - 0.1
 
 
 def eager(trick):
@@ -83,11 +105,12 @@ def scores(folder):
     ],
 )
 def test_variants_and_stacks_learn(overrides, farhop):
-    assert farhop(*QUICK, *overrides.split()).result["test"] > LEARNT
+    assert farhop(*QUICK, *overrides.split(), "auto.tries=1").result["test"] > LEARNT
 
 
-@pytest.mark.parametrize("perturbation", ["drop_node", "drop_edge"])
-@pytest.mark.parametrize("model", ["gamlp", "sgc", "mlp", "gcn", "phgcn"])
+@pytest.mark.parametrize(
+    ("model", "perturbation"), pairs(["gamlp", "sgc", "gcn", "phgcn", "mlp"], ["drop_node", "drop_edge"])
+)
 def test_every_kind_of_view_learns_from_perturbed_graphs(model, perturbation, farhop):
     settings = [f"trick.scr.{setting}" for setting in (f"perturbation={perturbation}", "views=2", "target=views")]
     assert (
@@ -95,8 +118,12 @@ def test_every_kind_of_view_learns_from_perturbed_graphs(model, perturbation, fa
     )
 
 
-@pytest.mark.parametrize("trick", [*TRICKS, "[rlu,distill,mcr,correct_smooth]"])
-@pytest.mark.parametrize("model", ["model=gamlp model.labels=published model.hops=2", "model=gcn"])
+@pytest.mark.parametrize(
+    ("model", "trick"),
+    pairs(
+        ["model=gcn", "model.labels=published model.hops=2 auto.tries=2"], [*TRICKS, "[rlu,distill,mcr,correct_smooth]"]
+    ),
+)
 def test_scrambled_test_labels_change_no_prediction(model, trick, farhop, tmp_path):
     dataset, runs = small_dataset(), []
     scrambled = dataset.labels.copy()
@@ -112,13 +139,13 @@ def test_scrambled_test_labels_change_no_prediction(model, trick, farhop, tmp_pa
 
 
 def experiments(are_ogb, always):
-    """Most repeat a recipe with other numbers. test_reproducing.py builds all, and `make test-full` trains all."""
+    """Most repeat a recipe with other numbers. `make test-full` trains all."""
     names = [name for name in EXPERIMENTS if name.startswith("ogbn-") == are_ogb]
-    return [pytest.param(name, marks=[] if re.search(always, name) else [pytest.mark.full]) for name in names]
+    return [name if re.search(always, name) else slow(name) for name in names]
 
 
 @pytest.mark.parametrize(
-    "experiment", experiments(False, "^cora/(?!jk_.*published|(sage|gat)_classic)|few_labels|pubmed/grand")
+    "experiment", experiments(False, "^cora/(best|grand|gcn_classic|gcnii|jk_max|sagn_sle)$|acm/few")
 )
 def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
@@ -132,7 +159,10 @@ def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request)
     )
 
 
-@pytest.mark.parametrize("experiment", experiments(True, "arxiv|(rlu_scr|sle|products/gamlp_scr|giant_sagn_mcr_cs)$"))
+@pytest.mark.parametrize(
+    "experiment",
+    experiments(True, "arxiv/(label|structure)|(products/gamlp_rlu_scr|mag/sagn_sle|M/gamlp_rlu|giant_sagn_mcr_cs)$"),
+)
 def test_every_experiment_runs_on_a_generated_graph_in_its_layout(experiment, farhop, tmp_path):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     write_ogb(tmp_path / "mirror", name, small_dataset())

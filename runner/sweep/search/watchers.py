@@ -81,14 +81,10 @@ class AgentWatcher(Watcher):
 def watching(plan: Plan, wandb_mode: str) -> Iterator[Watcher]:
     if os.environ.get("WANDB_SWEEP_ID") and wandb_mode != "disabled":
         (settings := plan.spec.settings).output.mkdir(parents=True, exist_ok=True)
-        tracker = Tracker(settings.wandb, wandb_mode, settings.output, plan.name, plan.spec.config, "sweep", plan.name)
-        watcher, status = AgentWatcher(tracker), "failed"
-        try:
-            yield watcher
+        name, config = plan.name, plan.spec.config
+        with Tracker(settings.wandb, wandb_mode, settings.output, name, config, "sweep", name) as tracker:
+            yield (watcher := AgentWatcher(tracker))
             tracker.log(watcher.summary)
-            status = "finished"
-        finally:
-            tracker.finish({"status": status})
     else:
         yield _trial_watcher(plan) or Watcher()
 

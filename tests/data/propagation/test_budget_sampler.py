@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import messy_graph, typed_dataset
+from helpers import messy_graph, slow, typed_dataset
 from support.literal_sampler import LiteralSampler
 
 from farhop.data import Graph
@@ -29,7 +29,7 @@ def pairs_chosen(sampler, nodes, draws=3000):
     return chosen.T @ chosen / draws
 
 
-@pytest.mark.parametrize("graph", GRAPHS.values(), ids=GRAPHS)
+@pytest.mark.parametrize("graph", [slow(GRAPHS["untyped"]), GRAPHS["typed"]], ids=GRAPHS)
 def test_both_samplers_draw_from_the_same_distribution(graph, workspace):
     def largest_deviation(sampler):
         found = pairs_chosen(sampler, graph.num_nodes)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import TRICKS, assert_close, multilabel_dataset, trained, trainer_of, write_ppi
+from helpers import TRICKS, assert_close, multilabel_dataset, pairs, trained, trainer_of, write_ppi
 
 from farhop.data import Dataset, FarhopError, Graph
 from farhop.runner.core.evaluator import Evaluator
@@ -97,9 +97,12 @@ def without_tricks(model):
     return trained(MULTI, *model.split(), "train.epochs=30")[0]
 
 
-@pytest.mark.parametrize("trick", [name for name in TRICKS if name != "none"])
 @pytest.mark.parametrize(
-    "model", ["model=gamlp model.hops=2 model.labels=cross_fitted model.label_folds=2", "model=gcn"]
+    ("model", "trick"),
+    pairs(
+        ["model=gcn", "model=gamlp model.hops=2 model.labels=cross_fitted model.label_folds=2"],
+        [name for name in TRICKS if name != "none"],
+    ),
 )
 def test_every_trick_acts_on_a_multilabel_task(model, trick):
     # The best epoch comes early here, and must come after the warm-up.

@@ -9,16 +9,15 @@ import torch
 from helpers import (
     EARLIER,
     EASY,
-    TRAINABLE,
     assert_close,
     compose,
     dense_operator,
+    every_model,
     messy_graph,
     prepared,
     small_dataset,
     write_ppi,
 )
-from matplotlib.figure import Figure
 from matplotlib.image import imread
 from safetensors.torch import load_file
 from wandb_log import read_log, values
@@ -33,12 +32,6 @@ from farhop.runner.storage.result_file import require_result
 SHORT = (*EASY, "train.epochs=3")
 DATASET = replace(small_dataset(60), graph=messy_graph())
 LINEAR_MEAN = "model=sage", "model.aggregator=gcn", "model.activation=none", "model.layers=3"
-
-
-@pytest.fixture
-def unrendered(monkeypatch):
-    """For tests of the numbers. Rendering takes seconds."""
-    monkeypatch.setattr(Figure, "savefig", lambda _, path, format: path.touch())
 
 
 def explained(farhop, *training, options=()):
@@ -108,12 +101,12 @@ def test_influence_is_the_summed_absolute_jacobian(overrides):
     assert found[beyond].any() == ("phgcn" in overrides)
 
 
-@pytest.mark.parametrize("model", TRAINABLE)
+@pytest.mark.parametrize("model", every_model("gamlp", "jknet", "phgcn", "hgt", "mlp"))
 def test_every_model_gets_its_pictures(model, farhop, request):
     # These two have all three kinds.
     if not (rendered := model in ("jknet", "phgcn")):
         request.getfixturevalue("unrendered")
-    folder = explained(farhop, *SHORT, f"model={model}", *["model.jump=lstm"] * (model == "jknet"))
+    folder = explained(farhop, *SHORT, f"model={model}", *(["model.jump=lstm"] if model == "jknet" else []))
     own = {
         "gamlp": "attention",
         "sagn": "attention",
@@ -165,7 +158,7 @@ def test_degree_bins_and_the_principal_plane():
     assert (np.abs(plane).tolist(), shares) == ([[3, 0], [3, 0], [0, 1], [0, 1]], [0.9, 0.1])
 
 
-def test_positions_on_several_multilabel_graphs(farhop, tmp_path):
+def test_positions_on_several_multilabel_graphs(farhop, tmp_path, unrendered):
     write_ppi(tmp_path / "mirror")
     settings = "dataset=ppi", "mirror=mirror", "model=phgcn", "model.dimensions=1", "train.epochs=2"
     folder = explained(farhop, *settings, options=["mirror=mirror"])

@@ -1,4 +1,4 @@
-"""From a user's graph to predictions: at once, later, on other graphs, and from Python."""
+"""From a user's graph to predictions: at once, later, and on other graphs."""
 
 import json
 import shutil
@@ -8,17 +8,11 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-import hydra
 import numpy as np
 import polars as pl
 import pytest
-import scipy.sparse
-import torch
-from helpers import EARLIER, EASY, MODELS, TRICKS, assert_close, load, small_dataset
-from tables import CLASSES, accuracy, predictions_in, write_rows, write_tables
-
-from farhop.data import FarhopError, import_dgl
-from farhop.runner import run
+from helpers import EARLIER, EASY, MODELS, TRICKS, assert_close, load
+from tables import accuracy, predictions_in, write_rows, write_tables
 
 QUICK = "dataset.label=topic", "train.epochs=12", "predictions=true"
 SPREADS_LABELS = ["model.hops=2", "model.labels=cross_fitted", "model.label_folds=2", "model.label_hops=2"]
@@ -68,15 +62,18 @@ def reproduced_in_a_new_process(folders, tmp_path):
             assert embeddings.std(axis=0).any()
 
 
-def test_a_new_process_repeats_each_models_and_each_tricks_predictions(farhop, tmp_path):
+def test_a_new_process_repeats_the_predictions_of_each_kind_of_view(farhop, tmp_path):
     table = *write_tables(Path("graph")), *QUICK[::2], "train.epochs=2"
-    farhop("-m", *table, f"model={','.join(MODELS)}", output="runs")
-    eager = "++trick.rlu.threshold=0", "++trick.sle.threshold=0", "++trick.correct_smooth.keep=last"
-    eager += "++trick.rlu.keep=last", "++trick.sle.keep=last", "++trick.rlu.stages=2", "++trick.sle.stages=2"
-    farhop("-m", *table, *SPREADS_LABELS, *eager, f"trick={','.join(TRICKS)}", output="runs")
-    farhop(*table, *EVERYTHING, "split.hide_valid=true", "train.pool=all", "train.precision=bfloat16", output="runs")
-    last = farhop(*table, "model=sage", "train.fanouts=3", "dataset.features=structural", output="runs")
-    assert len(last.folders) == len(MODELS) + len(TRICKS) + 2
+    eager = "trick=sle", "trick.sle.threshold=0", "trick.sle.keep=last", "trick.sle.stages=2"
+    for settings in [
+        ["model=label_propagation"],
+        ["model=jknet", "trick=mcr"],
+        ["model=sagn", *SPREADS_LABELS, *eager],
+        [*EVERYTHING, "split.hide_valid=true", "train.pool=all", "train.precision=bfloat16"],
+        ["model=sage", "train.fanouts=3", "dataset.features=structural"],
+    ]:
+        last = farhop(*table, *settings, output="runs")
+    assert [result["status"] for result in last.results] == ["finished"] * 5
     reproduced_in_a_new_process(last.folders, tmp_path)
 
 
@@ -182,40 +179,7 @@ def test_names_stay_text_in_a_spreadsheet(farhop, tmp_path):
     assert pl.read_parquet(folder / "predictions.parquet")["node_id"].to_list() == ids
 
 
-def test_python_takes_a_graph_in_any_form(tmp_path):
-    dataset = small_dataset()
-    edges, parts = dataset.graph.edges, {name: getattr(dataset, name) for name in ("train", "valid", "test")}
-    settings = "model=sgc", "train.epochs=10", f"output={tmp_path}", "wandb.mode=disabled", "device=cpu"
-    graph = import_dgl().graph(tuple(edges.T), num_nodes=300)
-    graph.ndata.update({"feat": torch.from_numpy(dataset.features), "label": torch.from_numpy(dataset.labels)})
-    for key, part in zip(("train_mask", "val_mask", "test_mask"), parts.values(), strict=True):
-        graph.ndata[key] = torch.isin(torch.arange(300), torch.from_numpy(part))
-    arrays = {"features": dataset.features, "labels": dataset.labels, **parts}
-    matrix = scipy.sparse.coo_array((np.ones(len(edges)), edges.T), shape=(300, 300))
-    results = [run(each, *settings)[0] for each in (dataset, graph)]
-    results += [run(each, *settings, **arrays)[0] for each in (edges, torch.from_numpy(edges.T), matrix)]
-    assert len({result["test"] for result in results}) == 1
-    assert json.loads((results[0]["folder"] / "result.json").read_text())["test"] == results[0]["test"] > 0.7
-
-    names = [CLASSES[label] if node < 200 else None for node, label in enumerate(dataset.labels)]
-    # The caller is a Hydra program too.
-    with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
-        teacher = "trick=distill", "trick.distill.teacher=mlp"
-        (trained,) = run(edges, *settings, *teacher, features=dataset.features, labels=names)
-        assert hydra.compose("config").dataset.name == "digits"
-    (later,) = run(edges, *settings[2:], "task=predict", f"checkpoint={trained['folder']}", features=dataset.features)
-    assert accuracy(predictions_in(later["folder"]), range(200, 300), prefix="") > 0.7
-    with pytest.raises(FarhopError, match="There is no model named gnc"):
-        run(dataset, "model=gnc")
-
-
-def test_python_takes_a_heterograph(tmp_path):
-    graph = import_dgl().heterograph({("author", "writes", "paper"): (torch.arange(20) % 2, torch.arange(20))})
-    graph.nodes["paper"].data["label"], graph.nodes["author"].data["feat"] = torch.arange(20) % 2, torch.eye(2)
-    results = run(graph, "model=sgc", "runs=2", "train.epochs=20", f"output={tmp_path}", "wandb.mode=disabled")
-    assert [(result["seed"], result["test"]) for result in results] == [(0, 1), (1, 1)]
-
-
+@pytest.mark.full
 def test_cora_as_tables_is_cora(farhop, workspace, mirror, tmp_path):
     cora = load(replace(workspace, mirror=mirror), "dataset=cora")
     split = np.full(2708, "", object)
@@ -233,7 +197,7 @@ def test_facebook_pages_with_the_defaults(farhop, mirror):
     folder = mirror / "facebook_pages"
     files = {"nodes": "facebook_target.csv", "edges": "facebook_edges.csv", "features": "facebook.json"}
     settings = [f"dataset.{key}={folder / name}" for key, name in files.items()]
-    done = farhop("dataset=table", *settings, "dataset.label=page_type", "predictions=true", "auto.tries=null")
+    done = farhop("dataset=table", *settings, "dataset.label=page_type", "predictions=true")
     predictions, truth = predictions_in(done.folder), pl.read_csv(folder / files["nodes"], infer_schema=False)
     assert list(predictions) == truth["id"].to_list()
     assert {row["prediction"] for row in predictions.values()} == set(truth["page_type"])

@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from helpers import (
     EASY,
     assert_close,
     compose,
+    pairs,
     prepared,
     small_dataset,
     trained,
@@ -28,6 +30,7 @@ from farhop.runner.config import catalog
 from farhop.runner.recipes.pretraining import PretrainingRecipe
 from farhop.runner.storage.autosave import Autosave
 
+OBJECTIVES = list(catalog.options("objective"))
 BRIEF = ("task=pretrain", "pretrain.epochs=2", "pretrain.steps_per_epoch=3", "pretrain.batch_size=64")
 LONGER = ("pretrain.epochs=4", "pretrain.steps_per_epoch=10", "pretrain.lr=0.01")
 FROZEN = ("finetune.freeze=true", "train.epochs=40", "train.lr=0.05")
@@ -53,8 +56,7 @@ def encoder(farhop):
     return farhop(*EASY, *BRIEF, "model=gcn").folder
 
 
-@pytest.mark.parametrize("objective", catalog.options("objective"))
-@pytest.mark.parametrize("model", ["hgt", "gcn", "sage", "gat", "jknet"])
+@pytest.mark.parametrize(("model", "objective"), pairs(["hgt", "gcn", "sage", "gat", "jknet"], OBJECTIVES))
 def test_every_objective_trains_every_encoder_for_a_frozen_classifier(model, objective, farhop):
     folder = farhop(*EASY, *BRIEF, *LONGER, f"model={model}", f"objective={objective}").folder
     losses = [json.loads(line)["loss"] for line in (folder / "metrics.jsonl").read_text().splitlines()]
@@ -67,8 +69,7 @@ def test_every_objective_trains_every_encoder_for_a_frozen_classifier(model, obj
     )
 
 
-@pytest.mark.parametrize("objective", catalog.options("objective"))
-@pytest.mark.parametrize("model", ["model=hgt model.relative_time=true", "model=gcn"])
+@pytest.mark.parametrize(("model", "objective"), pairs(["model=hgt model.relative_time=true", "model=gcn"], OBJECTIVES))
 def test_every_objective_learns_from_sampled_subgraphs_of_a_typed_graph(model, objective):
     settings = *model.split(), f"objective={objective}", "pretrain.sampler=budget", "pretrain.sampler_width=8"
     metrics = pretrained(typed_dataset(), *LONGER, *settings)[2]
@@ -97,7 +98,7 @@ def test_each_ablation_changes_the_encoder_and_its_name(switch):
     )
 
 
-@pytest.mark.parametrize("objective", catalog.options("objective"))
+@pytest.mark.parametrize("objective", OBJECTIVES)
 def test_labels_change_nothing(objective):
     relabelled = replace(DATED, labels=DATED.labels[::-1] % 2, num_classes=2, train=DATED.test, test=DATED.train)
     unlabelled = type(DATED)(graph=DATED.graph, features=DATED.features, labels=np.full(300, -1), num_classes=1)
@@ -182,13 +183,17 @@ def test_fine_tuning_starts_from_the_encoder_and_trains_all_of_it_with_tricks(en
     recipe = prepared(None, *EASY, "model=gcn", f"pretrained='{encoder}'")
     assert same(state, recipe.new_model().state_dict())
     settings = *EASY, "model=gcn", "model.dropout=0.1", "train.epochs=25", "trick=[rlu,distill,mcr,correct_smooth]"
-    run, scratch = farhop(*settings, f"pretrained={encoder}"), farhop(*settings, "model.output_layer=true")
+    run, scratch = (
+        farhop(*settings, f"pretrained={encoder}", "predictions=true"),
+        farhop(*settings, "model.output_layer=true"),
+    )
     final = stored(run.folder, "checkpoint.safetensors", "model.")
     assert not any(torch.equal(value, final[name]) for name, value in state.items())
     assert (run.result["test"] > 0.7, run.result["parameters"]) == (True, scratch.result["parameters"])
     assert run.folder.name != scratch.folder.name
     encoder.rename(encoder.with_name("gone"))
-    assert farhop("task=explain", f"checkpoint={run.folder}").code == 0
+    later = Path(farhop("task=predict", f"checkpoint={run.folder}").out.strip())
+    assert later.read_text() == (run.folder / "predictions.csv").read_text()
 
 
 def test_a_frozen_encoder_has_no_dropout_and_follows_its_input(encoder):
@@ -218,10 +223,12 @@ def test_a_mismatch_is_refused_before_any_training(overrides, message, encoder, 
 
 def test_an_encoder_moves_to_another_graph_or_an_inductive_task_when_that_is_sound(encoder, farhop):
     settings = *EASY, "model=gcn", "train.epochs=2"
-    assert farhop(*settings, f"pretrained={encoder}", "dataset.seed=5", "finetune.other_features=true").code == 0
+    moved = farhop(*settings, f"pretrained={encoder}", "dataset.seed=5", "finetune.other_features=true").result
+    assert f"{moved['pretrained']['configuration']}_seed0" == encoder.name
     blind = farhop(*settings, *BRIEF, "split.inductive=true")
     assert blind.result["nodes"] == 160
-    assert farhop(*settings, f"pretrained={blind.folder}", "split.inductive=true").code == 0
+    inductive = farhop(*settings, f"pretrained={blind.folder}", "split.inductive=true").result
+    assert inductive["pretrained"]["configuration"] == blind.result["configuration"]
 
 
 def test_a_damaged_or_wrong_folder_is_never_half_loaded(encoder, farhop):

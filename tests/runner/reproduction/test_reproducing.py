@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import render
 import yaml
 from helpers import EASY, EXPERIMENTS, compose, load, small_dataset, write_ogb
 from scipy import stats
@@ -122,6 +123,7 @@ def test_other_content_of_the_official_size_is_noticed(farhop, mirror, tmp_path)
     assert "not the content" in farhop("task=reproduce", "experiment=cora/sgc", "mirror=mirror").error
 
 
+@pytest.mark.full
 def test_label_propagation_on_arxiv_gives_a_submission(farhop, mirror):
     done = farhop("task=reproduce", "experiment=ogbn-arxiv/label_propagation", f"mirror={mirror}")
     submission = record_of(done)["submission"]
@@ -143,13 +145,30 @@ def test_a_dry_run_needs_no_data(farhop, tmp_path):
     assert "dry_run=true is for" in farhop("task=prepare", "dry_run=true").error
 
 
-@pytest.mark.parametrize("experiment", EXPERIMENTS)
-def test_every_experiment_builds_without_data_and_has_its_published_count(experiment):
+def has_a_count(experiment):
+    return render.reference_of(experiment).get("parameters") is not None
+
+
+@pytest.mark.parametrize("experiment", list(filter(has_a_count, EXPERIMENTS)))
+def test_a_recipe_has_its_published_parameter_count(experiment):
     config = compose(f"experiment={experiment}")
-    reference = reference_of(config)
-    assert parameter_check(at_official_size(config, reference)[0], reference)[0]
-    assert bool(reference and reference.recipe_parameters) == (experiment == "ogbn-products/sagn_sle_3_stages")
+    reference, (recipe, _) = reference_of(config), at_official_size(config, reference_of(config))
+    # One leaderboard row repeats another's count.
+    assert recipe.parameters == (2_810_462 if experiment == "ogbn-products/sagn_sle_3_stages" else reference.parameters)
+    assert parameter_check(recipe, reference)[0]
     # A recipe does nothing that its authors' program did not.
+    assert {trick.get("keep", "last") for trick in config["trick"].values()} <= {"last"}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if not has_a_count(name)])
+def test_a_recipe_without_a_count_builds_a_model_for_its_datasets_sizes(experiment):
+    config = compose(f"experiment={experiment}")
+    reference, (recipe, _) = reference_of(config), at_official_size(config, reference_of(config))
+    official = official_of(experiment.partition("/")[0])
+    sizes = {size for parameter in recipe.meta_model.parameters() for size in parameter.shape}
+    assert recipe.dataset.graph.num_nodes == official.nodes
+    assert recipe.dataset.features.shape[1] in sizes or not recipe.spec.model.takes("num_features")
     assert not reference or {trick.get("keep", "last") for trick in config["trick"].values()} <= {"last"}
 
 

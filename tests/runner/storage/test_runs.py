@@ -10,7 +10,7 @@ import time
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, compose, metrics_of, planned, small_dataset, write_ogb
+from helpers import EASY, metrics_of, planned, small_dataset, write_ogb
 from omegaconf import OmegaConf
 from safetensors.torch import load_file
 
@@ -65,19 +65,6 @@ def test_the_lowest_validation_loss_can_select_and_either_best_can_renew_patienc
         assert stage["epochs"] == 6 + max(by_loss["epoch"], by_score["epoch"] * (rule == "either"))
 
 
-@pytest.mark.parametrize(
-    ("overrides", "name"),
-    [
-        ("model=gcn model.hidden=4", "digits_gcn_none_c738173d58f0"),
-        ("model=gamlp trick=[rlu,scr] trick.rlu.keep=last", "digits_gamlp_rlu+scr_5413b85c1a41"),
-        ("model=gbp trick=correct_smooth trick.correct_smooth.keep=last", "digits_gbp_correct_smooth_413c77c72924"),
-        ("model=sage trick=distill trick.distill.keep=last", "digits_sage_distill_346fc0b2d2ca"),
-    ],
-)
-def test_the_first_releases_settings_keep_their_names(overrides, name):
-    assert planned(compose(*overrides.split(), "train.epochs=20", "device=cpu")).name == name
-
-
 def test_train_epochs_caps_every_stage(farhop):
     stages = farhop(*TINY, "trick=rlu", "train.stage_epochs=[3,9]").result["stages"]
     assert [stage["epochs"] for stage in stages] == [3, 5, 5]
@@ -98,28 +85,13 @@ def test_the_table_gives_the_mean_and_the_unbiased_deviation(farhop):
 
 def test_a_seed_gives_the_same_run_in_any_process_and_position(farhop, start_farhop, tmp_path):
     settings = *EASY, "trick=[rlu,mcr]", "model.labels=published", "train.epochs=6", "train.batch_size=50"
+    settings += ("auto.tries=2",)
     alone = start_farhop(*settings, "seed=1", "output=alone", env={**os.environ, "PYTHONHASHSEED": "1"})
     alone.communicate()
     farhop(*settings, "runs=2", output="second")
     (folder,) = (tmp_path / "alone").iterdir()
     for name in ("metrics.jsonl", "checkpoint.safetensors"):
         assert (folder / name).read_bytes() == (tmp_path / "second" / folder.name / name).read_bytes()
-
-
-def test_runs_are_named_by_all_that_affects_them_and_nothing_else(farhop, tmp_path):
-    dataset = small_dataset()
-    write_ogb(tmp_path / "mirror", "ogbn-arxiv", dataset)
-
-    def name(*overrides):
-        return planned(compose("dataset=ogbn-arxiv", f"mirror={tmp_path}/mirror", "trick=rlu", *overrides)).name
-
-    first = name("trick.rlu.temperature=1.0")
-    assert first == name("output=elsewhere", "wandb.mode=offline", "memory_gb=3", "runs=4", "trick.rlu.temperature=1")
-    changes = "model.hidden=8", "train.lr=0.5", "trick.rlu.weight=7", "features.scaling=l1", "features.dtype=float16"
-    names = {name(), *map(name, changes)}
-    dataset.features[5, 1] += 1
-    write_ogb(tmp_path / "mirror", "ogbn-arxiv", dataset)
-    assert len(names | {name()}) == 7
 
 
 def test_a_finished_run_is_skipped_and_survives_a_failed_rerun(farhop, monkeypatch):

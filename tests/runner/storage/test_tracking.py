@@ -26,6 +26,12 @@ def test_each_seed_is_one_run_with_config_curves_and_summary(farhop):
         assert log["exit"][0].exit_code == 0
 
 
+def test_a_crash_is_marked_failed(farhop):
+    (folder,) = farhop(*TINY, "wandb.mode=offline", "train.lr=1e30").folders
+    assert read_log(folder)["exit"][0].exit_code == 1
+
+
+@pytest.mark.full
 def test_joblib_jobs_log_apart_and_a_crash_is_marked_failed(start_farhop, tmp_path):
     launcher = "-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
     job = start_farhop(*launcher, *TINY, "wandb.mode=offline", "train.lr=0.01,1e30,0.02")

@@ -14,13 +14,14 @@ from itertools import chain
 import psutil
 import pytest
 import torch
-from helpers import EASY, metrics_of, outcomes, wait_for
+from helpers import EASY, metrics_of, outcomes, slow, wait_for
 
 from farhop.runner.process.devices import choose_device
 from farhop.runner.process.slots import Slots
 
 SMALL = (*EASY, "model=mlp", "trick=none,[rlu,mcr]", "train.epochs=30", "runs=2")
 CORA = ("dataset=cora", "~tuned", "model=gamlp,gcn", "trick=none,rlu,mcr,[rlu,mcr]", "train.epochs=12", "runs=3")
+CORA += ("auto.tries=1",)
 ENDLESS = (*EASY, "model=sgc", "train.epochs=10000000")
 LAUNCHERS = {
     "joblib": ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"],
@@ -35,7 +36,7 @@ def ray_token(monkeypatch):
     monkeypatch.setenv("RAY_AUTH_TOKEN", "0" * 64)
 
 
-@pytest.fixture(params=["small", pytest.param("cora", marks=pytest.mark.full)])
+@pytest.fixture(params=["small", slow("cora")])
 def grid(request):
     data = SMALL if request.param == "small" else (*CORA, f"mirror={request.getfixturevalue('mirror')}")
     return "-m", *data, "threads=1"
@@ -71,7 +72,7 @@ def test_a_grid_killed_at_random_moments_ends_as_an_unbroken_one(grid, unbroken,
 
 
 # The test of pre-emption compares a short run under submitit.
-@pytest.mark.parametrize("launcher", ["joblib", pytest.param("submitit", marks=pytest.mark.full), "ray"])
+@pytest.mark.parametrize("launcher", ["joblib", slow("submitit"), slow("ray")])
 def test_every_launcher_gives_the_same_runs(launcher, grid, unbroken, start_farhop, tmp_path):
     job = start_farhop(*grid, *LAUNCHERS[launcher], "cache=cold", "wandb.mode=offline")
     wait_for(lambda: epochs_in(tmp_path / "output"), job)
@@ -117,7 +118,7 @@ def worker_of(job, output):
     ("launcher", "signals", "save_every"),
     [
         ("submitit", [signal.SIGTERM, signal.SIGUSR2], 1000),
-        pytest.param("ray", [signal.SIGKILL], 0, marks=pytest.mark.full),
+        slow("ray", [signal.SIGKILL], 0),
     ],
 )
 def test_a_pre_empted_job_is_requeued_and_goes_on(launcher, signals, save_every, farhop, start_farhop, tmp_path):

@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from helpers import EARLIER, EASY, TRAINABLE, compose, metrics_of, outcomes
+from helpers import EARLIER, EASY, compose, every_model, metrics_of, outcomes
 from safetensors.torch import load_file, save_file
 
 from farhop.data import FarhopError
@@ -85,7 +85,7 @@ def test_a_run_stopped_after_every_epoch_equals_an_unbroken_one(overrides, inter
     assert not list(tmp_path.glob("*/*/*progress*"))
 
 
-@pytest.mark.parametrize("model", TRAINABLE)
+@pytest.mark.parametrize("model", every_model("sagn", "gbp", "jknet", "hgt", "phgcn"))
 def test_every_model_goes_on(model, interrupt, tmp_path):
     run(tmp_path / "whole", f"model={model} train.epochs=3")
     assert run_in_pieces(tmp_path / "pieces", f"model={model} train.epochs=3", interrupt, length=2) == 1

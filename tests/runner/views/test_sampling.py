@@ -110,6 +110,7 @@ def test_sampled_runs_learn(overrides, farhop):
     assert farhop(*EASY, "train.epochs=15", "train.fanouts=5", *overrides.split()).result["test"] > 0.8
 
 
+@pytest.mark.full
 def test_a_sampled_run_repeats_on_two_threads(start_farhop, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     start_farhop(

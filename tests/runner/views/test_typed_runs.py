@@ -1,10 +1,23 @@
 """Training on typed graphs: HGT, the NARS front end, and the merged graph."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import TRICKS, assert_close, build_model, prepared, small_dataset, trained, typed_dataset, write_mag
+from helpers import (
+    TRICKS,
+    assert_close,
+    build_model,
+    dense_operator,
+    pairs,
+    prepared,
+    small_dataset,
+    trained,
+    typed_dataset,
+    write_mag,
+)
 
 from farhop.data.progress import say_once
 from farhop.models.nars import SubsetMixer, choose_subsets
@@ -12,7 +25,7 @@ from farhop.runner.views import Perturbation
 
 TYPED = typed_dataset()
 SCHEMA = TYPED.graph.schema
-NARS = "model=gamlp model.hops=2 model.labels=published model.label_hops=2"
+NARS = "model=gamlp model.hops=2 model.labels=published model.label_hops=2 auto.tries=1"
 EAGER = {name: f"trick.{name}.threshold=0.4 trick.{name}.stages=2" for name in ("rlu", "sle")}
 EAGER |= {name: f"trick.{name}.threshold=0.4 trick.{name}.final_threshold=0.4" for name in ("scr", "mcr")}
 
@@ -32,8 +45,7 @@ def test_the_mag_recipes_have_the_published_parameter_counts(experiment, publish
     assert sum(parameter.numel() for parameter in model.parameters()) == published
 
 
-@pytest.mark.parametrize("trick", TRICKS)
-@pytest.mark.parametrize("model", ["model=hgt", NARS])
+@pytest.mark.parametrize(("model", "trick"), pairs(["model=hgt", NARS], TRICKS))
 def test_every_trick_runs_on_the_typed_models(model, trick, on_mag):
     run = on_mag(
         f"{model} trick={trick} {EAGER.get(trick, '')} train.epochs=15 train.lr=0.02 train.pool=all predictions=true"
@@ -65,11 +77,17 @@ def test_an_untyped_model_works_on_the_merged_graph_and_says_so(model, on_mag):
 
 
 @pytest.mark.parametrize("model", ["model=hgt", NARS])
-def test_a_typed_run_can_be_explained(model, on_mag, farhop):
+def test_a_typed_run_can_be_explained(model, on_mag, farhop, unrendered):
     folder = on_mag(f"{model} train.epochs=2").folder
-    assert farhop("task=explain", "mirror=mirror", f"checkpoint={folder}").code == 0
-    (table,) = (folder / "explain").glob("influence*.csv")
-    assert pd.read_csv(table).query("node_id >= 300")["influence"].sum() > 0.01
+    drawn = farhop("task=explain", "mirror=mirror", f"checkpoint={folder}", "explain.node=7").out.split()
+    tables = {Path(path).stem.split("_")[0]: pd.read_csv(path.replace(".png", ".csv")) for path in drawn}
+    influence = tables.pop("influence").query("influence > 0")
+    assert influence["influence"].sum() == pytest.approx(1)
+    # Two layers or hops reach other types, and nothing further away.
+    assert influence.query("node_id >= 300")["influence"].sum() > 0.01
+    within_reach = np.linalg.matrix_power(dense_operator(TYPED.graph, "gcn"), 2)[7].nonzero()[0]
+    assert {7} < set(influence["node_id"]) <= set(within_reach)
+    assert [table["node_id"].tolist() for table in tables.values()] == ([list(range(300))] if model == NARS else [])
 
 
 def test_the_mixer_is_a_weighted_sum_with_gradients():
