@@ -36,16 +36,21 @@ def experiments() -> dict[str, Row]:
     return {row["command"].split()[1].removeprefix("experiment="): row for row in read_rows(HERE / "experiments.csv")}
 
 
+@cache
+def experiment_files() -> dict[str, Path]:
+    return catalog.options("experiment")
+
+
 def reference_of(experiment: str) -> dict[str, Any]:
     """With what it inherits."""
-    content = yaml.safe_load(catalog.options("experiment")[experiment].read_bytes())
+    content = yaml.safe_load(experiment_files()[experiment].read_bytes())
     parent = content["defaults"][0]
     inherited = reference_of(parent.removeprefix("/experiment/")) if isinstance(parent, str) else {}
     return inherited | content.get("reference", {})
 
 
 def references(are_ogb: bool) -> dict[str, Reference]:
-    names = [name for name in catalog.options("experiment") if name.startswith("ogbn-") == are_ogb]
+    names = [name for name in experiment_files() if name.startswith("ogbn-") == are_ogb]
     return {name: Reference(**written) for name in names if (written := reference_of(name))}
 
 

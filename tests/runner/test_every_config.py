@@ -14,7 +14,6 @@ from helpers import (
     MODELS,
     TRAINABLE,
     TRICKS,
-    build_model,
     compose,
     metrics_of,
     pairs,
@@ -24,7 +23,6 @@ from helpers import (
 )
 from safetensors.torch import load_file
 
-from farhop.models.inputs import HopInputs
 from farhop.runner.config import catalog
 from farhop.runner.config.components import Component
 from farhop.runner.config.settings import Settings
@@ -45,7 +43,7 @@ def shallow(model):
     return [FEW_HOPS] if model != "gbp" and "hops" in compose(f"model={model}")["model"] else []
 
 
-ON_HOPS = [name for name in TRAINABLE if isinstance(build_model(f"model={name}").inputs, HopInputs)]
+ON_HOPS = ["gamlp", "gbp", "mlp", "s2gc", "sagn", "sgc", "sign"]
 ACTING = [name for name in TRICKS if name != "none"]
 
 
@@ -85,21 +83,21 @@ def scores(folder):
         "model=label_propagation",
         "model=label_propagation trick=correct_smooth",
         "model.attention=jk model.residual=true model.batch_norm=all",
-        "model.attention=smoothing",
+        slow("model.attention=smoothing"),
         "model.labels=published trick=rlu trick.rlu.stages=2 train.batch_size=64 train.epochs=10",
         "model.labels=attention trick=sle train.pool=all",
         "model.labels=cross_fitted model.label_folds=3 trick=rlu",
-        "model=sagn model.labels=cross_fitted model.label_folds=3",
-        "model=sage model.aggregator=gcn",
+        slow("model=sagn model.labels=cross_fitted model.label_folds=3"),
+        slow("model=sage model.aggregator=gcn"),
         "model=sage model.aggregator=pool model.input_layer=true model.output_layer=true model.norm=layer",
         "model=jknet model.jump=lstm model.conv=gat train.precision=bfloat16",
         "model=phgcn model.blur=wide_taps train.precision=bfloat16",
-        "model=phgcn model.global_attention=exact",
+        slow("model=phgcn model.global_attention=exact"),
         "model=gcnii model.layers=4 train.precision=bfloat16 train.select=loss metric=macro_f1",
         "features.dtype=float16",
         "features.scaling=standard train.precision=bfloat16 model.batch_norm=all model.output_layers=3",
-        "model=sagn train.precision=bfloat16",
-        "model=gcn train.precision=bfloat16",
+        slow("model=sagn train.precision=bfloat16"),
+        slow("model=gcn train.precision=bfloat16"),
         "trick=[rlu,distill,mcr,correct_smooth]",
         "model=gcn trick=[sle,distill,scr,correct_smooth]",
     ],
@@ -144,9 +142,7 @@ def experiments(are_ogb, always):
     return [name if re.search(always, name) else slow(name) for name in names]
 
 
-@pytest.mark.parametrize(
-    "experiment", experiments(False, "^cora/(best|grand|gcn_classic|gcnii|jk_max|sagn_sle)$|acm/few")
-)
+@pytest.mark.parametrize("experiment", experiments(False, "^cora/(best|grand|gcn_classic|sagn_sle)$"))
 def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     files = [f"mirror={request.getfixturevalue('mirror')}"] if "url" in config["dataset"] else []

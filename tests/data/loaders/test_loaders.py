@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 import scipy.sparse
-from helpers import compose, load, small_dataset, write_ppi
+from helpers import compose, load, slow, small_dataset, write_ppi
 
 from farhop.data import FarhopError
 from farhop.data.loaders.motifs import BLUE, GREEN, RED, SPACER
@@ -37,7 +37,9 @@ def copy_of(mirror, name, workspace, tmp_path):
     return folder, replace(workspace, mirror=tmp_path)
 
 
-@pytest.mark.parametrize(("name", "shape", "classes", "edges", "sizes"), REAL)
+@pytest.mark.parametrize(
+    ("name", "shape", "classes", "edges", "sizes"), [slow(*row) if row[1][0] > 5000 else row for row in REAL]
+)
 def test_a_real_graph_has_the_published_sizes(name, shape, classes, edges, sizes, workspace, mirror):
     dataset = load(replace(workspace, mirror=mirror), f"dataset={name}")
     assert (dataset.features.shape, dataset.num_classes, dataset.graph.num_edges) == (shape, classes, edges)

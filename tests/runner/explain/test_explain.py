@@ -103,8 +103,8 @@ def test_influence_is_the_summed_absolute_jacobian(overrides):
 
 @pytest.mark.parametrize("model", every_model("gamlp", "jknet", "phgcn", "hgt", "mlp"))
 def test_every_model_gets_its_pictures(model, farhop, request):
-    # These two have all three kinds.
-    if not (rendered := model in ("jknet", "phgcn")):
+    # The test of attention renders the third kind.
+    if not (rendered := model == "phgcn"):
         request.getfixturevalue("unrendered")
     folder = explained(farhop, *SHORT, f"model={model}", *(["model.jump=lstm"] if model == "jknet" else []))
     own = {
@@ -140,6 +140,7 @@ def test_attention_has_each_nodes_weights_and_degree_and_goes_to_wandb(farhop):
         members = table[table["degree"].between(row["lowest_degree"], row["highest_degree"])]
         assert (row["nodes"], row["hop_1"]) == (len(members), pytest.approx(members["hop_1"].mean()))
 
+    assert imread(folder / "attention.png").std() > 0.05
     log = read_log(folder)
     logged = {key: value for step in log["history"] for key, value in values(step.item).items()}
     assert (log["run"][0].job_type, log["run"][0].run_group) == (

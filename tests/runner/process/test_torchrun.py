@@ -47,6 +47,7 @@ def team(tmp_path_factory):
     return folder, job, [json.loads((folder / f"rank{rank}.json").read_text()) for rank in range(2)]
 
 
+@pytest.mark.full
 class TestTwoProcesses:
     def test_without_noise_they_train_what_one_process_does(self, team, farhop):
         alone, (together,) = farhop(*NOISELESS), team[0].glob("noiseless/*_seed0")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import render
 import yaml
-from helpers import EASY, EXPERIMENTS, compose, load, small_dataset, write_ogb
+from helpers import EASY, EXPERIMENTS, compose, load, slow, small_dataset, write_ogb
 from scipy import stats
 
 from farhop.runner.config import catalog
@@ -172,7 +172,9 @@ def test_a_recipe_without_a_count_builds_a_model_for_its_datasets_sizes(experime
     assert not reference or {trick.get("keep", "last") for trick in config["trick"].values()} <= {"last"}
 
 
-@pytest.mark.parametrize("name", [name for name in _sizes() if not name.startswith("ogbn-")])
+@pytest.mark.parametrize(
+    "name", [name if name in ("cora", "acm") else slow(name) for name in _sizes() if not name.startswith("ogbn-")]
+)
 def test_the_official_sizes_are_the_real_ones(name, workspace, mirror):
     official = official_of(name)
     dataset = load(replace(workspace, mirror=mirror), f"dataset={name}")

@@ -83,6 +83,7 @@ def test_the_table_gives_the_mean_and_the_unbiased_deviation(farhop):
     assert " 2-4 " in run.out
 
 
+@pytest.mark.full
 def test_a_seed_gives_the_same_run_in_any_process_and_position(farhop, start_farhop, tmp_path):
     settings = *EASY, "trick=[rlu,mcr]", "model.labels=published", "train.epochs=6", "train.batch_size=50"
     settings += ("auto.tries=2",)
@@ -134,6 +135,7 @@ def test_ctrl_c_marks_the_run_and_keeps_its_curve(start_farhop, tmp_path):
     assert metrics_of(folder)[0]["epoch"] == 1
 
 
+@pytest.mark.full
 def test_a_terminal_gets_a_progress_bar(start_farhop):
     ours, theirs = pty.openpty()
     job = start_farhop(*TINY, stderr=theirs, env={**os.environ, "TERM": "xterm"})
@@ -154,6 +156,7 @@ def test_global_switches_are_restored_for_the_next_job(farhop):
 
 
 class TestRealGraphs:
+    @pytest.mark.full
     def test_label_propagation_matches_the_arxiv_leaderboard(self, farhop, mirror):
         result = farhop("dataset=ogbn-arxiv", "model=label_propagation", f"mirror={mirror}").result
         assert (result["valid"], result["test"]) == pytest.approx((0.7014, 0.6832), abs=0.001)

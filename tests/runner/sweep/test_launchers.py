@@ -71,8 +71,8 @@ def test_a_grid_killed_at_random_moments_ends_as_an_unbroken_one(grid, unbroken,
     assert outcomes(tmp_path / "output") == unbroken
 
 
-# The test of pre-emption compares a short run under submitit.
-@pytest.mark.parametrize("launcher", ["joblib", slow("submitit"), slow("ray")])
+@pytest.mark.full
+@pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_every_launcher_gives_the_same_runs(launcher, grid, unbroken, start_farhop, tmp_path):
     job = start_farhop(*grid, *LAUNCHERS[launcher], "cache=cold", "wandb.mode=offline")
     wait_for(lambda: epochs_in(tmp_path / "output"), job)
@@ -114,11 +114,12 @@ def worker_of(job, output):
     return next(worker for worker in workers if str(path) in [file.path for file in worker.open_files()])
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("launcher", "signals", "save_every"),
     [
         ("submitit", [signal.SIGTERM, signal.SIGUSR2], 1000),
-        slow("ray", [signal.SIGKILL], 0),
+        ("ray", [signal.SIGKILL], 0),
     ],
 )
 def test_a_pre_empted_job_is_requeued_and_goes_on(launcher, signals, save_every, farhop, start_farhop, tmp_path):
