@@ -38,6 +38,8 @@ LEARNT = 0.7
 
 
 def shallow(model):
+    if model == "sagn":
+        return [FEW_HOPS, "train.lr=0.03"]
     if model in ("gcnii", "gat"):
         return ["model.layers=4" if model == "gcnii" else "train.lr=0.02"]
     return [FEW_HOPS] if model != "gbp" and "hops" in compose(f"model={model}")["model"] else []
