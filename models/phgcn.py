@@ -77,6 +77,8 @@ class PHGCN(ConvolutionStack):
         # A point may have d + 1 vertices of its own, each with its values and its neighbours' ids.
         m = dimensions + 1
         lattice_floats = sum(m * (hidden + 2 * len(taps) * m) for *_, taps in lattices(blur, dimensions))
+        # The backward pass of one lattice at a time holds two grids, with the values times each coordinate.
+        lattice_floats += 2 * m * m * hidden // layers
         self.inputs = LayeredInputs(
             sparse_features=True,
             depth=layers,

@@ -3,6 +3,13 @@
 Points in d dimensions are lifted to the plane of m = d + 1 coordinates that sum to 0, which the lattice tiles with
 simplices. Only the vertices that some point touches exist. Each head and each graph has a lattice of its own.
 
+The gradient of the positions is that of the Gaussian which the filter stands for, with the filter's own weights K:
+
+    d K_ij / d y_i = K_ij (y_j - y_i) / variance
+
+The filter's literal derivative jumps at every face of a simplex. It points far from the true kernel's, and turns a
+rounding error into another training run within ten steps.
+
 Shapes:
     positions (H, N, d) and values (H, N, C) for H heads; graph ids (N,)
 """
@@ -18,7 +25,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from farhop.data import FarhopError
-from farhop.models.ops import kernels, lattice_kernels
+from farhop.models.ops import kernels, lattice_backward, lattice_kernels
 
 # A blur's weights, from the centre outwards.
 Taps = tuple[float, ...]
@@ -64,7 +71,7 @@ def simplex_vertex(origin: Tensor, ranks: Tensor, remainder: int) -> Tensor:
 
 
 def lattice_filter(elevated: Tensor, values: Tensor, taps: Taps, graph_ids: Tensor | None = None) -> Tensor:
-    """K v, unnormalised. The gradient reaches the positions through the weights of both the splat and the slice."""
+    """K v, unnormalised."""
     if not values.is_cpu or torch.compiler.is_compiling():
         return plain_lattice_filter(elevated, values, taps, graph_ids)
     if graph_ids is None:
@@ -74,6 +81,41 @@ def lattice_filter(elevated: Tensor, values: Tensor, taps: Taps, graph_ids: Tens
 
 def plain_lattice_filter(elevated: Tensor, values: Tensor, taps: Taps, graph_ids: Tensor | None = None) -> Tensor:
     """By sorting, in stock torch, on any device."""
+    return _PlainFilter.apply(elevated, values, taps, graph_ids)
+
+
+def blur_variance(taps: Taps, m: int) -> float:
+    """Of the whole filter along each axis, in lattice units. Splatting and slicing add the sixth."""
+    second_moment = 2 * sum(tap * distance**2 for distance, tap in enumerate(taps)) / (2 * sum(taps) - taps[0])
+    return m**2 * (second_moment + 1 / 6)
+
+
+class _PlainFilter(torch.autograd.Function):
+    """The lattice filter by sorting. Its backward pass filters the values times each coordinate."""
+
+    @staticmethod
+    def forward(ctx: Any, elevated: Tensor, values: Tensor, taps: Taps, graph_ids: Tensor | None) -> Tensor:
+        ctx.taps, ctx.graph_ids = taps, graph_ids
+        ctx.save_for_backward(elevated, values)
+        return _filter_by_sorting(elevated, values, taps, graph_ids)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        y, values = (tensor.detach() for tensor in ctx.saved_tensors)
+        # In float64 like y, since the differences of large coordinates are taken after filtering.
+        factors = F.pad(y, (1, 0), value=1.0).unsqueeze(3)  # (H, N, 1 + m, 1)
+        v, g = values.unsqueeze(2), grad.unsqueeze(2)
+        with torch.enable_grad():
+            sent = (factors * v).requires_grad_()
+            received = _filter_by_sorting(y, sent.flatten(2), ctx.taps, ctx.graph_ids).view_as(sent)
+        (returned,) = torch.autograd.grad(received, sent, factors * g)
+        sums = (received.detach() * g + returned * v).sum(dim=3)
+        to_elevated = (sums[..., 1:] - y * sums[..., :1]) / blur_variance(ctx.taps, y.shape[2])
+        return to_elevated, returned[:, :, 0].to(values.dtype), None, None
+
+
+def _filter_by_sorting(elevated: Tensor, values: Tensor, taps: Taps, graph_ids: Tensor | None) -> Tensor:
     heads, points, m = elevated.shape
     origin, ranks, weights = enclosing_simplex(elevated)
     factors = torch.from_numpy(_code_factors(m)).to(values.device)
@@ -125,9 +167,10 @@ class _HashedFilter(torch.autograd.Function):
         lattice_kernels.build(
             elevated.detach().numpy(), graph_ids.numpy(), factors, vertices, ranks, weights, neighbours, sizes
         )
-        ctx.lattice, ctx.ranks = (vertices, weights, neighbours, sizes, np.array(taps, v.dtype)), ranks
-        ctx.grid, out = np.empty((heads, sizes.max(), v.shape[2]), v.dtype), torch.empty_like(values)
-        lattice_kernels.forward(*ctx.lattice, v, ctx.grid, np.empty_like(ctx.grid), out.numpy())
+        ctx.lattice = vertices, weights, neighbours, sizes, np.array(taps, v.dtype)
+        ctx.ranks, ctx.variance = ranks, blur_variance(taps, m)
+        grids, out = np.empty((2, heads, sizes.max(), v.shape[2]), v.dtype), torch.empty_like(values)
+        lattice_kernels.forward(*ctx.lattice, v, *grids, out.numpy())
         ctx.save_for_backward(values)
         return out
 
@@ -135,9 +178,11 @@ class _HashedFilter(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None]:
         (values,) = ctx.saved_tensors
-        to_elevated, to_values = torch.empty(ctx.ranks.shape, dtype=torch.float64), torch.empty_like(values)
+        to_elevated, to_values = torch.zeros(ctx.ranks.shape, dtype=torch.float64), torch.empty_like(values)
         arrays = (tensor.detach().numpy() for tensor in (values, grad.contiguous(), to_elevated, to_values))
         kernels.use_threads_for(values)
-        scratch = np.empty_like(ctx.grid), np.empty_like(ctx.grid)
-        lattice_kernels.backward(*ctx.lattice, ctx.ranks, ctx.grid, *scratch, *arrays)
-        return to_elevated, to_values, None, None
+        heads, _, m = ctx.ranks.shape
+        *_, sizes, taps = ctx.lattice
+        grids = (np.empty((heads, 2, sizes.max(), blocks * values.shape[2]), taps.dtype) for blocks in (1, m))
+        lattice_backward.backward(*ctx.lattice, ctx.ranks, *grids, *arrays)
+        return to_elevated.div_(ctx.variance), to_values, None, None

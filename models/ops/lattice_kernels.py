@@ -17,11 +17,11 @@ Array = np.ndarray
 # A large lattice outgrows the processor's cache, so each loop asks for what it will read this many steps later.
 LOOKAHEAD = 8
 
-_kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy")
-_part = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy")
+part = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
 
-@_kernel
+@kernel
 def build(
     elevated: Array,
     graph_ids: Array,
@@ -37,7 +37,7 @@ def build(
         sizes[head] = _connect(point_codes, factors, vertices[head], neighbours[head])
 
 
-@_kernel
+@kernel
 def forward(
     vertices: Array,
     weights: Array,
@@ -49,35 +49,10 @@ def forward(
     spare: Array,
     out: Array,
 ) -> None:
-    """Leaves the blurred lattice in `grid`, for the backward pass."""
     for head in numba.prange(len(values)):
         blurred, scratch = grid[head, : sizes[head]], spare[head, : sizes[head]]
-        _splat_and_blur(vertices[head], weights[head], neighbours[head], taps, values[head], scratch, blurred)
-        _slice(vertices[head], weights[head], blurred, out[head])
-
-
-@_kernel
-def backward(
-    vertices: Array,
-    weights: Array,
-    neighbours: Array,
-    sizes: Array,
-    taps: Array,
-    ranks: Array,
-    grid: Array,
-    grid_grad: Array,
-    spare: Array,
-    values: Array,
-    grad: Array,
-    to_elevated: Array,
-    to_values: Array,
-) -> None:
-    for head in numba.prange(len(values)):
-        # On a sparse lattice the passes do not commute, so the transpose runs them backwards.
-        back, scratch = grid_grad[head, : sizes[head]], spare[head, : sizes[head]]
-        _splat_and_blur(vertices[head], weights[head], neighbours[head, ::-1], taps, grad[head], scratch, back)
-        _slice(vertices[head], weights[head], back, to_values[head])
-        _pull(vertices[head], ranks[head], grid[head], back, values[head], grad[head], to_elevated[head])
+        splat_and_blur(vertices[head], weights[head], neighbours[head], taps, values[head], scratch, blurred)
+        slice_out(vertices[head], weights[head], blurred, out[head])
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -122,7 +97,7 @@ def _slot(table: Array, codes: Array, code: uint64) -> uint64:
     return slot
 
 
-@_part
+@part
 def _connect(point_codes: Array, factors: Array, vertices: Array, neighbours: Array) -> int:
     """Numbers the vertices and finds their neighbours. Returns their count, with vertex 0."""
     points, m = point_codes.shape
@@ -148,8 +123,8 @@ def _connect(point_codes: Array, factors: Array, vertices: Array, neighbours: Ar
     return size
 
 
-@_part
-def _splat_and_blur(
+@part
+def splat_and_blur(
     vertices: Array, weights: Array, neighbours: Array, taps: Array, values: Array, scratch: Array, out: Array
 ) -> None:
     m, channels = vertices.shape[1], values.shape[1]
@@ -180,8 +155,8 @@ def _splat_and_blur(
         grid, spare = spare, grid
 
 
-@_part
-def _slice(vertices: Array, weights: Array, grid: Array, out: Array) -> None:
+@part
+def slice_out(vertices: Array, weights: Array, grid: Array, out: Array) -> None:
     out[:] = 0
     for point in range(len(out)):
         for k in range(vertices.shape[1]):
@@ -189,22 +164,3 @@ def _slice(vertices: Array, weights: Array, grid: Array, out: Array) -> None:
             vertex, weight = uint64(vertices[point, k]), weights[point, k]
             for channel in range(out.shape[1]):
                 out[point, channel] += weight * grid[vertex, channel]
-
-
-@_part
-def _pull(vertices: Array, ranks: Array, grid: Array, back: Array, values: Array, grad: Array, out: Array) -> None:
-    """The gradient of the elevated positions. Each coordinate raises one weight and lowers the next."""
-    m = vertices.shape[1]
-    to_weights = np.empty(m + 1)
-    for point in range(len(out)):
-        for k in range(m):
-            later = vertices[min(point + LOOKAHEAD, len(out) - 1), k]
-            prefetch(grid, later)
-            prefetch(back, later)
-            vertex, total = uint64(vertices[point, k]), values.dtype.type(0)
-            for channel in range(values.shape[1]):
-                total += grad[point, channel] * grid[vertex, channel] + values[point, channel] * back[vertex, channel]
-            to_weights[k] = total
-        to_weights[m] = to_weights[0]
-        for c in range(m):
-            out[point, c] = (to_weights[m - 1 - ranks[point, c]] - to_weights[m - ranks[point, c]]) / m

@@ -1,16 +1,18 @@
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 import torch
-from helpers import assert_close
+from helpers import assert_close, random_matrix, small_dataset, trained
 
 from farhop.data import FarhopError
 from farhop.models.ops import global_means
 from farhop.models.ops.global_means import exact_means, lattice_means, lattices
 from farhop.models.ops.lattice import (
     GAUSSIAN_TAPS,
+    blur_variance,
     elevate,
     enclosing_simplex,
     gaussian_scale,
@@ -132,12 +134,37 @@ def test_the_hashed_filter_equals_the_plain_one_with_gradients(dimensions, sprea
 
 
 @both_filters
-@pytest.mark.parametrize("blur", BLURS)
-def test_gradients_match_finite_differences(apply, blur, monkeypatch):
-    monkeypatch.setattr(global_means, "lattice_filter", apply)
-    inputs = (0.6 * normal(2, 12, 3)).requires_grad_(), normal(2, 12, 2).requires_grad_()
-    assert torch.autograd.gradcheck(lambda p, v: lattice_means(p, v, blur), inputs, eps=1e-7, atol=1e-7, rtol=1e-5)
-    assert torch.autograd.grad(lattice_means(*inputs, blur).square().sum(), inputs[0])[0].abs().mean() > 0.01
+@pytest.mark.parametrize("taps", [GAUSSIAN_TAPS, WIDE_TAPS])
+def test_the_positions_gradient_is_a_gaussians_with_the_filters_weights(apply, taps):
+    y, values, grad = lifted(normal(40, 3)).requires_grad_(), normal(40, 2), normal(40, 2, seed=1)
+    pairs = torch.from_numpy(filter_matrix(y.detach(), taps)) * (grad @ values.T)
+    squared_distances = (y.unsqueeze(0) - y.unsqueeze(1)).square().sum(dim=2)
+    expected = -(pairs * squared_distances).sum() / (2 * blur_variance(taps, 4))
+    found = (apply(y[None], values[None], taps)[0] * grad).sum()
+    assert_close(*(torch.autograd.grad(each, y)[0] for each in (found, expected)), 1e-12)
+
+
+@pytest.mark.parametrize(("spread", "least"), [(0.5, 0.97), (1, 0.97), (3, 0.9), (10, 0.7)])
+def test_the_positions_gradient_points_where_the_exact_filters_does(spread, least):
+    points = normal(1, 1000, 4)
+    values, target = ((points @ normal(4, 4, seed=seed) / 2).sin() for seed in (1, 2))
+    positions, values = (spread * points).requires_grad_(), values + 0.3 * normal(1, 4, 1000).mT
+    found, exact = (
+        torch.autograd.grad((means - target).square().sum(), positions)[0].flatten()
+        for means in (lattice_means(positions, values, "mixture"), exact_means(positions, values))
+    )
+    assert torch.cosine_similarity(found, exact, dim=0) > least
+    assert 0.6 < found.norm() / exact.norm() < 1.2
+
+
+def test_a_rounding_error_does_not_grow_in_training():
+    """On generated words. The filter's literal derivative lets it grow to about 0.01."""
+    words = (np.random.default_rng(0).random((180, 300)) < 0.2).astype(np.float32)
+    dataset = replace(small_dataset(180), features=words)
+    rounded = replace(dataset, features=words * (1 + 1e-7 * random_matrix(180, 300)))
+    settings = "model=phgcn", "model.heads=1", "model.hidden=32", "train.epochs=10"
+    one, other = (trained(each, *settings)[1][-1]["loss"] for each in (dataset, rounded))
+    assert one == pytest.approx(other, abs=1e-4)
 
 
 @pytest.mark.parametrize("blur", [*BLURS, "exact"])
