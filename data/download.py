@@ -3,17 +3,17 @@
 Nothing here prompts, and nothing replaces or deletes a file that was already in place.
 """
 
+import hashlib
 import shutil
 import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-import pooch
-
-from farhop.data.errors import FarhopError, size_text
-from farhop.data.progress import Bar, progress, say
+from farhop.data.arrays import PIECE_BYTES
+from farhop.data.errors import FarhopError
+from farhop.data.progress import progress
+from farhop.data.transfer import transfer
 from farhop.data.workspace import Workspace
 
 
@@ -42,7 +42,7 @@ def fetch_files(name: str, base_url: str, sha256: Mapping[str, str], workspace: 
             with workspace.cache.lock(f"download-{name}"):
                 if not path.exists():
                     _download(url, path, expected, workspace)
-        elif pooch.file_hash(path) != expected:
+        elif sha256_of(path) != expected:
             raise FarhopError(f"{path} is not the published file. Move it away to download it again.")
     return folder
 
@@ -82,49 +82,24 @@ def _unpack(archive: Path, root: str, folder: Path, workspace: Workspace) -> Non
 
 
 def _download(url: str, path: Path, sha256: str | None, workspace: Workspace) -> None:
-    def transfer(url: str, temporary: str, _pooch: Any) -> None:
-        with progress(f"Downloading {path.name}", None) as bar:
-            pooch.HTTPDownloader(progressbar=_Meter(bar, url, workspace), chunk_size=2**20)(url, temporary, None)
-        if path.suffix == ".zip" and not zipfile.is_zipfile(temporary):
-            raise ValueError("not a zip archive")
-
-    pooch.get_logger().setLevel("WARNING")
-    by_hand = f"Try again, or fetch it elsewhere and save it as {path}"
+    partial, by_hand = path.with_name(f"{path.name}.partial"), f"or fetch it elsewhere and save it as {path}"
     try:
-        # pooch writes under a temporary name, checks the hash and only then renames.
-        pooch.retrieve(url, sha256, path.name, path.parent, downloader=transfer)
+        transfer(url, partial, workspace)
     except OSError as error:
         cause = error.strerror or getattr(error, "response", None)
+        again = "Try again, which goes on from what has arrived," if partial.exists() else "Try again,"
         raise FarhopError(
-            f"Could not download {url} ({type(error).__name__ if cause is None else cause}). {by_hand}"
+            f"Could not download {url} ({type(error).__name__ if cause is None else cause}). {again} {by_hand}"
         ) from error
-    except ValueError as error:
-        raise FarhopError(f"{url} did not deliver the published file. {by_hand}") from error
+    if (sha256 and sha256_of(partial) != sha256) or (path.suffix == ".zip" and not zipfile.is_zipfile(partial)):
+        partial.unlink()
+        raise FarhopError(f"{url} did not deliver the published file. Try again, {by_hand}")
+    partial.replace(path)
 
 
-class _Meter:
-    """The progress bar that pooch expects. It learns the size before any data is read."""
-
-    def __init__(self, bar: Bar, url: str, workspace: Workspace) -> None:
-        self._bar, self._url, self._workspace = bar, url, workspace
-
-    @property
-    def total(self) -> float | None:
-        return self._bar.total
-
-    @total.setter
-    def total(self, size: int) -> None:
-        if size > self._workspace.max_download:
-            raise FarhopError(f"{self._url} is {size_text(size)}. Allow it with max_download_gb={size // 2**30 + 1}.")
-        self._workspace.cache.require_space(size, f"Downloading {self._url}")
-        say(f"Downloading {self._url} ({size_text(size)})")
-        self._bar.total = size or None
-
-    def update(self, size: int) -> None:
-        self._bar.advance(size)
-
-    def reset(self) -> None:
-        self._bar.done = 0
-
-    def close(self) -> None:
-        """The bar closes with the `with` block that opened it."""
+def sha256_of(path: Path) -> str:
+    content = hashlib.sha256()
+    with path.open("rb") as file:
+        while piece := file.read(PIECE_BYTES):
+            content.update(piece)
+    return content.hexdigest()

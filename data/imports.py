@@ -21,6 +21,7 @@ def import_dgl() -> ModuleType:
         return _import_quietly("dgl")
     except (ImportError, OSError, RuntimeError) as error:
         working = "2.1.0" if sys.version_info >= (3, 12) else "1.1.3"
+        working = "2.2.1" if sys.platform == "win32" else working
         raise FarhopError(
             f"DGL does not import ({error}). This pair works: pip install torch==2.13.0 dgl=={working}"
         ) from error

@@ -81,7 +81,8 @@ def metadata_of(name: str, typed: bool = False) -> dict[str, str]:
     readable = [key for key in table if table[key]["is hetero"] == str(typed) and table[key]["num tasks"] == "1"]
     if name not in readable:
         raise FarhopError(f"farhop reads no OGB dataset named {name}. {suggest(name, readable)}")
-    return dict(table[name])
+    # Its addresses are plain http, and the same server answers over https.
+    return {**table[name], "url": table[name]["url"].replace("http://", "https://")}
 
 
 def csv_table(path: Path, rows: int, columns: int, dtype: type) -> NumberTable:

@@ -4,13 +4,15 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from importlib import metadata
 
 import numpy as np
-import pooch
 import pytest
 from helpers import compose, load, small_dataset
+from packaging.requirements import Requirement
 
 from farhop.data import FarhopError, Graph
+from farhop.data.download import sha256_of
 
 
 @pytest.mark.parametrize(
@@ -30,7 +32,7 @@ def test_planetoid_has_the_published_sizes(name, shape, classes, arcs, train, un
     edges = dataset.graph.edges[np.isin(dataset.graph.edges[:, 0], dataset.test)]
     assert np.mean(dataset.labels[edges[:, 0]] == dataset.labels[edges[:, 1]]) > 0.7
     for part, digest in compose(f"dataset={name}")["dataset"]["sha256"].items():
-        assert pooch.file_hash(mirror / name / f"ind.{name}.{part.replace('_', '.')}") == digest
+        assert sha256_of(mirror / name / f"ind.{name}.{part.replace('_', '.')}") == digest
 
 
 @pytest.mark.parametrize("part", ["allx", "ally", "tx", "ty", "y", "graph", "test.index"])
@@ -120,3 +122,10 @@ def test_a_broken_dgl_names_a_pair_that_works(tmp_path):
     script = "from farhop.data import import_dgl; import_dgl()"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path)
     assert "cannot open shared object file). This pair works: pip install torch==" in done.stderr
+
+
+@pytest.mark.parametrize("python", ["3.10", "3.11", "3.12"])
+def test_windows_may_install_the_dgl_that_has_its_wheels(python):
+    machine = {"sys_platform": "win32", "python_version": python}
+    needs = [Requirement(line) for line in metadata.requires("farhop") if line.startswith("dgl")]
+    assert [need.specifier.contains("2.2.1") for need in needs if need.marker.evaluate(machine)] == [True]

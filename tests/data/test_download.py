@@ -1,28 +1,51 @@
 import hashlib
+import random
+import re
 import shutil
 import threading
 from dataclasses import replace
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from helpers import small_dataset, write_ogb
 
 from farhop.data import FarhopError
 from farhop.data.download import fetch_archive, fetch_files
-from farhop.data.loaders import ogb
+from farhop.data.loaders import ogb, ogb_files
+from farhop.runner.config import catalog
 
-CONTENT = b"published bytes" * 1000
+CONTENT = random.Random(0).randbytes(2**21)
 HASHES = {"file.bin": hashlib.sha256(CONTENT).hexdigest()}
 
 
-class Handler(SimpleHTTPRequestHandler):
-    def copyfile(self, source, outputfile):
-        self.server.requests += 1
-        outputfile.write(source.read(self.server.cut_after))
+class Handler(BaseHTTPRequestHandler):
+    """Serves a folder as RFC 9110 says, with ranges. It cuts each answer short after `cut_after` bytes."""
+
+    def do_GET(self):
+        server, path = self.server, self.server.folder / self.path.lstrip("/")
+        server.requests += 1
+        if server.errors or not path.exists():
+            return self.send_error(server.errors.pop() if server.errors else 404)
+        content = path.read_bytes()
+        tag = f'"{hashlib.sha256(content).hexdigest()}"'
+        is_range = server.has_ranges and "Range" in self.headers and self.headers.get("If-Range", tag) == tag
+        start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) if is_range else 0
+        self.send_response(206 if is_range else 200)
+        self.send_header("ETag", tag)
+        self.send_header("Content-Length", len(content) - start)
+        if is_range:
+            self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
+        self.end_headers()
+        server.sent += self.wfile.write(content[start:][: server.cut_after])
+        server.after_request()
 
     def log_message(self, *_):
         pass
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr("farhop.data.transfer.RETRY_SECONDS", (0, 0, 0))
 
 
 @pytest.fixture
@@ -31,9 +54,10 @@ def server(tmp_path):
     (served / "file.bin").write_bytes(CONTENT)
     write_ogb(served, "ogbn-arxiv", small_dataset()).rename(served / "arxiv")
     shutil.make_archive(served / "arxiv", "zip", served, "arxiv")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.folder, server.url = served, f"http://127.0.0.1:{server.server_port}"
-        server.requests, server.cut_after = 0, -1
+        server.requests, server.sent, server.cut_after, server.errors = 0, 0, None, []
+        server.has_ranges, server.after_request = True, lambda: None
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -47,7 +71,7 @@ def test_a_file_is_downloaded_once_and_its_size_is_stated(server, workspace, cap
     for _ in range(2):
         assert (fetch_files("set", server.url, HASHES, workspace) / "file.bin").read_bytes() == CONTENT
     assert server.requests == 1
-    assert "file.bin (0.0 MiB)" in capsys.readouterr().err
+    assert "file.bin (2.0 MiB)" in capsys.readouterr().err
 
 
 def test_an_ogb_archive_is_downloaded_unpacked_and_read(server, workspace):
@@ -66,13 +90,38 @@ def test_a_wrong_download_is_not_kept(server, workspace):
     assert not downloaded(workspace)
 
 
-def test_a_broken_connection_can_be_retried(server, workspace):
-    server.cut_after = 500
-    with pytest.raises(FarhopError, match="Try again"):
-        fetch_archive("ogbn_arxiv", f"{server.url}/arxiv.zip", workspace)
-    assert not downloaded(workspace)
-    server.cut_after = -1
-    assert (fetch_archive("ogbn_arxiv", f"{server.url}/arxiv.zip", workspace) / "raw").is_dir()
+@pytest.mark.parametrize("share", [0.95, 0.1])
+def test_a_download_that_is_cut_goes_on_by_itself(share, server, workspace):
+    server.cut_after, server.errors = int(share * len(CONTENT)), [503, 429]
+    assert (fetch_files("set", server.url, HASHES, workspace) / "file.bin").read_bytes() == CONTENT
+    assert server.sent < 1.15 * len(CONTENT)
+    assert downloaded(workspace) == ["file.bin"]
+
+
+@pytest.mark.parametrize(("then", "most_sent"), [("the same", 1.1), ("another file", 2), ("no ranges", 2)])
+def test_the_next_command_goes_on_from_a_partial_file(then, most_sent, server, workspace):
+    if then == "another file":
+        (server.folder / "file.bin").write_bytes(CONTENT[::-1])
+    server.cut_after, server.after_request = len(CONTENT) * 95 // 100, lambda: server.errors.extend([503] * 9)
+    with pytest.raises(FarhopError, match="goes on from what has arrived"):
+        fetch_files("set", server.url, HASHES, workspace)
+    (server.folder / "file.bin").write_bytes(CONTENT)
+    server.cut_after, server.errors, server.has_ranges = None, [], then != "no ranges"
+    assert (fetch_files("set", server.url, HASHES, workspace) / "file.bin").read_bytes() == CONTENT
+    assert server.sent < most_sent * len(CONTENT)
+
+
+def test_a_server_that_never_gets_further_is_given_up(server, workspace):
+    server.cut_after, server.has_ranges = 2**20, False
+    with pytest.raises(FarhopError, match="Could not download"):
+        fetch_files("set", server.url, HASHES, workspace)
+    assert server.requests == 5
+
+
+def test_every_built_in_address_is_https():
+    addresses = [ogb_files.metadata_of(f"ogbn-{name}")["url"] for name in ("arxiv", "products", "papers100M")]
+    addresses += re.findall(r"\w+://\S+", "".join(path.read_text() for path in catalog.BUILT_IN.glob("dataset/*")))
+    assert {address.partition(":")[0] for address in addresses} == {"https"}
 
 
 def test_without_a_server_the_error_says_which_file_goes_where(server, workspace):
