@@ -39,6 +39,28 @@ class StoredArray(np.memmap):
     content_hash: str | None = None
 
 
+class ComputedArray(np.ndarray):
+    """A read-only array whose last digits depend on the machine. Its slices and copies carry no `source`."""
+
+    source: str | None = None
+
+
+def computed(array: np.ndarray, *sources: Any) -> np.ndarray:
+    """`array`, named from now on by the data and settings that it was computed from."""
+    named: Any = array if isinstance(array, StoredArray) else array.view(ComputedArray)
+    named.source, named.flags.writeable = key_of("computed", *sources), False
+    return named
+
+
+def is_computed(array: np.ndarray | None) -> bool:
+    return getattr(array, "source", None) is not None
+
+
+def portable_name(array: np.ndarray | None) -> str | None:
+    """The same on every machine. Runs are named by this, and cache entries by their `fingerprint`."""
+    return getattr(array, "source", None) or fingerprint(array)
+
+
 def placeholder(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """Zeros that take no memory, standing in for an array of which only the size is known yet."""
     zeros = np.broadcast_to(np.zeros((), dtype), shape).view(StoredArray)
@@ -55,7 +77,11 @@ def fingerprint(array: np.ndarray | None) -> str | None:
         return None
     if isinstance(array, StoredArray) and array.content_hash:
         return array.content_hash
-    content = ContentHash(array.shape, array.dtype)
+    return content_hash(array, array.shape)
+
+
+def content_hash(array: np.ndarray, shape: tuple[int, ...]) -> str:
+    content = ContentHash(shape, array.dtype)
     for rows in row_spans(len(array), array[:1].size):
         content.add(array[rows])
     return content.digest()

@@ -9,9 +9,10 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -19,13 +20,17 @@ import xxhash
 from filelock import FileLock, Timeout
 from numpy.typing import DTypeLike
 
-from farhop.data.arrays import PIECE_BYTES, ContentHash, StoredArray, fingerprint, key_of, row_spans
+from farhop.data.arrays import PIECE_BYTES, ContentHash, StoredArray, content_hash, fingerprint, key_of, row_spans
 from farhop.data.errors import FarhopError, size_text
 from farhop.data.progress import say
 
 FORMAT = 1
 PARTIAL = ".partial"
+VERIFIED = "verified"
 REHASH_BELOW_BYTES = 64 * 2**20
+
+# Whether an entry was whole, by its folder and its stamps.
+_verdicts: dict[tuple[Path, str], bool] = {}
 
 
 class ArrayWriter:
@@ -99,13 +104,18 @@ class Cache:
         self._entries = root / f"derived-v{FORMAT}"
 
     def has(self, name: str) -> bool:
-        """Whether the entry is there and whole. One cut short by a copy counts as absent, and is rebuilt."""
+        """Whether the entry is there and undamaged. Any other counts as absent, and is rebuilt.
+
+        Its arrays are hashed again whenever a file has been touched or copied since they were last found whole.
+        """
         folder = self._entries / name
         try:
-            arrays = self._record(name)["arrays"]
-            return all((folder / f"{key}.npy").stat().st_size == arrays[key]["bytes"] for key in arrays)
-        except (FileNotFoundError, ValueError):
+            stamps = _stamps(folder)
+        except FileNotFoundError:
             return False
+        if (folder, stamps) not in _verdicts:
+            _verdicts[folder, stamps] = _was_verified(folder, stamps) or self._verify(name, stamps)
+        return _verdicts[folder, stamps]
 
     def read(self, name: str) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {}
@@ -114,15 +124,6 @@ class Cache:
             stored.content_hash = about["hash"]
             arrays[key] = stored
         return arrays
-
-    def is_intact(self, name: str) -> bool:
-        """Whether the entry's arrays still have the hashes they were written with."""
-        try:
-            return self.has(name) and all(
-                fingerprint(a) == fingerprint(np.asarray(a)) for a in self.read(name).values()
-            )
-        except ValueError:
-            return False
 
     def fetch(self, name: str, description: str, build: Callable[[EntryWriter], None]) -> dict[str, np.ndarray]:
         """Read an entry, building it first unless this job or another has done so."""
@@ -134,12 +135,12 @@ class Cache:
         return self.read(name)
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
+    def lock(self, name: str, work: str | None = None) -> Iterator[None]:
         lock = self._lock(name)
         try:
             lock.acquire(timeout=2)
         except Timeout:
-            say(f"Waiting for another job that is preparing {name}")
+            say(f"Waiting for another job that is {work or f'preparing {name}'}")
             lock.acquire()
         try:
             yield
@@ -150,8 +151,8 @@ class Cache:
     def write(self, name: str, description: str, durable: bool = True) -> Iterator[EntryWriter]:
         """The caller holds the family's lock.
 
-        An entry that is not `durable` does not wait for the disk. After a power cut it may hold anything, so
-        another process must ask `is_intact` before using it.
+        An entry that is not `durable` does not wait for the disk. After a power cut it may hold anything, so `has`
+        hashes it.
         """
         entry = EntryWriter(self._entries / f"{name}{PARTIAL}", durable)
         self.remove(entry.folder.name)
@@ -160,6 +161,8 @@ class Cache:
             yield entry
             record = {"format": FORMAT, "description": description, "arrays": entry.arrays}
             (entry.folder / "entry.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
+            if durable:
+                _mark_verified(entry.folder, _stamps(entry.folder))
             self.remove(name)
             entry.folder.rename(self._entries / name)
         except OSError as error:
@@ -224,12 +227,46 @@ class Cache:
 
         return self.fetch(f"hash-{identity}", f"the hash of {path.name}", build)["hash"].tobytes().hex()
 
+    def _verify(self, name: str, stamps: str) -> bool:
+        try:
+            is_whole = all(map(_has_its_hash, self.read(name).values()))
+        except (FileNotFoundError, EOFError, ValueError, KeyError, TypeError, AttributeError, TokenError):
+            is_whole = False
+        if is_whole:
+            _mark_verified(self._entries / name, stamps)
+        elif (self._entries / name).exists():
+            say(f"The cache entry {name} is damaged, so it is computed again.")
+        return is_whole
+
     def _record(self, name: str) -> dict[str, Any]:
         return json.loads((self._entries / name / "entry.json").read_text(encoding="utf-8"))
 
     def _lock(self, name: str) -> FileLock:
         (self.root / "locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.root / "locks" / name.split(".")[0])
+
+
+def _stamps(folder: Path) -> str:
+    """Changes with any write to the entry's files. No program can set a file's ctime back."""
+    stats = {path.name: path.stat() for path in [folder / "entry.json", *folder.glob("*.npy")]}
+    return key_of({name: (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats.items()})
+
+
+def _was_verified(folder: Path, stamps: str) -> bool:
+    with suppress(OSError):
+        return (folder / VERIFIED).read_bytes() == stamps.encode()
+    return False
+
+
+def _mark_verified(folder: Path, stamps: str) -> None:
+    with suppress(OSError):  # A read-only cache is hashed once by each process.
+        (folder / VERIFIED).write_bytes(stamps.encode())
+
+
+def _has_its_hash(array: np.ndarray) -> bool:
+    # A vector may have been hashed before its length was known.
+    shapes = [array.shape, (-1,)] if array.ndim == 1 else [array.shape]
+    return any(content_hash(array, shape) == fingerprint(array) for shape in shapes)
 
 
 def _hash_file(path: Path) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from farhop.data.arrays import StoredArray, fingerprint, key_of, text_keys
+from farhop.data.arrays import StoredArray, fingerprint, is_computed, key_of, portable_name, text_keys
 from farhop.data.errors import FarhopError, suggest
 from farhop.data.graph import Graph, check_node_ids
 from farhop.data.targets import MULTI_LABEL, SINGLE_LABEL, UNLABELLED, MetricName, TargetType, checked_labels
@@ -91,7 +91,7 @@ class Dataset:
             if features.ndim != 2 or len(features) != nodes or not features.size:
                 raise FarhopError(f"{nodes:,} nodes need features of shape ({nodes}, F), not {features.shape}.")
             check_finite(features, "The feature matrix")
-            object.__setattr__(self, "features", features)
+            object.__setattr__(self, "features", self.features if is_computed(self.features) else features)
         if not isinstance(self.labels, StoredArray):
             object.__setattr__(self, "labels", checked_labels(np.asarray(self.labels), nodes, self.num_classes))
         if self.is_labelled(slice(self.graph.num_classified, None)).any():
@@ -144,12 +144,19 @@ class Dataset:
 
     @cached_property
     def key(self) -> str:
-        arrays = [self.features, self.labels, self.train, self.valid, self.test]
+        return self._key_with(portable_name(self.features))
+
+    def is_known_as(self, key: str | None) -> bool:
+        """Whether a run's stored key is this dataset's. Some runs named computed features by their floats."""
+        return key == self.key or (is_computed(self.features) and key == self._key_with(fingerprint(self.features)))
+
+    def _key_with(self, features: str | None) -> str:
+        arrays = [self.labels, self.train, self.valid, self.test]
         arrays += [] if self.graph_ids is None else [self.graph_ids]
         # A run's files hold these too, so a renamed node must not find the old run finished.
         names = [self.node_ids and fingerprint(self._id_keys), self.class_names, self.encoding and self.encoding.text]
         names = names if any(names) else []
-        return key_of(self.graph.key, int(self.num_classes), self.ogb_name, *map(fingerprint, arrays), *names)
+        return key_of(self.graph.key, int(self.num_classes), self.ogb_name, features, *map(fingerprint, arrays), *names)
 
     @cached_property
     def _id_keys(self) -> np.ndarray:

@@ -36,7 +36,19 @@ def summary(dataset: Dataset) -> list[str]:
     ]
     if compared:
         lines.insert(2, f"homophily {alike / compared:.2f}, where chance would give {shares @ shares:.2f}")
+    if kind.has_one_class and len(unseen := _unseen_classes(dataset)):
+        listed = ", ".join(str(names[index]) for index in unseen[:LISTED_CLASSES])
+        more = f" and {len(unseen) - LISTED_CLASSES:,} more" if len(unseen) > LISTED_CLASSES else ""
+        lines.append(
+            f"Warning: no training node has the class {listed}{more}, which validation or test nodes have. "
+            "No model can predict it."
+        )
     return lines
+
+
+def _unseen_classes(dataset: Dataset) -> np.ndarray:
+    held_out = np.concatenate([dataset.labels[dataset.valid], dataset.labels[dataset.test]])
+    return np.setdiff1d(held_out, dataset.labels[dataset.train])
 
 
 def marked(name: str, is_generated: bool) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.arrays import computed, fingerprint, key_of, portable_name, row_spans
 from farhop.data.cache import EntryWriter
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
@@ -50,9 +50,11 @@ def with_appended(dataset: Dataset, kinds: Sequence[Appended], workspace: Worksp
             for rows in row_spans(*shape):
                 writer.append(np.hstack([part[rows] for part in parts]))
 
-    name = f"appended-{key_of(graph.key, fingerprint(own), sorted(set(kinds)), DIFFUSION_STEPS, EIGENVECTORS)}"
+    settings = sorted(set(kinds)), DIFFUSION_STEPS, EIGENVECTORS
+    name = f"appended-{key_of(graph.key, fingerprint(own), *settings)}"
     description = f"the features of {shape[0]:,} nodes, with {' and '.join(kinds)} columns"
-    return replace(dataset, features=workspace.cache.fetch(name, description, build)["rows"], features_see_edges=True)
+    rows = computed(workspace.cache.fetch(name, description, build)["rows"], graph.key, portable_name(own), *settings)
+    return replace(dataset, features=rows, features_see_edges=True)
 
 
 def diffused(graph: Graph, features: np.ndarray, workspace: Workspace) -> np.ndarray:

@@ -1,14 +1,14 @@
 """One feature matrix for a typed graph, some of whose types have no features or narrower ones."""
 
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 import torch
 
-from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.arrays import computed, fingerprint, is_computed, key_of, portable_name, row_spans
 from farhop.data.cache import EntryWriter
 from farhop.data.dataset import check_finite
 from farhop.data.errors import FarhopError
@@ -42,9 +42,15 @@ def joined(graph: Graph, given: Features, missing: list[str], fill: Fill, worksp
                 for rows in row_spans(*known[name].shape):
                     writer.append(known[name][rows])
 
-    contents = {name: fingerprint(matrix) for name, matrix in given.items()}
-    name = f"typed-features-{key_of(graph.key, contents, learnt and [fill.method, fill.embedding.model_dump()])}"
-    return workspace.cache.fetch(name, f"the features of {len(node_spans)} node types", build)["rows"]
+    def key(name_of: Callable[[np.ndarray], str | None]) -> str:
+        contents = {name: name_of(matrix) for name, matrix in given.items()}
+        return key_of(graph.key, contents, learnt and [fill.method, fill.embedding.model_dump()])
+
+    description = f"the features of {len(node_spans)} node types"
+    rows = workspace.cache.fetch(f"typed-features-{key(fingerprint)}", description, build)["rows"]
+    # Neighbours' means are sums in a fixed order, which every machine rounds alike.
+    is_exact = not learnt and all(matrix.shape[1] == width and not is_computed(matrix) for matrix in given.values())
+    return rows if is_exact else computed(rows, key(portable_name))
 
 
 def _widened(name: str, matrix: np.ndarray, width: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.arrays import computed, fingerprint, key_of, row_spans
 from farhop.data.cache import EntryWriter
 from farhop.data.graph import Graph
 from farhop.data.progress import progress
@@ -44,7 +44,8 @@ def structural_features(graph: Graph, keys: np.ndarray, workspace: Workspace) ->
                 writer.append(np.hstack([white / lengths * WIDTH**0.5, log_degrees[rows]]))
 
     name = f"structural-{key_of(graph.key, fingerprint(keys), WIDTH, HOPS)}"
-    return workspace.cache.fetch(name, f"structural features of {graph.num_nodes:,} nodes", build)["rows"]
+    description = f"structural features of {graph.num_nodes:,} nodes"
+    return computed(workspace.cache.fetch(name, description, build)["rows"], name)
 
 
 def _spread(walk: Propagator, keys: np.ndarray, damping: np.ndarray) -> np.ndarray:

@@ -112,7 +112,7 @@ class FeatureHops:
         def frontier(hop: int) -> str:
             return f"{self._family}.frontier-{plan}-{hop}"
 
-        resumable = [hop for hop in range(1, first) if self._cache.is_intact(frontier(hop))]
+        resumable = [hop for hop in range(1, first) if self._cache.has(frontier(hop))]
         in_working_order = bool(resumable) and not self._stored_whole
         if in_working_order:
             start = resumable[-1]

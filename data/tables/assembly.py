@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from farhop.data.arrays import text_keys
+from farhop.data.arrays import computed, portable_name, text_keys
 from farhop.data.dataset import Dataset, Encoding
 from farhop.data.errors import FarhopError
 from farhop.data.features.fill_settings import Fill
@@ -16,7 +16,7 @@ from farhop.data.features.structural import STRUCTURAL, structural_features
 from farhop.data.graph import Graph
 from farhop.data.progress import say
 from farhop.data.tables.encoders import Sentences
-from farhop.data.tables.features import Features, Fitted, joined
+from farhop.data.tables.features import Features, Fitted, joined, side_by_side
 from farhop.data.tables.labels import LabelColumn, label_column
 from farhop.data.tables.nodes import NodeIndex
 from farhop.data.tables.settings import CellSettings
@@ -95,7 +95,8 @@ def assemble(
     if is_structural:
         structure = structural_features(graph, text_keys(ids), workspace)
         for name, rows in graph.schema.node_spans.items() if graph.schema else [(first, slice(None))]:
-            matrices[name] = np.hstack([matrices[name], structure[rows]]) if name in matrices else structure[rows]
+            own = computed(np.asarray(structure[rows]), portable_name(structure), name)
+            matrices[name] = side_by_side([matrices[name], own]) if name in matrices else own
     stored = stored or Stored(
         id=table.keys[nodes.own_columns[0]],
         label=table.keys[str(label)],

@@ -1,5 +1,6 @@
 """One column as features. Each encoder is fitted without any label, and is plain data that a run can store."""
 
+import math
 from functools import partial
 from typing import Annotated, Literal, TypeAlias
 
@@ -8,7 +9,7 @@ import polars as pl
 import scipy.sparse
 from pydantic import BaseModel, Field
 
-from farhop.data.arrays import fingerprint, key_of
+from farhop.data.arrays import computed, fingerprint, key_of
 from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError, missing_extra
 from farhop.data.tables.cells import Cells
@@ -101,8 +102,10 @@ class Words(BaseModel):
     def fit(cells: Cells, name: str) -> "Words":
         words = _words(cells, name).list.unique().explode().drop_nulls().alias("word").value_counts()
         words = words.filter(pl.col("count") > 1).sort(["count", "word"], descending=[True, False]).head(MOST_WORDS)
-        weights = 1 + np.log((1 + cells.table.height) / (1 + words["count"].to_numpy()))
-        return Words(weights=dict(zip(words["word"], weights.tolist(), strict=True)))
+        # The last digit of NumPy's logarithm depends on the processor, and would rename the runs.
+        return Words(
+            weights={word: 1 + math.log((1 + cells.table.height) / (1 + count)) for word, count in words.rows()}
+        )
 
     def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
         words = _words(cells, name).to_frame("word").with_row_index("row").explode("word")
@@ -125,7 +128,7 @@ class Sentences(BaseModel):
         texts = _texts(cells, name).fill_null("").to_list()
         content = fingerprint(np.frombuffer("\0".join(texts).encode(), np.uint8))
         entry, description = f"sentences-{key_of(self.model, content)}", f"{self.model} on the column {name}"
-        return workspace.cache.fetch(entry, description, partial(self._embed, texts))["rows"]
+        return computed(workspace.cache.fetch(entry, description, partial(self._embed, texts))["rows"], entry)
 
     def _embed(self, texts: list[str], entry: EntryWriter) -> None:
         try:

@@ -9,7 +9,7 @@ import polars as pl
 import scipy.sparse
 from pydantic import BaseModel
 
-from farhop.data.arrays import fingerprint, key_of
+from farhop.data.arrays import computed, fingerprint, is_computed, key_of, portable_name
 from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError
 from farhop.data.features.files import feature_file, read_indices, read_matrix
@@ -114,8 +114,8 @@ class Features:
             entry.save("columns", randomized_svd(sparse, width, n_iter=4, random_state=0)[2].T.astype(np.float16))
 
         say(f"Compressing {sparse.shape[1]:,} sparse columns to {width:,}. dataset.max_columns=null keeps them all.")
-        name = key_of(sparse.shape, width, *map(fingerprint, (sparse.data, sparse.indices, sparse.indptr)))
-        return np.array(self._workspace.cache.fetch(f"projection-{name}", "a truncated SVD", build)["columns"])
+        name = f"projection-{_svd_key(sparse, width)}"
+        return np.array(self._workspace.cache.fetch(name, "a truncated SVD", build)["columns"])
 
     def warn_of_leaks(self, fitted: Fitted, labels: np.ndarray) -> None:
         if labels.ndim > 1:
@@ -180,8 +180,21 @@ class Features:
 def joined(
     dense: list[np.ndarray], sparse: scipy.sparse.csr_array | None, projection: np.ndarray | None, workspace: Workspace
 ) -> np.ndarray | None:
+    blocks = dense
     if sparse is not None:
         width = (sparse if projection is None else projection).shape[1] + sum(block.shape[1] for block in dense)
         workspace.require_memory(8 * sparse.shape[0] * width, "The feature matrix", "lower dataset.max_columns")
-        dense = [*dense, sparse.toarray() if projection is None else sparse @ projection.astype(np.float32)]
-    return np.concatenate(dense, axis=1) if sum(block.shape[1] for block in dense) else None
+        if projection is None:
+            blocks = [*dense, sparse.toarray()]
+        else:
+            blocks = [*dense, computed(sparse @ projection.astype(np.float32), _svd_key(sparse, projection.shape[1]))]
+    return side_by_side(blocks) if sum(block.shape[1] for block in blocks) else None
+
+
+def side_by_side(blocks: list[np.ndarray]) -> np.ndarray:
+    matrix = np.concatenate([np.asarray(block) for block in blocks], axis=1)
+    return computed(matrix, *map(portable_name, blocks)) if any(map(is_computed, blocks)) else matrix
+
+
+def _svd_key(sparse: scipy.sparse.csr_array, width: int) -> str:
+    return key_of(sparse.shape, width, *map(fingerprint, (sparse.data, sparse.indices, sparse.indptr)))

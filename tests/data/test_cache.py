@@ -1,0 +1,56 @@
+"""A damaged cache entry is noticed and rebuilt."""
+
+import os
+import shutil
+
+import pytest
+from helpers import outcomes, small_dataset, write_ogb
+
+from farhop.data import cache
+
+RUN = ("dataset=ogbn-arxiv", "~tuned", "mirror=mirror", "model.hops=2", "model.labels=published", "auto.tries=1")
+RUN += ("+dataset.append=[diffusion]", "features.scaling=standard", "train.epochs=3")
+
+
+def second_half_zeroed(data):
+    return data[: len(data) // 2].ljust(len(data), b"\0")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [
+        ("hops-*/rows.npy", second_half_zeroed),
+        ("*/*.npy", lambda data: data[:-1] + bytes([data[-1] ^ 1])),
+        ("*/*.npy", lambda data: data[:20] + b"(" * 20 + data[40:]),
+        ("*/*.npy", lambda data: b""),
+        ("*/entry.json", second_half_zeroed),
+        ("*/entry.json", lambda data: b"[]"),
+    ],
+)
+def test_damage_changes_no_result(pattern, damage, farhop, tmp_path):
+    write_ogb(tmp_path / "mirror", "ogbn-arxiv", small_dataset())
+    whole = farhop(*RUN, "cache=cache")
+    paths = list(tmp_path.glob(f"cache/derived-v1/{pattern}"))
+    assert paths, whole.err
+    for path in paths:
+        before = path.stat()
+        path.write_bytes(damage(path.read_bytes()))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert farhop("task=cache", "cache=cache").code == 0
+    again = farhop(*RUN, "cache=cache")
+    assert (again.code, outcomes(again.output)) == (0, outcomes(whole.output))
+    assert "damaged" not in farhop(*RUN, "cache=cache").err
+
+
+def test_an_entry_is_hashed_once_after_a_copy_and_not_otherwise(farhop, tmp_path, monkeypatch):
+    write_ogb(tmp_path / "mirror", "ogbn-arxiv", small_dataset())
+    farhop(*RUN, "cache=cache")
+    shutil.copytree(tmp_path / "cache", tmp_path / "copy")
+    hashed, check = [], cache._has_its_hash
+    monkeypatch.setattr(cache, "_has_its_hash", lambda array: hashed.append(1) or check(array))
+    for name, expected in [("cache", False), ("copy", True), ("copy", False)]:
+        # As in a new process.
+        cache._verdicts.clear()
+        hashed.clear()
+        assert "damaged" not in farhop(*RUN, f"cache={name}").err
+        assert bool(hashed) == expected
