@@ -42,6 +42,12 @@ def full_precision(x: Tensor) -> Tensor:
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
+def over_arcs(operation: str, graph: Any, *tensors: Tensor) -> Tensor:
+    """One of `dgl.ops`, in float32 at least. Under CUDA's autocast, DGL would cast its arguments down again."""
+    with torch.autocast("cuda", enabled=False):
+        return getattr(dgl.ops, operation)(graph, *map(full_precision, tensors))
+
+
 def symmetric_scales(graph: Any) -> tuple[Tensor, Tensor]:
     """Columns to multiply by before and after summing over the arcs, which together apply D^-1/2 A D^-1/2.
 
@@ -61,8 +67,8 @@ def symmetric_scales(graph: Any) -> tuple[Tensor, Tensor]:
 
 def attend(graph: Any, values: Tensor, scores: Tensor, rate: float, training: bool) -> Tensor:
     """Each node's mean of `values` (N, heads, width), weighted by the softmax of its arcs' `scores` (E, heads)."""
-    weights = ops.dropout(dgl.ops.edge_softmax(graph, full_precision(scores)), rate, training)
-    return dgl.ops.u_mul_e_sum(graph, full_precision(values), weights.unsqueeze(2))
+    weights = ops.dropout(over_arcs("edge_softmax", graph, scores), rate, training)
+    return over_arcs("u_mul_e_sum", graph, values, weights.unsqueeze(2))
 
 
 class GCNLayer(GraphConv):
@@ -75,11 +81,11 @@ class GCNLayer(GraphConv):
     def forward(self, graph: Any, x: Features) -> Tensor:
         before, after = symmetric_scales(graph)
         if not isinstance(x, Tensor):
-            return torch.addcmul(self.bias, dgl.ops.copy_u_sum(graph, (x @ self.weight) * before), after)
+            return torch.addcmul(self.bias, over_arcs("copy_u_sum", graph, (x @ self.weight) * before), after)
         # Summing is linear, so it is done on the narrower side of the weights.
         if self.weight.shape[0] > self.weight.shape[1]:
-            return dgl.ops.copy_u_sum(graph, full_precision((x * before) @ self.weight)) * after + self.bias
-        return (dgl.ops.copy_u_sum(graph, x * before) @ self.weight) * after + self.bias
+            return over_arcs("copy_u_sum", graph, (x * before) @ self.weight) * after + self.bias
+        return (over_arcs("copy_u_sum", graph, x * before) @ self.weight) * after + self.bias
 
 
 class SAGELayer(SAGEConv):
@@ -93,7 +99,7 @@ class SAGELayer(SAGEConv):
         if isinstance(x, Tensor):
             return super().forward(graph, x)
         sent, degrees = affine(self.fc_neigh, x), graph.in_degrees().unsqueeze(1)
-        received = dgl.ops.copy_u_sum(graph, sent)
+        received = over_arcs("copy_u_sum", graph, sent)
         if self.aggregator == "gcn":
             return (received + sent) / (degrees + 1) + self.bias
         return x @ self.fc_self.weight.T + received / degrees + self.fc_self.bias
@@ -110,7 +116,9 @@ class GATLayer(GATConv):
 
     def forward(self, graph: Any, x: Features) -> Tensor:
         z = affine(self.fc, x).unflatten(1, self.attn_l.shape[1:])  # (N, heads, head_width)
-        scores = dgl.ops.u_add_v(graph, (z * self.attn_l).sum(dim=2), (receivers(graph, z) * self.attn_r).sum(dim=2))
+        scores = over_arcs(
+            "u_add_v", graph, (z * self.attn_l).sum(dim=2), (receivers(graph, z) * self.attn_r).sum(dim=2)
+        )
         out = attend(graph, z, F.leaky_relu(scores, 0.2), self.attention_dropout, self.training)
         out = out if self.bias is None else out + self.bias.view_as(self.attn_l)
         return out.mean(dim=1) if self.average else out.flatten(1)

@@ -18,6 +18,7 @@ from farhop.models.convolutions import (
     dgl,
     drop,
     full_precision,
+    over_arcs,
     receivers,
 )
 from farhop.models.inputs import NODE_TYPE, RELATION, TIME, LayeredInputs
@@ -182,7 +183,7 @@ class HGTLayer(nn.Module):
         types, own = receivers(graph, graph.srcdata[NODE_TYPE]), receivers(graph, h)
         keys, values = self._keys_and_values(messages, h, graph.srcdata[NODE_TYPE])
         queries = self.query(own, types).unflatten(1, self.head_shape)
-        scores = dgl.ops.u_dot_v(messages.graph, full_precision(keys), full_precision(queries)).squeeze(2)
+        scores = over_arcs("u_dot_v", messages.graph, keys, queries).squeeze(2)
         received = attend(messages.graph, values, scores, 0.0, self.training).flatten(1)
         gate = self.skip.sigmoid().index_select(0, types).unsqueeze(1)
         out = torch.lerp(full_precision(own), full_precision(self.output(F.gelu(received), types)), gate)

@@ -9,7 +9,15 @@ from annotated_types import Interval
 from pydantic import PositiveFloat
 from torch import Tensor, nn
 
-from farhop.models.convolutions import FLOATS_PER_ATTENTION, Features, affine, attend, dgl, full_precision, receivers
+from farhop.models.convolutions import (
+    FLOATS_PER_ATTENTION,
+    Features,
+    affine,
+    attend,
+    full_precision,
+    over_arcs,
+    receivers,
+)
 from farhop.models.inputs import GRAPH_ID, LayeredInputs
 from farhop.models.message_passing import Activation, ConvolutionStack, Norm
 from farhop.models.ops.global_means import Blur, exact_means, lattice_means, lattices
@@ -128,7 +136,7 @@ class DistanceLayer(nn.Module):
         return out.mean(dim=1) if self.average else out.flatten(1)
 
     def _structural(self, graph: Any, f: Tensor, p: Tensor) -> Tensor:
-        squared = dgl.ops.u_sub_v(graph, p, receivers(graph, p)).square().sum(dim=2)  # (E, heads)
+        squared = over_arcs("u_sub_v", graph, p, receivers(graph, p)).square().sum(dim=2)  # (E, heads)
         scores = -self.structural_decay * (squared + SQUARED_DISTANCE_FLOOR).sqrt()
         return attend(graph, f, scores, self.attention_dropout, self.training)
 

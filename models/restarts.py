@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import Features, affine, dgl, drop, full_precision, symmetric_scales
+from farhop.models.convolutions import Features, affine, drop, full_precision, over_arcs, symmetric_scales
 from farhop.models.inputs import LayeredInputs
 from farhop.models.layered import LayeredModel
 from farhop.models.ops.fused import RELU
@@ -56,9 +56,9 @@ class APPNP(LayeredModel):
         before, after = symmetric_scales(graph)
         if self.training and self.edge_dropout:
             kept = ops.dropout(h.new_ones(graph.num_edges()), self.edge_dropout, training=True)
-            received = dgl.ops.u_mul_e_sum(graph, h * before, kept.unsqueeze(1))
+            received = over_arcs("u_mul_e_sum", graph, h * before, kept.unsqueeze(1))
         else:
-            received = dgl.ops.copy_u_sum(graph, h * before)
+            received = over_arcs("copy_u_sum", graph, h * before)
         return torch.lerp(received * after, initial, self.alpha)
 
 
@@ -115,7 +115,7 @@ class GCNII(LayeredModel):
 
     def convolve(self, index: int, graph: Any, h: Tensor, initial: Tensor) -> Tensor:
         before, after = symmetric_scales(graph)
-        received = dgl.ops.copy_u_sum(graph, ops.dropout(h, self.dropout, self.training) * before)
+        received = over_arcs("copy_u_sum", graph, ops.dropout(h, self.dropout, self.training) * before)
         weight, beta = self.weights[index], math.log1p(self.strength / (index + 1))
         identity = torch.eye(weight.shape[1], dtype=weight.dtype, device=weight.device)
         if self.starred:

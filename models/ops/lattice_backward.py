@@ -70,11 +70,11 @@ def _without_lone_points(vertices: Array, neighbours: Array, size: int) -> tuple
     number[kept] = np.arange(len(kept))
     ids, links = np.empty((len(points), m), np.int32), np.empty((m, len(kept), sides), np.int32)
     for k in range(m):
-        for row, point in enumerate(points):
-            ids[row, k] = number[vertices[point, k]]
-        for row, vertex in enumerate(kept):
+        for row in range(len(points)):
+            ids[row, k] = number[vertices[points[row], k]]
+        for row in range(len(kept)):
             for side in range(sides):
-                links[k, row, side] = number[neighbours[k, vertex, side]]
+                links[k, row, side] = number[neighbours[k, kept[row], side]]
     return points, ids, links
 
 
@@ -85,7 +85,7 @@ def _prefetch_row(flat: Array, width: int, row: int) -> None:
 
 
 @numba.njit(inline="always")
-def _from_first_vertex(ranks: Array, point: int, k: int, c: int) -> int:
+def _from_first_vertex(ranks: Array, point: int, k: int, c: int) -> np.int64:
     """z_c of a point's vertex k, less that of its vertex 0."""
     m = ranks.shape[1]
     return np.int64(ranks[point, m - 1] >= m - k) - np.int64(ranks[point, c] >= m - k)

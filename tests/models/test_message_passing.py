@@ -170,3 +170,20 @@ def test_gat_eda_is_phgcn_without_the_global_half():
     assert torch.equal(
         model_of("model=gat_eda")(GRAPH, X), model_of("model=phgcn model.global_attention=none")(GRAPH, X)
     )
+
+
+@pytest.mark.parametrize("model", ["gcn", "gat", "gat_eda", "appnp", "gcnii", "phgcn"])
+def test_dgl_sums_outside_cudas_autocast(model, monkeypatch):
+    """Inside it, DGL would cast float32 arguments down. The switch can be set without a card."""
+    inside = []
+    monkeypatch.setattr(
+        dgl.backend.pytorch.sparse,
+        "_cast_if_autocast_enabled",
+        lambda *arguments: inside.append(torch.is_autocast_enabled("cuda")) or arguments,
+    )
+    torch.set_autocast_enabled("cuda", True)
+    try:
+        model_of(f"model={model}")(GRAPH, X)
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+    assert set(inside) == {False}
