@@ -32,6 +32,7 @@ dry_run: false # print the parameter count and the estimates, without the data
 reference: null # an experiment's published scores, for task=reproduce
 
 checkpoint: null # the run's folder, for task=explain; task=predict also averages a list or a pattern with *
+allow_changed_code: false # use that run although your code has changed since it was trained
 predict:
   labels: auto # the known labels on a changed graph: the run's `stored` ones, or all of the `new` graph's
   probabilities: false

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from hydra.errors import HydraException
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from farhop.data.errors import FarhopError
 from farhop.runner.config import catalog
 from farhop.runner.config.arguments import for_hydra
 from farhop.runner.config.errors import explain_config_error
+from farhop.runner.config.experiments import apply_group_overrides, blaming_overrides
 from farhop.runner.config.identity import run_name
-from farhop.runner.config.invocation import as_job
+from farhop.runner.config.invocation import Invocation, as_job
 
 
 def run(
@@ -48,10 +50,13 @@ def run(
     arrays = {"features": features, "labels": labels, "train": train, "valid": valid, "test": test}
     with ExitStack() as stack:
         try:
-            config = stack.enter_context(as_job([*map(for_hydra, overrides), "dataset=arrays"]))
+            composed = stack.enter_context(as_job([*map(for_hydra, overrides), "dataset=arrays"]))
+            apply_group_overrides(composed, Invocation.current())
+            config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
         except (HydraException, OmegaConfBaseException) as error:
             raise FarhopError(explain_config_error(error)) from error
         stack.enter_context(holding(graph, arrays))
+        stack.enter_context(blaming_overrides(config, Invocation.current()))
         if config["task"]["_target_"] == catalog.PREDICT_TASK:
             return [predict.predict(config)]
         if config["task"]["_target_"] != catalog.TRAIN_TASK:

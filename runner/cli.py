@@ -3,7 +3,8 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from omegaconf import DictConfig, OmegaConf
 from farhop.data.errors import FarhopError
 from farhop.runner.config import catalog
 from farhop.runner.config.arguments import for_hydra
-from farhop.runner.config.errors import short_errors
+from farhop.runner.config.errors import FULL_ERRORS, short_errors
+from farhop.runner.config.experiments import apply_group_overrides, blaming_overrides
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.interruptions import ENDING, handled, leave
 from farhop.runner.process.slots import under_torchrun
@@ -26,14 +28,22 @@ OmegaConf.register_new_resolver("folder", lambda path: str(Path(str(path)).expan
 
 def main() -> None:
     sys.argv[1:] = map(for_hydra, sys.argv[1:])
-    # Makes Hydra raise its errors instead of printing them, so that they can be reworded here.
-    os.environ["HYDRA_FULL_ERROR"] = "1"
     # torch then asks Linux for huge pages. Without them, each large tensor costs thousands of page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    with short_errors(), handled(ENDING, leave):
+    with _raising_errors(), short_errors(), handled(ENDING, leave):
         if under_torchrun() and {"-m", "--multirun"} & set(sys.argv[1:]):
             raise FarhopError("torchrun spreads one configuration. Leave out -m, or spread the grid with a launcher.")
         _job()
+
+
+@contextmanager
+def _raising_errors() -> Iterator[None]:
+    """Makes Hydra raise its errors instead of printing them, so that they can be reworded here."""
+    os.environ[name := FULL_ERRORS if os.environ.get("HYDRA_FULL_ERROR") == "1" else "HYDRA_FULL_ERROR"] = "1"
+    try:
+        yield
+    finally:
+        del os.environ[name]
 
 
 @hydra.main(config_path="pkg://farhop.conf", config_name="config", version_base="1.3")
@@ -56,6 +66,7 @@ def _job(config: DictConfig) -> float | None:
 def _run_task(config: DictConfig, invocation: Invocation) -> list[dict[str, Any]]:
     # Last on the path, so that a user's models.py or data/ hides nothing.
     sys.path += [folder for folder in map(str, invocation.config_dirs) if folder not in sys.path]
+    apply_group_overrides(config, invocation)
     resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     if under_torchrun() and resolved["task"]["_target_"] != catalog.TRAIN_TASK:
         raise FarhopError("torchrun spreads only task=train. Run this task with plain farhop.")
@@ -63,7 +74,8 @@ def _run_task(config: DictConfig, invocation: Invocation) -> list[dict[str, Any]
         raise FarhopError("dry_run=true is for task=train and task=reproduce. Remove it.")
 
     def run() -> list[dict[str, Any]]:
-        return _import_task(resolved["task"]["_target_"])(resolved) or []
+        with blaming_overrides(resolved, invocation):
+            return _import_task(resolved["task"]["_target_"])(resolved) or []
 
     # A search's trial has to report its scores as they come, also those of finished runs.
     if invocation.sweeper == "GridSweeper":

@@ -65,6 +65,55 @@ def unrendered(monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, format: path.touch())
 
 
+@pytest.fixture
+def mine(tmp_path):
+    """The folder of `own_code`. Its modules are forgotten afterwards, since other tests use their names."""
+    from own_code import write_own_code
+
+    write_own_code(tmp_path)
+    yield tmp_path / "mine"
+    for name, module in list(sys.modules.items()):
+        places = [vars(module).get("__file__"), *getattr(vars(module).get("__path__"), "_path", ())]
+        if any(str(place).startswith(str(tmp_path)) for place in places):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def upgrade(tmp_path):
+    """Call it to go on under another version of farhop's code."""
+    from own_code import use_version_of_farhop
+
+    yield lambda: use_version_of_farhop(1, tmp_path / "upgraded")
+    use_version_of_farhop(0, tmp_path / "upgraded")
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """`interrupt(n)` sends a real signal at the end of the nth epoch from now."""
+    from farhop.runner.storage.autosave import Autosave
+
+    offer, plan = Autosave.offer, {}
+
+    def signalled(autosave, *arguments):
+        plan["left"] = plan.get("left", 0) - 1
+        for number in plan["signals"] if plan["left"] == 0 else ():
+            signal.raise_signal(number)
+        offer(autosave, *arguments)
+
+    monkeypatch.setattr(Autosave, "offer", signalled)
+    return lambda epochs, *signals: plan.update(left=epochs, signals=signals or [signal.SIGTERM])
+
+
+@pytest.fixture
+def steps():
+    """Grows by one with each step of any optimiser."""
+    from torch.optim.optimizer import register_optimizer_step_post_hook
+
+    made = []
+    with register_optimizer_step_post_hook(lambda *_: made.append(1)):
+        yield made
+
+
 @dataclass
 class Finished:
     code: int

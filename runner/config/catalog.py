@@ -32,11 +32,18 @@ def description(path: Path) -> str:
 
 def setting_names() -> set[str]:
     """Every dotted key that some built-in config has."""
-    names = {"experiment", *_keys(OmegaConf.to_container(OmegaConf.load(BUILT_IN / "config.yaml")), "")}
+    names = keys_in(OmegaConf.to_container(OmegaConf.load(BUILT_IN / "config.yaml")))
     for group in ("dataset", "split", "model", "trick", "objective"):
         for path in (BUILT_IN / group).glob("*.yaml"):
+            content = OmegaConf.to_container(OmegaConf.load(path))
             is_global = path.read_text(encoding="utf-8").startswith("# @package _global_")
-            names.update(_keys(OmegaConf.to_container(OmegaConf.load(path)), "" if is_global else f"{group}."))
+            names |= keys_in(content if is_global else {group: content})
+    return names
+
+
+def keys_in(config: Any) -> set[str]:
+    """The dotted keys that a user may type."""
+    names = {"experiment", *_keys(config, "")}
     return {name for name in names if "_target_" not in name and not name.startswith("hydra")}
 
 

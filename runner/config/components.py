@@ -2,8 +2,9 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import Any, get_type_hints
 
 import hydra
@@ -11,6 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from farhop.data import FarhopError, import_dgl
 from farhop.data.errors import suggest
+from farhop.runner.config.own_code import SourceFile, digest_of, import_own
 from farhop.runner.config.validation import RULES, invalid_setting
 
 # Arguments that the runner passes to any target that has them.
@@ -23,6 +25,10 @@ class Component:
     Args:
         supplied: Further arguments that the caller will pass.
         handled: Settings that the caller acts on itself, unless the target takes them.
+
+    Attributes:
+        source: The file that defines a target other than farhop's.
+        own_modules: The user's modules behind it, and behind any `_target_` among its arguments.
     """
 
     def __init__(self, section: Any, path: str, supplied: tuple[str, ...] = (), handled: tuple[str, ...] = ()) -> None:
@@ -31,7 +37,10 @@ class Component:
             raise FarhopError(f"The config for {path} needs a _target_: the class or function to call.")
         self.path, self.target_name = path, str(section["_target_"])
         self.built_in = self.target_name.startswith("farhop.")
-        self.target = self._locate()
+        self.own_modules: dict[str, SourceFile] = {}
+        self.target, *_ = [self._locate(target) for target in _targets_in(section)]
+        file = None if self.built_in else getattr(inspect.getmodule(self.target), "__file__", None)
+        self.source = file and SourceFile(Path(file), digest_of(Path(file)))
         name = str(section.get("name", self.target_name.rpartition(".")[2].lower()))
         if not re.fullmatch(r"\w[\w.+-]{0,59}", name):
             raise FarhopError(f"{path}.name={name} goes into folder names: use up to 60 letters, digits and -_.+")
@@ -56,19 +65,22 @@ class Component:
         }
         return self.target(**{**supplied, **arguments})
 
-    def _locate(self) -> Callable[..., Any]:
-        if not self.built_in:
+    def _locate(self, target: str) -> Callable[..., Any]:
+        try:
+            if target.startswith("farhop."):
+                return hydra.utils.get_object(target)
             # A user's module may import DGL, which has to go through farhop's import first.
             import_dgl()
-        try:
-            return hydra.utils.get_object(self.target_name)
+            found, modules = import_own(target)
         except (ImportError, ValueError) as error:
             if isinstance(cause := error.__cause__ or error, FarhopError):
                 raise cause from None
             raise FarhopError(
-                f"Cannot import {self.path}._target_={self.target_name} ({type(cause).__name__}: {cause}). "
+                f"Cannot import {self.path}._target_={target} ({type(cause).__name__}: {cause}). "
                 "Put its module in the folder given with --config-dir, or install it."
             ) from error
+        self.own_modules |= modules
+        return found
 
     def _checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
         variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -105,6 +117,14 @@ def defaults_of(target: Any) -> dict[str, Any]:
     defaults = {key: each.default for key, each in parameters.items() if each.default is not each.empty}
     made = fields(target) if is_dataclass(target) else ()
     return defaults | {each.name: each.default_factory() for each in made if callable(each.default_factory)}
+
+
+def _targets_in(section: Any) -> Iterator[str]:
+    """Its own comes first."""
+    if _is_nested(section):
+        yield str(section["_target_"])
+    for value in section.values() if isinstance(section, dict) else section if isinstance(section, list) else ():
+        yield from _targets_in(value)
 
 
 def _is_nested(value: Any) -> bool:

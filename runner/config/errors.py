@@ -3,11 +3,14 @@
 import os
 import re
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -15,8 +18,11 @@ from farhop.data.errors import FarhopError, missing_extra, suggest
 from farhop.data.progress import say
 from farhop.runner.config import catalog
 from farhop.runner.config.invocation import Invocation
+from farhop.runner.config.own_code import is_own
 from farhop.runner.process.interruptions import Terminated
 
+# Set when the user has asked for tracebacks. HYDRA_FULL_ERROR cannot say so, since the command sets it too.
+FULL_ERRORS = "FARHOP_FULL_ERROR"
 LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
 
 
@@ -43,7 +49,7 @@ def short_errors() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except Exception as error:
-        if (message := explain(error)) is None:
+        if (message := explain(error)) is None or FULL_ERRORS in os.environ:
             raise
         say(f"Error: {message}")
         sys.exit(1)
@@ -53,6 +59,8 @@ def explain(error: BaseException) -> str | None:
     """None for an error that is no mistake of the user's, and deserves its traceback."""
     if isinstance(error, FarhopError):
         return str(error)
+    if _comes_from_own_code(error) and not _is_out_of_memory(error):
+        return None
     if isinstance(error, HydraException | OmegaConfBaseException | YAMLError):
         return explain_config_error(error)
     if isinstance(error, ValueError) and str(error).startswith("Config group override must be"):
@@ -62,9 +70,23 @@ def explain(error: BaseException) -> str | None:
     if isinstance(error, OSError) and error.strerror:
         path = f": {error.filename}" if error.filename else ""
         return f"{error.strerror}{path}. Check the folders given as output, cache and mirror."
-    if isinstance(error, MemoryError) or re.search("can't allocate memory|out of memory", str(error)):
+    if _is_out_of_memory(error):
         return "Out of memory. Lower train.batch_size, model.hidden or model.hops."
     return None
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or bool(re.search("can't allocate memory|out of memory", str(error)))
+
+
+def _comes_from_own_code(error: BaseException) -> bool:
+    """Whether the innermost frame outside the installed libraries is the user's, and not farhop's."""
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if str(frame.f_globals.get("__name__")).startswith("farhop."):
+            return False
+        if is_own(Path(frame.f_code.co_filename)):
+            return True
+    return False
 
 
 def explain_config_error(error: Exception) -> str:
@@ -84,7 +106,7 @@ def explain_config_error(error: Exception) -> str:
         if choices := [*known, *(error.options or [] if group != "experiment" else [])]:
             return f"There is no {group} named {name}. {suggest(name, choices)}"
     if match := re.match(r"Could not override '([^']+)'", text):
-        return _unknown_setting(match[1])
+        return _unknown_setting(match[1], error)
     if "interpolation '${dataset}/${model}'" in text:
         return "A run has one dataset and one model. To try several, sweep: -m model=gcn,sage"
     if match := re.match(r"Ambiguous value for argument '(.*)'", text):
@@ -92,7 +114,7 @@ def explain_config_error(error: Exception) -> str:
     return " ".join(" ".join(text.splitlines()[:3]).split())
 
 
-def _unknown_setting(key: str) -> str:
+def _unknown_setting(key: str, error: Exception) -> str:
     known = catalog.setting_names()
     group, _, rest = key.partition(".")
     if group == "hydra":
@@ -106,6 +128,9 @@ def _unknown_setting(key: str) -> str:
         return f"The chosen dataset has no setting {key}. For your own files, add dataset=table."
     if key in known:
         return f"The chosen {group} has no setting {key}. Add --cfg job to list the settings it has."
+    # Another dataset's or model's key would be refused in turn.
+    if (node := getattr(error.__cause__, "parent_node", None)) is not None:
+        known = catalog.keys_in(OmegaConf.to_container(node._get_root()))
     if nearest := get_close_matches(key.lower(), [name for name in known if name.endswith(f".{key}")] or known, 1, 0.3):
         return f"There is no setting {key}. Did you mean {nearest[0]}?"
     return f"There is no setting {key}. Add --cfg job to list the settings."

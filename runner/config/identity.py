@@ -6,12 +6,10 @@ Users' finished runs are found by these names, so none may ever change. Two rule
 - No such default changes afterwards. A better default goes into conf/.
 """
 
-import inspect
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import hydra
@@ -127,7 +125,7 @@ def _of_section(section: BaseModel) -> dict[str, Any]:
 
 
 def _of_component(component: Component) -> Any:
-    """A user's source file is part of it, so an edit is a new run."""
+    """The user's code is part of it, so an edit is a new run. farhop's own is not, so an upgrade retrains nothing."""
     defaults = defaults_of(component.target) if component.built_in else {}
     # Checked numbers, so that 1 and 1.0 are one setting.
     values = {
@@ -135,8 +133,9 @@ def _of_component(component: Component) -> Any:
         for key, value in component.arguments.items()
         if key not in defaults or value != defaults[key]
     }
-    source = None if component.built_in else getattr(inspect.getmodule(component.target), "__file__", None)
-    return component.target_name, values, source and key_of(Path(source).read_bytes().hex())
+    source = component.source
+    others = {name: file.digest for name, file in component.own_modules.items() if file != source}
+    return component.target_name, values, source.digest if source else None, *([others] if others else [])
 
 
 def _without_new_defaults(values: dict[str, Any], owner: Any, name: str) -> dict[str, Any]:

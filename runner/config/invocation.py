@@ -10,7 +10,7 @@ import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf, open_dict
 
 from farhop.runner.config.arguments import key_of_override
 
@@ -61,8 +61,12 @@ def compose(overrides: list[str], sections: dict[str, Any]) -> Any:
     return OmegaConf.to_container(composed, resolve=True)
 
 
+def choices_of(overrides: list[str]) -> dict[str, Any]:
+    return dict(hydra.compose("config", overrides, return_hydra_config=True).hydra.runtime.choices)
+
+
 @contextmanager
-def as_job(overrides: list[str]) -> Iterator[Any]:
+def as_job(overrides: list[str]) -> Iterator[DictConfig]:
     """Composes a config as the command would. The caller may be a Hydra program too, and gets its state back."""
     theirs, job = GlobalHydra.instance().hydra, HydraConfig.instance().cfg
     GlobalHydra.instance().clear()
@@ -72,6 +76,6 @@ def as_job(overrides: list[str]) -> Iterator[Any]:
             HydraConfig.instance().set_config(composed)
             with open_dict(composed):
                 del composed["hydra"]
-            yield OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+            yield composed
     finally:
         GlobalHydra.instance().hydra, HydraConfig.instance().cfg = theirs, job

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-import psutil
 from pydantic import (
     BeforeValidator,
     Field,
@@ -22,6 +21,7 @@ from farhop.data.workspace import Workspace
 from farhop.runner.config.candidates import with_first_candidate
 from farhop.runner.config.splitting import Auto, SplitSettings
 from farhop.runner.config.validation import AutoIsNone, OneOrList, Seed, StrictSettings, checked
+from farhop.runner.process.allocation import allocated_memory
 
 AUTO_MEMORY_SHARE = 0.8
 SAMPLED_BATCH_SIZE = 1024
@@ -156,6 +156,7 @@ class Settings(StrictSettings):
     finetune: FinetuneSettings = FinetuneSettings()
     save_every: Annotated[NonNegativeFloat | None, AutoIsNone] = None
     dry_run: bool = False
+    allow_changed_code: bool = False
     threads: Annotated[Annotated[int, Field(ge=1, le=4096)] | None, AutoIsNone] = None
 
     @staticmethod
@@ -164,7 +165,7 @@ class Settings(StrictSettings):
         return checked(Settings, {key: value for key, value in config.items() if key not in GROUPS}, "")
 
     def workspace(self, device: str = "cpu") -> Workspace:
-        auto_memory = AUTO_MEMORY_SHARE * psutil.virtual_memory().total
+        auto_memory = AUTO_MEMORY_SHARE * allocated_memory()
         return Workspace(
             cache=Cache(self.cache or platformdirs.user_cache_path("farhop")),
             memory=int(self.memory_gb * 2**30 if self.memory_gb else auto_memory),

@@ -1,6 +1,7 @@
 """A finished run's model on a graph: the one that it was trained on, a grown one, or another."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from farhop.data import Dataset, FarhopError
+from farhop.data.arrays import is_computed
 from farhop.data.features.scaling import scaled
 from farhop.data.progress import say
 from farhop.data.propagation.label_hops import Labels
 from farhop.models.inputs import GraphInputs, SpreadInputs
+from farhop.runner.config.code_record import digest_in, farhop_digest
 from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.core.targets import targets_for
 from farhop.runner.inference.trained_run import TrainedRun
@@ -28,12 +31,19 @@ class Predictor:
     """Predicts every node. On the run's own data it repeats the run's last step, so it hides what that hid."""
 
     def __init__(self, run: TrainedRun, spec: Spec, dataset: Dataset) -> None:
-        self._run, self._dataset, self._tricks = run, dataset, Stack(run.tricks()).tricks
+        stack = Stack(run.tricks())
+        acting = [type(trick).postprocess is not Trick.postprocess for trick in stack.tricks]
+        run.require_same_code([spec.model, *compress(stack.components, acting)], spec.settings)
+        self._run, self._dataset, self._tricks = run, dataset, list(compress(stack.tricks, acting))
+        self._is_doubted = False
         self._nodes = torch.arange(dataset.graph.num_classified)
-        if run.inputs and (run.inputs.data != dataset.key or spec.settings.predict.labels == "new"):
+        if run.inputs and (not dataset.is_known_as(run.inputs.data) or spec.settings.predict.labels == "new"):
             self._model, self._view = self._on_other_graph(spec, run.inputs)
         else:
             _, self._model, self._view = run.restore(spec, dataset)
+            # No record vouches for unknown code, or for features that another machine computed.
+            is_vouched_for = digest_in(run.result) == farhop_digest() and not is_computed(dataset.features)
+            self._is_doubted = not (is_vouched_for or spec.settings.allow_changed_code)
 
     def scores(self) -> Scores:
         scores = self._view.predict(self._model, self._nodes)
@@ -41,6 +51,11 @@ class Predictor:
             scores = replace(trick.postprocess(self._view.problem, scores), targets=scores.targets)
         if not scores.logits.isfinite().all():
             raise FarhopError("A prediction is not finite. The features are far beyond those that the model has seen.")
+        if self._is_doubted and not self._run.repeats(scores):
+            raise FarhopError(
+                f"The run in {self._run.folder.path} no longer predicts what it stored, so its code or its computed "
+                "features have changed. Train it again with rerun=true, or add allow_changed_code=true."
+            )
         return scores
 
     def embeddings(self) -> Tensor:
@@ -72,8 +87,7 @@ class Predictor:
         else:
             train, pseudo_labels = torch.from_numpy(np.flatnonzero(dataset.is_labelled())), None
             classes = torch.from_numpy(np.array(dataset.labels[train.numpy()], inputs.train_classes.dtype))
-        post_processes = any(type(trick).postprocess is not Trick.postprocess for trick in self._tricks)
-        if post_processes or isinstance(wanted, SpreadInputs) or getattr(wanted, "labels", None):
+        if self._tricks or isinstance(wanted, SpreadInputs) or getattr(wanted, "labels", None):
             whose = "the run's training labels" if uses_stored else "the labels of the new graph"
             if not len(train):
                 raise FarhopError(

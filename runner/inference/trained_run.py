@@ -1,5 +1,6 @@
 """A finished run, opened again."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -7,8 +8,11 @@ from torch import nn
 
 from farhop.data import Dataset, FarhopError
 from farhop.runner.config.candidates import with_first_candidate, with_values
+from farhop.runner.config.components import Component
 from farhop.runner.config.deciding import chosen_tricks
 from farhop.runner.config.invocation import Invocation
+from farhop.runner.config.settings import Settings
+from farhop.runner.core.problem import Scores
 from farhop.runner.inference.stored_config import StoredConfig
 from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.recipes.spec import Spec
@@ -21,6 +25,9 @@ from farhop.runner.views.base import View
 STORED_SETTINGS = ("dataset", "split", "metric", "model", "features", "train", "auto", "seed")
 # On a larger graph, only the nodes of the split are prepared for pictures.
 ALL_NODES_UP_TO = 10**6
+COMPARED_NODES = 10_000
+# In a probability. Another device's bfloat16 stays well below it.
+LARGEST_MEAN_CHANGE = 0.02
 
 
 class Restored(NamedTuple):
@@ -53,6 +60,26 @@ class TrainedRun:
         choice = self.result.get("choice")
         self.config = with_values(config, choice["values"]) if choice else with_first_candidate(config)
 
+    def require_same_code(self, components: Iterable[Component], settings: Settings) -> None:
+        """Old weights in changed code would give other answers without any error."""
+        if settings.allow_changed_code or not (code := self.result.get("code")):
+            return
+        for name, file in (each for component in components for each in component.own_modules.items()):
+            if code["own"].get(name) != file.digest:
+                raise FarhopError(
+                    f"{file.path} has changed since the run in {self.folder.path} was trained. Restore it, train "
+                    "again, or add allow_changed_code=true to use the old weights in the new code."
+                )
+
+    def repeats(self, scores: Scores) -> bool:
+        """Whether these predictions on the run's own data are those that it stored, apart from rounding."""
+        if not self.folder.scores.exists():
+            return True
+        stored = self.folder.read_scores(scores.targets)
+        sample = stored.nodes[:: 1 + len(stored.nodes) // COMPARED_NODES]
+        ours, theirs = (scores.targets.probabilities(each.of(sample)) for each in (scores, stored))
+        return float((ours - theirs).abs().amax(dim=1).mean()) < LARGEST_MEAN_CHANGE
+
     def tricks(self) -> dict[str, Any]:
         """Those whose post-processing the run applied."""
         chosen, left_out = chosen_tricks({"trick": self._stored.trusted("trick")}), self.result.get("not_applied", [])
@@ -61,7 +88,7 @@ class TrainedRun:
     def restore(self, spec: Spec, dataset: Dataset, all_nodes: bool = True, hides_nodes: bool = True) -> Restored:
         """With `hides_nodes`, an inductive run's view hides what it hid in training."""
         recipe = Recipe.build(spec, dataset, all_nodes=all_nodes)
-        if recipe.dataset.key != self.result.get("data"):
+        if not recipe.dataset.is_known_as(self.result.get("data")):
             raise FarhopError(
                 f"The run in {self.folder.path} was trained on other data than {spec.source.name} now holds. "
                 "Point mirror or cache at the files that it used"
@@ -76,5 +103,6 @@ class TrainedRun:
     def restore_to_explain(self) -> Restored:
         """On the CPU, in float32 and on the whole graph."""
         spec = Spec.parse(self.config | {"train": self.config["train"] | {"precision": "float32"}, "device": "cpu"})
+        self.require_same_code([spec.model], spec.settings)
         dataset = spec.source.load(spec.settings.workspace(), self.encoding)
         return self.restore(spec, dataset, all_nodes=dataset.graph.num_nodes <= ALL_NODES_UP_TO, hides_nodes=False)

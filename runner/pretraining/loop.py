@@ -81,7 +81,7 @@ class Pretrainer:
                     yield losses
                 advance(note=f"best validation loss {best['valid_loss']:.3f}" if epoch > 1 else "")
 
-        with progress(self.title, settings.epochs * steps) as bar:
+        with progress(self.title, settings.epochs * steps) as bar, autosave.holding_signals():
             bar.advance(len(lines) * steps)
             for epoch in range(len(lines) + 1, settings.epochs + 1):
                 both.train()

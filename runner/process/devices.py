@@ -12,6 +12,7 @@ from torch import Tensor
 from farhop.data import FarhopError, import_dgl
 from farhop.data.arrays import derived_seed
 from farhop.data.progress import say_once
+from farhop.runner.process.allocation import allocated_cores
 from farhop.runner.process.slots import own_card
 
 
@@ -73,8 +74,8 @@ def repeatable(enabled: bool) -> Iterator[None]:
 
 @contextmanager
 def threaded(threads: int | None) -> Iterator[None]:
-    """None keeps torch's count, which follows the OMP_NUM_THREADS that launchers set."""
-    before = torch.get_num_threads()
+    """None takes the allocation's cores, or torch's count, which follows the OMP_NUM_THREADS that launchers set."""
+    before, threads = torch.get_num_threads(), threads or allocated_cores()
     if threads:
         torch.set_num_threads(threads)
     try:

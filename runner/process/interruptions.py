@@ -18,6 +18,10 @@ class Terminated(KeyboardInterrupt):
     """SIGTERM, which unwinds a run as Ctrl-C does."""
 
 
+class Preempted(KeyboardInterrupt):
+    """The scheduler's warning. The job unwinds as on Ctrl-C, and is then requeued."""
+
+
 class Pruned(FarhopError):
     """A search gave up on its trial."""
 
@@ -41,8 +45,26 @@ def handled(numbers: Iterable[int], handler: Callable[[int, Any], None]) -> Iter
             signal.signal(number, old)
 
 
+@contextmanager
+def requeued_after_unwinding() -> Iterator[None]:
+    """submitit requeues from within its handler, and Slurm then kills what has not closed yet, such as W&B."""
+
+    def unwind(number: int, frame: Any) -> None:
+        signal.signal(number, signal.SIG_IGN)
+        raise Preempted
+
+    requeue = signal.getsignal(PRE_EMPTION) if PRE_EMPTION not in ENDING else None
+    with handled([PRE_EMPTION] if callable(requeue) else [], unwind):
+        try:
+            yield
+        except Preempted:
+            assert callable(requeue)
+            requeue(PRE_EMPTION, None)
+            raise
+
+
 class HeldSignals:
-    """Holds signals back: within the `with` block they wait for `deliver`. A second Ctrl-C does not."""
+    """Holds signals back: within the `with` block they wait for `deliver`, unless time has run out."""
 
     def __init__(self) -> None:
         self._waiting: list[int] = []
@@ -74,4 +96,7 @@ class HeldSignals:
     def _hold(self, number: int, frame: Any) -> None:
         if number == signal.SIGINT and number in self._waiting:
             raise KeyboardInterrupt
+        # The time limit has come, and the epoch has not ended. Without its last epochs the job can still be requeued.
+        if number == signal.SIGTERM != PRE_EMPTION and PRE_EMPTION in self._waiting:
+            self.deliver(PRE_EMPTION)
         self._waiting.append(number)

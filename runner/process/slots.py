@@ -11,6 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from farhop.data.errors import FarhopError
+
 _held: ContextVar[tuple["Slots", int] | None] = ContextVar("slot", default=None)
 
 
@@ -56,6 +58,11 @@ def asked_to_stop() -> bool:
     return (held := _held.get()) is not None and (held[0].folder / "stop").exists()
 
 
+def leave_if_asked_to_stop() -> None:
+    if asked_to_stop():
+        raise KeyboardInterrupt
+
+
 def under_torchrun() -> bool:
     """The test of torch.distributed.is_torchelastic_launched, without importing torch."""
     return "TORCHELASTIC_RUN_ID" in os.environ
@@ -63,5 +70,10 @@ def under_torchrun() -> bool:
 
 def own_card(cards: int) -> int:
     if under_torchrun():
-        return int(os.environ["LOCAL_RANK"]) % cards
+        if (processes := int(os.environ["LOCAL_WORLD_SIZE"])) > cards:
+            raise FarhopError(
+                f"torchrun started {processes} processes on a machine with {cards} GPUs, and each needs its own. "
+                f"Set --nproc-per-node={cards}, or device=cpu."
+            )
+        return int(os.environ["LOCAL_RANK"])
     return held[1] % cards if (held := _held.get()) else 0

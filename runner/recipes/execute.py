@@ -1,7 +1,9 @@
 """Carrying out a plan: choosing among its candidates on validation, then training the teacher and the student."""
 
+import glob
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -36,7 +38,7 @@ class Execution:
         """Leaves the clock at the seconds of all the training, with a reused trial counted once."""
         recipes, clock, metric = self.plan.recipes, self.autosave.clock, self.plan.first.evaluator.metric
         if len(recipes) == 1:
-            return self._train(self.plan.first)
+            return replace(self._train(self.plan.first), choice=self._choice(next(iter(recipes)), {}))
         valid, seconds = {}, {}
         for index, name in enumerate(recipes):
             clock.set(0)
@@ -49,8 +51,7 @@ class Execution:
         clock.set(0)
         outcome = self._train(recipes[best], reuses_trial)
         clock.set(clock.read() + sum(seconds.values()))
-        values = candidates_of(self.plan.spec.config)[best]
-        return replace(outcome, choice={"name": best, "values": values, "valid": valid})
+        return replace(outcome, choice=self._choice(best, valid))
 
     def trainer(self, recipe: Recipe) -> Trainer:
         prepare_to_train(recipe)
@@ -65,6 +66,10 @@ class Execution:
             seed=self.seed,
             title=self.title,
         )
+
+    def _choice(self, name: str, valid: dict[str, float]) -> dict[str, Any] | None:
+        values = candidates_of(self.plan.spec.config).get(name, {})
+        return {"name": name, "values": values, "valid": valid} if any(values.values()) else None
 
     def _train(self, recipe: Recipe, reuses_trial: bool = False) -> Outcome:
         teacher, scores = self.plan.teachers.get(recipe), None
@@ -93,5 +98,6 @@ class Execution:
         if self.folder is None or tricks is None or not self._shares_stages:
             return None
         key, spec = self.plan.identity(recipe).first_stage_key(tricks, self.seed, torch.get_num_threads()), recipe.spec
-        prefix, rerun = f"{spec.source.name}_{spec.model.name}_", spec.settings.rerun and not is_fresh
-        return FirstStage(key, self.folder, prefix, recipe.problem.workspace.cache, rerun)
+        siblings = f"{glob.escape(f'{spec.source.name}_{spec.model.name}_')}*_seed{self.seed}"
+        rerun = spec.settings.rerun and not is_fresh
+        return FirstStage(key, self.folder, siblings, recipe.problem.workspace.cache, rerun)

@@ -83,6 +83,12 @@ def analyse(rows: list[Row], failures: list[Failure], baseline: str | None, conf
         f"No row of {section.title} matches report.baseline={baseline}, so {section.baseline.label} is its baseline."
         for section in unmatched
     ]
+    report.notes += [
+        f"{section.title}, {row.label}: {note}"
+        for section in report.sections
+        for row in section.rows
+        for note in row.notes
+    ]
     return report
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from farhop.runner.core.metrics import Metric
 from farhop.runner.report.analysis import Report, Section
 from farhop.runner.report.comparisons import LEVEL
-from farhop.runner.report.rows import Row, are_consecutive
+from farhop.runner.report.rows import Row, seeds_text
 
 WORDS = ("model", "tricks", "settings", "seeds", "verdict")
 FIGURES = ("seeds", "valid", "test", "params", "s/run", "published")
@@ -22,7 +22,7 @@ def cells_of(row: Row) -> dict[str, str]:
         "model": row.first.model,
         "tricks": row.tricks,
         "settings": row.differences,
-        "seeds": f"{seeds[0]}-{seeds[-1]}" if seeds[1:] and are_consecutive(seeds) else ",".join(map(str, seeds)),
+        "seeds": seeds_text(seeds),
         "valid": score_text(row.values("valid"), metric),
         "test": score_text(row.values("test"), metric),
         "params": f"{row.first.parameters:,}",
@@ -86,7 +86,7 @@ def records_of(report: Report) -> list[dict[str, Any]]:
     records = [
         {"dataset": section.dataset, "setup": section.differences, "metric": section.metric.name, "rank": rank}
         | numbers_of(row)
-        | {"error": None}
+        | {"error": None, "notes": " ".join(row.notes) or None}
         for section in report.sections
         for rank, row in enumerate(section.rows, start=1)
     ]

@@ -72,7 +72,8 @@ def as_latex(report: Report) -> str:
         headers, rows = table_of(section)
         # Scores and comparisons together would be wider than a page.
         scores = [header for header in headers if header not in COMPARISON]
-        tables = [(scores, f"{section.title}. Mean ± deviation, ranked by validation. {sources_of(section)}")]
+        notes = [sources_of(section), *(f"{row.label}: {note}" for row in section.rows for note in row.notes)]
+        tables = [(scores, f"{section.title}. Mean ± deviation, ranked by validation. {' '.join(filter(None, notes))}")]
         if rows[1:]:
             compared = [header for header in headers if header in ("model", "tricks", "settings", *COMPARISON)]
             tables.append((compared, f"{section.title}, against {section.baseline.label}. {method}"))

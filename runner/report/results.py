@@ -47,6 +47,7 @@ class Run(BaseModel):
     processes: int = 1
     command: list[str] | None = None
     settings: dict[str, Any] | None = None
+    code: dict[str, Any] | None = None
 
     @field_validator("valid", "test")
     @classmethod
@@ -64,7 +65,7 @@ class Run(BaseModel):
             return self.settings
         try:
             return flat_settings(yaml.safe_load((self.folder / "config.yaml").read_bytes()))
-        except (OSError, yaml.YAMLError, TypeError, AttributeError):
+        except (FarhopError, OSError, yaml.YAMLError, KeyError, TypeError, AttributeError):
             return {}
 
 

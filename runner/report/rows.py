@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
@@ -18,11 +19,13 @@ class Row:
 
     Args:
         runs: By ascending seed.
+        left_out: The earlier runs of those seeds, from other folders.
         shown: The keys of the settings that tell it from the other rows.
         published: A test score as a fraction, and its source.
     """
 
     runs: dict[int, Run]
+    left_out: list[Run] = field(default_factory=list)
     shown: list[str] = field(default_factory=list)
     comparison: Comparison | None = None
     published: tuple[float, str] | None = None
@@ -54,6 +57,25 @@ class Row:
             "configuration": run.configuration,
             "train_nodes": run.split.get("train"),
         }
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know of where its seeds came from."""
+        notes, by_code = [], defaultdict(list)
+        for seed, run in self.runs.items():
+            by_code[(run.code or {}).get("farhop")].append(seed)
+        if len(by_code) > 1:
+            parts = (f"{seeds_text(seeds)} by {(code or 'an unrecorded one')[:20]}" for code, seeds in by_code.items())
+            notes.append(f"Its seeds were made by different versions of farhop's code: {'; '.join(parts)}.")
+        if self.left_out:
+            pairs = [(run, self.runs[run.seed]) for run in self.left_out]
+            differ = any((old.valid, old.test) != (new.valid, new.test) for old, new in pairs)
+            seeds, places = [run.seed for run in self.left_out], {str(run.folder.parent) for run in self.left_out}
+            notes.append(
+                f"Only the latest run of each seed counts. The earlier runs with seed {seeds_text(seeds)} "
+                f"in {', '.join(sorted(places))} are left out, and have {'other' if differ else 'the same'} scores."
+            )
+        return notes
 
     def values(self, name: str) -> list[float]:
         return [getattr(run, name) for run in self.runs.values()]
@@ -97,10 +119,18 @@ class Row:
 
 def rows_of(runs: list[Run]) -> list[Row]:
     """In the order of their first runs. Of two copies of one run, the later counts."""
-    by_configuration: dict[str, dict[int, Run]] = {}
+    by_configuration, rows = defaultdict(list), []
     for run in runs:
-        by_configuration.setdefault(run.configuration, {})[run.seed] = run
-    return [Row(dict(sorted(seeds.items()))) for seeds in by_configuration.values()]
+        by_configuration[run.configuration].append(run)
+    for copies in by_configuration.values():
+        latest = {run.seed: run for run in copies}
+        rows.append(Row(dict(sorted(latest.items())), [run for run in copies if run.folder != latest[run.seed].folder]))
+    return rows
+
+
+def seeds_text(seeds: list[int]) -> str:
+    seeds = sorted(set(seeds))
+    return f"{seeds[0]}-{seeds[-1]}" if seeds[1:] and are_consecutive(seeds) else ",".join(map(str, seeds))
 
 
 def are_consecutive(seeds: list[int]) -> bool:

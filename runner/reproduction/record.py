@@ -4,6 +4,8 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from farhop.data.features.structural import STRUCTURAL
 from farhop.runner.config.deciding import flat_settings
 from farhop.runner.process.files import write_json
@@ -37,7 +39,8 @@ def write_record(
             "hyperparameters": flat_settings(spec.config),
         }
     (path := spec.settings.output / "reproductions" / f"{name}.json").parent.mkdir(parents=True, exist_ok=True)
-    write_json(path, record)
+    with FileLock(spec.settings.output / ".reproductions.lock"):
+        write_json(path, record)
     return path
 
 

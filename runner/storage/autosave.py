@@ -9,13 +9,16 @@ import numpy as np
 import torch
 
 from farhop.data.progress import say
+from farhop.runner.config.code_record import farhop_digest
 from farhop.runner.process.distributed import World
 from farhop.runner.process.interruptions import HeldSignals
 from farhop.runner.storage.tensor_files import State, read_state, write_state
 
-NAME = "progress.safetensors"
+PROGRESS_FILE = "progress.safetensors"
 # With save_every=auto. The second keeps a large state from taking more than a twentieth of the time.
 FEWEST_SECONDS, TIMES_THE_COST = 5, 20
+# A stage ends with a save if it would otherwise lose this much to a signal.
+WORTH_SAVING_SECONDS = 1
 
 
 class Clock:
@@ -41,16 +44,13 @@ class Autosave:
     """
 
     def __init__(
-        self,
-        folder: Path | None = None,
-        every: float | None = None,
-        rerun: bool = False,
-        signals: HeldSignals | None = None,
-        device: str = "cpu",
+        self, folder: Path | None = None, every: float | None = None, rerun: bool = False, device: str = "cpu"
     ) -> None:
-        self._path = folder and folder / NAME
-        self._every, self._rerun, self._signals, self._device = every, rerun, signals or HeldSignals(), device
-        self._world, self.clock = World.current(), Clock()
+        self._path = folder and folder / PROGRESS_FILE
+        self._every, self._rerun, self._device = every, rerun, device
+        self._world, self.clock, self._signals = World.current(), Clock(), HeldSignals()
+        # Of all the code that has trained this run. A teacher and the candidates share the set.
+        self.digests: set[str | None] = {farhop_digest()}
         self._plan_next_save(cost=0)
 
     def of(self, part: str) -> "Autosave":
@@ -59,23 +59,38 @@ class Autosave:
         other._path = self._path and self._path.with_name(f"{part}_{self._path.name}")
         return other
 
-    def load(self) -> State | None:
-        """The caller restores what it saved, and then calls `restore_generators`."""
-        if (path := self._path) is None:
+    def load(self, other: Path | None = None) -> State | None:
+        """Its own file, or an `other` run's. The caller restores what it saved, and calls `restore_generators`."""
+        if (path := other or self._path) is None:
             return None
         saved = self._world.from_main(lambda: read_state(path))
         if saved is None or (self._rerun and not saved["rerun"]):
             return None
+        if (digest := saved.get("code")) is None:
+            say(f"An earlier farhop saved {path}, and did not record its code. The result will say so.")
+        elif digest != farhop_digest():
+            say(f"farhop's code has changed since {path} was saved, so its epochs are trained again.")
+            return None
+        self.digests.add(digest)
         self.clock.set(saved["seconds"])
         return saved
 
-    def offer(self, state: Callable[[], State] | None) -> None:
+    @property
+    def digest(self) -> str | None:
+        """None if some epochs came from unknown code."""
+        return None if None in self.digests else farhop_digest()
+
+    def holding_signals(self) -> HeldSignals:
+        """For as long as epochs are unsaved. At any other time a signal takes effect at once."""
+        return self._signals
+
+    def offer(self, state: Callable[[], State] | None, is_last: bool = False) -> None:
         """Called after each epoch. Saves when it is time, and before a signal takes effect."""
-        number = self._world.max(self._signals.pending())
-        if self._path and state and self._world.is_main and (number or time.perf_counter() >= self._due):
-            start = time.perf_counter()
-            own = {"seconds": self.clock.read(), "rerun": self._rerun, "generators": self._generators()}
-            write_state(self._path, state() | own)
+        number, start = self._world.max(self._signals.pending()), time.perf_counter()
+        is_due = start >= self._due or (is_last and start - self._saved_at >= WORTH_SAVING_SECONDS)
+        if self._path and state and self._world.is_main and (number or is_due):
+            own = {"seconds": self.clock.read(), "rerun": self._rerun, "code": self.digest}
+            write_state(self._path, state() | own | {"generators": self._generators()})
             self._plan_next_save(cost=time.perf_counter() - start)
         if number:
             if state is None:
@@ -85,7 +100,7 @@ class Autosave:
             self._signals.deliver(number)
 
     def discard(self) -> None:
-        for path in self._path.parent.glob(f"*{NAME}*") if self._path else ():
+        for path in self._path.parent.glob(f"*{PROGRESS_FILE}") if self._path else ():
             path.unlink()
 
     def restore_generators(self, saved: State) -> None:
@@ -102,7 +117,8 @@ class Autosave:
 
     def _plan_next_save(self, cost: float) -> None:
         wait = max(FEWEST_SECONDS, TIMES_THE_COST * cost) if self._every is None else self._every
-        self._due = time.perf_counter() + wait
+        self._saved_at = time.perf_counter()
+        self._due = self._saved_at + wait
 
 
 def optimizer_state(optimizer: torch.optim.Optimizer) -> list[tuple[int, State]]:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -32,14 +33,14 @@ def write_predictions(path: Path, scores: Scores, dataset: Dataset) -> None:
             confidences = targets.confidence(targets.probabilities(logits)).tolist()
             yield from zip(_ids(dataset, scores, span), classes, confidences, strict=True)
 
-    lines = ((_as_text(node), _as_text(name), f"{confidence:.6f}") for node, name, confidence in rows())
-    _write(path, HEADER, lines)
     if any(map(FORMULA.match, [*(dataset.node_ids or ()), *names])) or (targets.multilabel and _has_sign(names)):
         import polars as pl
 
         with replacing(exact := path.with_suffix(".parquet")) as partial:
             pl.DataFrame(rows(), HEADER, orient="row").write_parquet(partial)
         say(f"Names that a spreadsheet would compute start with ' in {path.name}. {exact.name} has them as typed.")
+    lines = ((_as_text(node), _as_text(name), f"{confidence:.6f}") for node, name, confidence in rows())
+    _write(path, HEADER, lines)
 
 
 def write_probabilities(path: Path, scores: Scores, dataset: Dataset) -> None:
@@ -71,6 +72,7 @@ def _as_text(cell: str) -> str:
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
+        # csv quotes a carriage return only if its lines end in one. Unquoted, it would start a spreadsheet's next row.
+        writer = csv.writer(SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n")), lineterminator="\r\n")
         writer.writerow(header)
         writer.writerows(rows)

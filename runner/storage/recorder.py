@@ -1,19 +1,23 @@
 """One run and its folder: skipped if it has finished, and otherwise timed, logged and written down."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, TypeVar
 
 from farhop.data.progress import say
+from farhop.runner.config.code_record import describe_code, skipped_line
+from farhop.runner.config.components import Component
 from farhop.runner.config.errors import explain
 from farhop.runner.config.identity import run_name
 from farhop.runner.config.settings import Settings
 from farhop.runner.process.distributed import World
 from farhop.runner.process.interruptions import HeldSignals, Pruned
 from farhop.runner.process.machine import MemoryMeter, describe_machine, versions
+from farhop.runner.process.slots import leave_if_asked_to_stop
 from farhop.runner.storage.autosave import Autosave
+from farhop.runner.storage.prediction_folder import retire_predictions
 from farhop.runner.storage.result_file import Result, finished_result, write_result
 from farhop.runner.storage.run_folder import Log, RunFolder
 from farhop.runner.storage.tracking import Tracker
@@ -27,6 +31,7 @@ class Recorder:
 
     Args:
         about: The fields of result.json that are known beforehand, with `configuration`, `seed` and `device`.
+        components: Those whose code the result records.
     """
 
     config: dict[str, Any]
@@ -34,6 +39,7 @@ class Recorder:
     wandb_mode: str
     title: str
     about: Result
+    components: Sequence[Component]
 
     @property
     def folder(self) -> RunFolder:
@@ -42,56 +48,69 @@ class Recorder:
     def once(
         self,
         work: Callable[[Log, Autosave], T],
-        save: Callable[[T], Result],
+        save: Callable[[T, RunFolder], Result],
         prepare: Callable[[], None] = lambda: None,
-        has_all_files: Callable[[], bool] = lambda: True,
     ) -> Result:
-        """`save` writes what `work` returned, and gives the figures for result.json."""
+        """`save` writes what `work` returned into the folder that it is given, and returns result.json's figures."""
+        world, settings, folder = World.current(), self.settings, self.folder
 
-        def is_done() -> bool:
-            return finished_result(self.folder.path) is not None and has_all_files() and not self.settings.rerun
+        def finished() -> Result | None:
+            return None if (result := finished_result(folder.path)) and settings.rerun else result
 
-        world, settings = World.current(), self.settings
-        if not world.from_main(is_done):
+        if world.is_main and folder.has_leftovers:
+            with folder.lock():
+                pass
+        if not (result := world.from_main(finished)):
             # Seeds share it, so it is outside any run's time, and a refusal leaves no folder behind.
             prepare()
-            with self.folder.lock() if world.is_main else nullcontext(), HeldSignals() as signals:
-                autosave = Autosave(
-                    self.folder.path, settings.save_every, settings.rerun, signals, self.about["device"]
-                )
-                if not world.from_main(is_done):
+            with folder.lock() if world.is_main else nullcontext():
+                leave_if_asked_to_stop()
+                autosave = Autosave(folder.path, settings.save_every, settings.rerun, self.about["device"])
+                if not (result := world.from_main(finished)):
                     if world.is_main:
                         return self._record(work, save, autosave)
                     work(lambda _: None, autosave)
-        if not world.is_main:
+        if not (world.is_main and result):
             return {}
-        say(f"{self.title}: already finished, so skipped (rerun=true runs it again)")
-        return (finished_result(self.folder.path) or {}) | {"skipped": True}
+        say(skipped_line(self.title, [result]))
+        return result | {"skipped": True}
 
-    def _record(self, work: Callable[[Log, Autosave], T], save: Callable[[T], Result], autosave: Autosave) -> Result:
-        folder, about = self.folder, self.about
+    def _record(
+        self, work: Callable[[Log, Autosave], T], save: Callable[[T, RunFolder], Result], autosave: Autosave
+    ) -> Result:
+        folder, about, lines = self.folder, self.about, []
         config = {**self.config, "seed": about["seed"], "runs": 1}
-        was_finished = finished_result(folder.path) is not None
-        if not was_finished:
+        # Nothing of a finished run is touched until the new one is whole.
+        if not (is_rerun := finished_result(folder.path) is not None):
             folder.write_config(config)
         started = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        result = {"status": "failed", **about, "started": started}
+        result = {"status": "failed", **about, "code": describe_code(self.components), "started": started}
         result |= {"hardware": describe_machine(about["device"]), "versions": versions()}
         group, job = about["configuration"], about.get("task", "train")
         tracker = Tracker(self.settings.wandb, self.wandb_mode, folder.path, group, config, job)
         try:
-            with folder.metrics(keep_old=was_finished) as write_metrics, MemoryMeter(about["device"]) as memory:
+            with (
+                nullcontext(lambda _: None) if is_rerun else folder.live_metrics() as show,
+                MemoryMeter(about["device"]) as memory,
+            ):
 
                 def log(metrics: dict[str, Any]) -> None:
-                    write_metrics(metrics)
+                    lines.append(metrics)
+                    show(metrics)
                     tracker.log(metrics)
 
                 autosave.clock.set(0)
                 outcome = work(log, autosave)
                 seconds = round(autosave.clock.read(), 3)
             cost = {"seconds": seconds, "peak_memory_bytes": memory.peak, "peak_gpu_memory_bytes": memory.gpu_peak}
-            result = write_result(folder.path, result | {"status": "finished"} | save(outcome) | cost)
-            autosave.discard()
+            result["code"]["farhop"] = autosave.digest
+            with HeldSignals(), folder.publishing() as new:
+                new.write_config(config)
+                new.write_metrics(lines)
+                finished = write_result(new.path, result | {"status": "finished"} | save(outcome, new) | cost)
+                if is_rerun:
+                    retire_predictions(folder.path, new.path)
+            result = finished
             return result
         except BaseException as error:
             result["error"] = explain(error) or repr(error)
@@ -100,7 +119,10 @@ class Recorder:
                 autosave.discard()
             elif not isinstance(error, Exception):
                 result |= {"stopped": "interrupted", "error": "Interrupted. Repeat the command to go on."}
-            if not was_finished:
+            # A signal that waited for the publication finds the run finished.
+            if published := finished_result(folder.path):
+                result = result if is_rerun else published
+            else:
                 write_result(folder.path, result)
             raise
         finally:

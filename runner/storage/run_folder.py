@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import torch
 import yaml
-from filelock import FileLock
 from omegaconf import OmegaConf
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -19,9 +18,13 @@ from farhop.data.errors import FarhopError
 from farhop.data.propagation.label_hops import Labels
 from farhop.runner.core.problem import Scores
 from farhop.runner.core.targets import Targets
-from farhop.runner.process.files import replacing
-from farhop.runner.storage.result_file import RUN_FORMAT
+from farhop.runner.process.files import MOVING, STAGING, WRITTEN, finish_publishing, locked, publishing, replacing
+from farhop.runner.storage.result_file import RESULT_FILE, RUN_FORMAT
 from farhop.runner.storage.tensor_files import save_tensors
+
+METRICS_FILE = "metrics.jsonl"
+# These end with the result that they belong to, also where the next one has no file of the same name.
+OF_ONE_RESULT = ("predictions.*", "explain", "*progress.safetensors")
 
 Log = Callable[[dict[str, Any]], None]
 Weights = dict[str, Tensor]
@@ -39,12 +42,28 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.predictions = path / "predictions.csv"
+        self.predictions, self.scores = path / "predictions.csv", path / "scores.safetensors"
 
-    def lock(self) -> FileLock:
-        """Two jobs with the same configuration and seed take turns."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.path / ".lock")
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Two jobs with the same configuration and seed take turns. Each first clears up after any crash."""
+        with locked(self.path):
+            finish_publishing(self.path, RESULT_FILE, OF_ONE_RESULT)
+            # safetensors writes under the second name.
+            for path in [*self.path.glob("*.partial"), *self.path.glob(".tmp*")]:
+                path.unlink()
+            yield
+
+    @contextmanager
+    def publishing(self) -> Iterator["RunFolder"]:
+        """Yields a folder for a new result, which then replaces the old one and all that was derived from it."""
+        with publishing(self.path, RESULT_FILE, OF_ONE_RESULT) as staging:
+            yield RunFolder(staging)
+
+    @property
+    def has_leftovers(self) -> bool:
+        """Of a job that was killed just as it finished."""
+        return any(any(self.path.glob(name)) for name in (STAGING, WRITTEN, MOVING))
 
     def write_config(self, config: dict[str, Any]) -> None:
         with replacing(self.path / "config.yaml") as partial:
@@ -56,14 +75,15 @@ class RunFolder:
             config = yaml.safe_load(path.read_bytes())
             return {**config, **{section: {**config[section]} for section in ("dataset", "model", "train")}}
 
+    def write_metrics(self, lines: list[dict[str, Any]]) -> None:
+        with replacing(self.path / METRICS_FILE) as partial:
+            partial.write_text("".join(f"{json.dumps(line)}\n" for line in lines), encoding="utf-8")
+
     @contextmanager
-    def metrics(self, keep_old: bool) -> Iterator[Log]:
-        """Appends a line for each epoch. With `keep_old`, the old file stays until the new one is whole."""
-        final = self.path / "metrics.jsonl"
-        path = final.with_suffix(".jsonl.partial") if keep_old else final
-        with path.open("w", encoding="utf-8", buffering=1) as file:
+    def live_metrics(self) -> Iterator[Log]:
+        """Appends a line for each epoch of an unfinished run."""
+        with (self.path / METRICS_FILE).open("w", encoding="utf-8", buffering=1) as file:
             yield lambda metrics: print(json.dumps(metrics), file=file)
-        path.replace(final)
 
     def write_checkpoint(self, checkpoint: Checkpoint) -> None:
         tensors = _prefixed("model", checkpoint.weights)
@@ -103,11 +123,11 @@ class RunFolder:
             halves[rows] = scores.targets.log_probabilities(scores.logits[rows]).clamp_min(
                 torch.finfo(torch.float16).min
             )
-        save_tensors(self.path / "scores.safetensors", {"nodes": scores.nodes, "log_probabilities": halves})
+        save_tensors(self.scores, {"nodes": scores.nodes, "log_probabilities": halves})
 
     def read_scores(self, targets: Targets) -> Scores:
-        with _reading(path := self.path / "scores.safetensors"):
-            tensors = load_file(path)
+        with _reading(self.scores):
+            tensors = load_file(self.scores)
             return Scores(tensors["nodes"], targets.logits_of(tensors["log_probabilities"].float()), targets)
 
 

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from farhop.data import Dataset, FarhopError
-from farhop.data.arrays import fingerprint, key_of
+from farhop.data.arrays import fingerprint, key_of, portable_name
 from farhop.data.progress import say_once
 from farhop.models.inputs import LayeredInputs
 from farhop.runner.config.components import Component
 from farhop.runner.config.settings import Settings
 from farhop.runner.storage.result_file import require_result
 from farhop.runner.storage.run_folder import RunFolder
+from farhop.runner.storage.tensor_files import fingerprints
 
 # Every training run imports this module, and most need no DGL.
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def describe_encoder(model: Component, dataset: Dataset, scaling: str) -> dict[s
     return {
         "settings": {"model": model.name, **settings, "features.scaling": scaling},
         "feature_width": dataset.features.shape[1],
-        "features": fingerprint(dataset.features),
+        "features": portable_name(dataset.features),
         "types": dataset.graph.schema and dataset.graph.schema.names,
         "graph": dataset.graph.key,
     }
@@ -62,10 +63,7 @@ class SavedEncoder:
             self._about = {**result["encoder"], "settings": {**result["encoder"]["settings"]}}
         except (KeyError, TypeError) as error:
             raise FarhopError(f"{folder.path / 'result.json'} is damaged. Repeat that run with rerun=true.") from error
-        content = {
-            name: fingerprint(value.reshape(-1).view(torch.uint8).numpy()) for name, value in self._state.items()
-        }
-        self.key = key_of(content, settings.finetune.freeze)
+        self.key = key_of(fingerprints(self._state), settings.finetune.freeze)
         self.summary = {key: result.get(key) for key in ("configuration", "objective", "seed")}
         self.summary["frozen"] = settings.finetune.freeze
 
@@ -88,7 +86,8 @@ class SavedEncoder:
             self._refuse(f"reads {width} features, and this dataset has {now['feature_width']}. Pre-train on it")
         if encoder.inputs.typed and then.get("types") != now["types"]:
             self._refuse("has weights for other node types or relations. Pre-train on this graph")
-        if then.get("features") != now["features"] and not self._settings.finetune.other_features:
+        is_same = then.get("features") == now["features"] or then.get("features") == fingerprint(dataset.features)
+        if not is_same and not self._settings.finetune.other_features:
             self._refuse("learnt from other features. If the columns mean the same, add finetune.other_features=true")
         shapes = [
             {name: tuple(value.shape) for name, value in each.items()}

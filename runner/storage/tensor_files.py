@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from farhop.data.arrays import fingerprint, key_of
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.process.files import replacing
@@ -33,7 +34,8 @@ def write_state(path: Path, state: State) -> None:
         return {TENSOR: name}
 
     text = json.dumps(state, default=set_aside)
-    save_tensors(path, tensors | {"json": torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)})
+    tensors["json"] = _as_bytes(text)
+    save_tensors(path, tensors | {"checksum": _as_bytes(_checksum(tensors))})
 
 
 def read_state(path: Path, say_if_damaged: bool = True) -> State | None:
@@ -42,10 +44,11 @@ def read_state(path: Path, say_if_damaged: bool = True) -> State | None:
         with safe_open(path, "pt") as file:
             if (version := int((file.metadata() or {})["farhop_format"])) > RUN_FORMAT:
                 raise FarhopError(f"{path} has format {version}. Upgrade farhop to read it.")
-            return json.loads(
-                file.get_tensor("json").numpy().tobytes(),
-                object_hook=lambda entry: file.get_tensor(entry[TENSOR]).clone() if TENSOR in entry else entry,
-            )
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (not a dict)
+        if "checksum" in tensors and not torch.equal(tensors.pop("checksum"), _as_bytes(_checksum(tensors))):
+            raise ValueError("The checksum differs")
+        text = tensors["json"].numpy().tobytes()
+        return json.loads(text, object_hook=lambda entry: tensors[entry[TENSOR]] if TENSOR in entry else entry)
     except FileNotFoundError:
         return None
     except (SafetensorError, KeyError, ValueError):
@@ -54,10 +57,37 @@ def read_state(path: Path, say_if_damaged: bool = True) -> State | None:
         return None
 
 
+def peek(path: Path) -> State:
+    """A state without its tensors, unchecked. Empty if it cannot be read."""
+    try:
+        with safe_open(path, "pt") as file:
+            return json.loads(file.get_tensor("json").numpy().tobytes())
+    except (OSError, SafetensorError, ValueError):
+        return {}
+
+
+def fingerprints(tensors: dict[str, Tensor]) -> dict[str, str | None]:
+    # A contiguous tensor of one element or none may have any stride, which `view` refuses.
+    flat = {name: value.contiguous().as_strided([value.numel()], [1]) for name, value in tensors.items()}
+    return {name: fingerprint(value.view(torch.uint8).numpy()) for name, value in flat.items()}
+
+
+def _checksum(tensors: dict[str, Tensor]) -> str:
+    return key_of(fingerprints(tensors))
+
+
+def _as_bytes(text: str) -> Tensor:
+    return torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)
+
+
 def save_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
     with replacing(path) as partial:
         contiguous = {key: tensor.contiguous() for key, tensor in tensors.items()}
+        # safetensors makes its file private, whatever the umask says.
+        partial.touch()
+        mode = partial.stat().st_mode
         try:
             save_file(contiguous, partial, metadata={"farhop_format": str(RUN_FORMAT)})
         except SafetensorError as error:
             raise FarhopError(f"Cannot write {path} ({error}). Check the free space.") from error
+        partial.chmod(mode)

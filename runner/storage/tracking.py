@@ -1,40 +1,52 @@
 """Weights & Biases, as a copy of the run's own files. Nothing that goes wrong here stops a run."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr
-from io import StringIO
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from farhop.data.errors import FarhopError
-from farhop.data.progress import say
+from farhop.data.progress import say, say_once
 from farhop.runner.config.settings import WandbSettings
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-SECONDS_TO_CONNECT = 30
+SECONDS_TO_CONNECT, SECONDS_TO_FINISH = 30, 60
+# After a failure, the next runs start offline for so long, and do not each wait for the network.
+SECONDS_BEFORE_TRYING_AGAIN = 600
+
+_unreachable_until = 0.0
 
 
 def choose_mode(settings: WandbSettings) -> str:
-    """Never prompts, and sends nothing: it only looks for stored credentials."""
-    mode: str = settings.mode
-    if mode == "auto" and os.environ.get("WANDB_MODE") in ("offline", "disabled"):
-        mode = os.environ["WANDB_MODE"]
-    if mode in ("offline", "disabled"):
-        return mode
+    """The setting's mode, with `auto` left only where it means offline for want of a login.
+
+    It never prompts, and sends nothing: it only looks for stored credentials.
+    """
+    if settings.mode == "auto" and os.environ.get("WANDB_MODE") in ("offline", "disabled"):
+        return os.environ["WANDB_MODE"]
+    if settings.mode in ("offline", "disabled"):
+        return settings.mode
     try:
         import wandb
+        from requests.utils import get_netrc_auth
 
-        with redirect_stderr(StringIO()):
-            logged_in = wandb.login(prompt=False, verify=False)
+        # `wandb.login` would answer no inside the user's own run, and under WANDB_MODE=offline.
+        known = wandb.setup().settings
+        if settings.mode == "auto" and (known.mode in ("offline", "dryrun") or (wandb.run and wandb.run.offline)):
+            say_once("W&B is set to offline here, so farhop logs offline too. wandb.mode=online overrides that.")
+            return "offline"
+        logged_in = any([known.api_key, known.identity_token_file, os.environ.get("WANDB_API_KEY")])
+        logged_in |= get_netrc_auth(known.base_url) is not None
     except Exception as error:
         say(f"W&B could not check its login ({error}).")
         logged_in = False
-    if mode == "online" and not logged_in:
+    if settings.mode == "online" and not logged_in:
         raise FarhopError("wandb.mode=online needs a login. Run `wandb login`, or set wandb.mode=offline.")
-    return "online" if logged_in else "offline"
+    return "online" if logged_in else "auto"
 
 
 class Tracker:
@@ -52,10 +64,16 @@ class Tracker:
     ) -> None:
         self._run: Any = None
         about = {"name": name or folder.name, "group": group, "job_type": job, "config": config}
-        for attempt in {"online": ["online", "offline"], "offline": ["offline"], "disabled": []}[mode]:
-            with self._guard(f"start {attempt}"):
-                self._run = _start(settings, attempt, folder, about)
-                break
+        if mode == "auto":
+            say_once("W&B has no login, so it logs offline. Run `wandb login` to change that, or set wandb.mode.")
+        if mode == "online" and time.monotonic() >= _unreachable_until:
+            with self._guard("start online", needs_network=True):
+                self._run = _start(settings, "online", folder, about)
+        if mode != "disabled" and self._run is None:
+            with self._guard("start offline"):
+                self._run = _start(settings, "offline", folder, about)
+                if mode == "online":
+                    say(f"W&B logs this run offline. Send it later with: wandb sync {self._run.settings.sync_dir}")
         self._logging = self._run is not None
 
     def log(self, metrics: dict[str, Any]) -> None:
@@ -79,7 +97,7 @@ class Tracker:
             return
         with self._guard("store the summary"):
             self._run.summary.update(result)
-        with self._guard("finish"):
+        with self._guard(f"finish; send the rest with: wandb sync {self._run.settings.sync_dir}", needs_network=True):
             self._run.finish(exit_code=0 if result["status"] == "finished" else 1)
 
     def _log_with(self, entry: Callable[[Any], dict[str, Any]]) -> None:
@@ -90,11 +108,14 @@ class Tracker:
                 self._run.log(entry(wandb))
 
     @contextmanager
-    def _guard(self, action: str) -> Iterator[None]:
+    def _guard(self, action: str, needs_network: bool = False) -> Iterator[None]:
+        global _unreachable_until
         try:
             yield
         except Exception as error:
             self._logging = False
+            if needs_network:
+                _unreachable_until = time.monotonic() + SECONDS_BEFORE_TRYING_AGAIN
             say(f"W&B could not {action} ({' '.join(str(error).split())}). The run's own files are unaffected.")
 
 
@@ -109,5 +130,11 @@ def _start(settings: WandbSettings, mode: Any, folder: Path, about: dict[str, An
         **about,
         mode=mode,
         reinit="create_new",
-        settings=wandb.Settings(silent=True, console="off", init_timeout=SECONDS_TO_CONNECT),
+        settings=wandb.Settings(
+            silent=True,
+            console="off",
+            init_timeout=SECONDS_TO_CONNECT,
+            finish_timeout=SECONDS_TO_FINISH,
+            finish_timeout_raises=True,
+        ),
     )

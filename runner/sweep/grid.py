@@ -12,6 +12,7 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
 from farhop.runner.sweep import jobs
+from farhop.runner.sweep.launching import launch
 
 
 def run_grid(config: DictConfig, context: HydraContext, launcher: Launcher, arguments: list[str]) -> None:
@@ -28,7 +29,7 @@ def run_grid(config: DictConfig, context: HydraContext, launcher: Launcher, argu
     OmegaConf.save(config, sweep / "multirun.yaml")
     first = 0
     for batch in batches:
-        first += len(jobs.launch(launcher, batch, first, sweep))
+        first += len(launch(launcher, batch, first, sweep))
 
 
 def _reusing(composed: dict[tuple[str, ...], DictConfig], loader: Any) -> Any:

@@ -16,11 +16,13 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import console, say
+from farhop.runner.config.errors import FULL_ERRORS
 from farhop.runner.config.validation import AutoIsNone, StrictSettings, plugin_settings
 from farhop.runner.sweep.callback import stop_jobs_on_signals
 
 # A running cluster's workers do not inherit the command's environment.
-FORWARDED = ("FARHOP_CACHE", "FARHOP_MIRROR", "WANDB_MODE", "THP_MEM_ALLOC_ENABLE")
+FORWARDED: tuple[str, ...] = ("FARHOP_CACHE", "FARHOP_MIRROR", FULL_ERRORS, "THP_MEM_ALLOC_ENABLE")
+FORWARDED += tuple(f"WANDB_{name}" for name in ("MODE", "API_KEY", "BASE_URL", "ENTITY", "IDENTITY_TOKEN_FILE"))
 
 
 class RaySettings(StrictSettings):

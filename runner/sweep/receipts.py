@@ -12,15 +12,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from farhop.data.arrays import key_of
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config import catalog
+from farhop.runner.config.code_record import farhop_digest, skipped_line
 from farhop.runner.config.identity import run_name
 from farhop.runner.config.settings import Settings
-from farhop.runner.process.files import write_json
+from farhop.runner.process.files import locked, write_json
 from farhop.runner.storage.result_file import Result, finished_result
 
 FORMAT = 1
@@ -37,11 +36,10 @@ def unless_finished(config: dict[str, Any], train: Callable[[], Results]) -> Res
         return train()
     output = path.parents[2]
     if results := _redeem(path, output, config["predictions"]):
-        say(f"{results[0]['configuration']}: already finished, so skipped (rerun=true runs it again)")
+        say(skipped_line(results[0]["configuration"], results))
         return results
     results = train()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(".lock")):
+    with locked(path.parent):
         write_json(path, {"format": FORMAT, "runs": [run_name(each) for each in results]})
     return results
 
@@ -73,7 +71,7 @@ def _receipt_of(config: dict[str, Any]) -> Path | None:
             return None
         files += [Path(parent, each) for parent, _, names in os.walk(folder, followlinks=True) for each in names]
     stamps = [(str(file.absolute()), _stamp(file)) for file in sorted(files)]
-    key = key_of(config, stamps, socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"))
+    key = key_of(config, stamps, farhop_digest(), socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"))
     return settings.output / "multirun" / "receipts" / f"{key}.json"
 
 

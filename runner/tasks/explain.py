@@ -13,6 +13,7 @@ from farhop.runner.config.settings import Settings
 from farhop.runner.explain import attention, influence, positions
 from farhop.runner.explain.picture import STYLE
 from farhop.runner.inference.trained_run import TrainedRun
+from farhop.runner.process.files import locked
 from farhop.runner.storage.tracking import Tracker, choose_mode
 
 
@@ -30,11 +31,13 @@ def run(config: dict[str, Any]) -> None:
     node = influence.chosen_node(restored)
     subject = f"{spec.model.name} on {marked(spec.source.name, restored.recipe.dataset.generated)}"
 
-    folder.mkdir(exist_ok=True)
     group = str(trained.result.get("configuration"))
     name = f"{checkpoint.resolve().name}_explain"
-    tracker = Tracker(settings.wandb, wandb_mode, folder, group, spec.config, "explain", name)
-    with tracker, matplotlib.rc_context(STYLE):
+    with (
+        locked(folder),
+        Tracker(settings.wandb, wandb_mode, folder, group, spec.config, "explain", name) as tracker,
+        matplotlib.rc_context(STYLE),
+    ):
         for draw in (attention.draw, positions.draw, partial(influence.draw, node=node)):
             if picture := draw(restored):
                 path = picture.save(folder, subject)

@@ -20,9 +20,10 @@ from farhop.runner.core.problem import Scores
 from farhop.runner.inference.predictor import Predictor
 from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.process.devices import repeatable, threaded
-from farhop.runner.process.files import replacing, write_json
+from farhop.runner.process.files import replacing
 from farhop.runner.process.machine import versions
 from farhop.runner.recipes.spec import Spec
+from farhop.runner.storage.prediction_folder import publishing_predictions
 from farhop.runner.storage.predictions import write_predictions, write_probabilities
 from farhop.runner.storage.result_file import RUN_FORMAT
 
@@ -42,16 +43,15 @@ def predict(config: dict[str, Any]) -> dict[str, Any]:
     about = {"runs": [str(each.folder.path.resolve()) for each in runs], "data": dataset.key}
     about["labels"] = settings.predict.labels
     folder = settings.output / "predictions" / f"{DatasetSource(sections[0]).name}_{key_of(about)[:12]}"
-    folder.mkdir(parents=True, exist_ok=True)
     named = _with_classes_of(runs[0], dataset)
-    write_predictions(folder / "predictions.csv", scores, named)
-    if settings.predict.probabilities:
-        write_probabilities(folder / "probabilities.csv", scores, named)
-    if embeddings:
-        with replacing(folder / "embeddings.npy") as partial, partial.open("wb") as file:
-            np.save(file, np.concatenate(embeddings, axis=1))
     record = {"format": RUN_FORMAT, **about, "dataset": sections[0], "versions": versions()}
-    write_json(folder / "predict.json", record)
+    with publishing_predictions(folder, record) as new:
+        write_predictions(new / "predictions.csv", scores, named)
+        if settings.predict.probabilities:
+            write_probabilities(new / "probabilities.csv", scores, named)
+        if embeddings:
+            with replacing(new / "embeddings.npy") as partial, partial.open("wb") as file:
+                np.save(file, np.concatenate(embeddings, axis=1))
     return record | {"folder": folder}
 
 

@@ -12,6 +12,7 @@ from farhop.runner.process.devices import repeatable, threaded
 from farhop.runner.recipes.pretraining import PretrainingRecipe
 from farhop.runner.storage.recorder import Recorder
 from farhop.runner.storage.result_file import Result
+from farhop.runner.storage.run_folder import RunFolder
 from farhop.runner.storage.tracking import choose_mode
 
 
@@ -40,10 +41,12 @@ def _run_seed(recipe: PretrainingRecipe, seed: int, wandb_mode: str) -> None:
         "encoder": recipe.encoder,
         "device": recipe.device,
     }
-    recorder = Recorder(recipe.spec.config, recipe.spec.settings, wandb_mode, title, about)
+    recorder = Recorder(
+        recipe.spec.config, recipe.spec.settings, wandb_mode, title, about, [recipe.spec.model, recipe.objective]
+    )
 
-    def save(outcome: tuple[LayeredModel, Result]) -> Result:
-        recorder.folder.write_encoder(outcome[0].encoder_state(), torch.from_numpy(recipe.corpus.seen))
+    def save(outcome: tuple[LayeredModel, Result], folder: RunFolder) -> Result:
+        folder.write_encoder(outcome[0].encoder_state(), torch.from_numpy(recipe.corpus.seen))
         return outcome[1]
 
     result = recorder.once(lambda log, autosave: recipe.train(seed, log, title, autosave), save)

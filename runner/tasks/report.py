@@ -22,7 +22,11 @@ def run(config: dict[str, Any]) -> None:
     if not runs and not failures:
         raise FarhopError(f"{output} holds no training run. Set output=<the folder that your runs are in>.")
     # What would choose a configuration for training chooses rows here.
-    words = [word for word in invocation.overrides if key_of_override(word).split(".")[0] in (*DECIDING, "experiment")]
+    words = [
+        word
+        for word in invocation.overrides
+        if key_of_override(word).split(".")[0] in (*DECIDING, "auto", "experiment")
+    ]
     wanted = conditions_of(words)
     rows = [row for row in rows_of(runs) if matches(row, wanted)]
     if words and not rows:

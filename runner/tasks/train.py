@@ -8,6 +8,7 @@ from farhop.data.summary import marked, summary
 from farhop.runner.config.deciding import flat_settings
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
+from farhop.runner.inference.late_predictions import add_predictions
 from farhop.runner.process.devices import choose_device, repeatable, threaded
 from farhop.runner.process.distributed import World, joined
 from farhop.runner.recipes.execute import Execution
@@ -20,7 +21,7 @@ from farhop.runner.storage.fitted_inputs import FittedInputs
 from farhop.runner.storage.predictions import write_predictions
 from farhop.runner.storage.recorder import Recorder
 from farhop.runner.storage.result_file import Result
-from farhop.runner.storage.run_folder import Log
+from farhop.runner.storage.run_folder import Log, RunFolder
 from farhop.runner.storage.tracking import choose_mode
 from farhop.runner.sweep.search.watchers import Watcher, watching
 from farhop.runner.training.outcome import Outcome
@@ -54,8 +55,8 @@ def _run_seed(plan: Plan, seed: int, wandb_mode: str, watcher: Watcher, is_first
     """`is_first` says that no seed has been trained yet."""
     spec, dataset = plan.spec, plan.first.dataset
     title = f"{spec.source.name} {'+'.join([spec.model.name, *spec.stack.names])}, seed {seed}"
-    recorder = Recorder(spec.config, spec.settings, wandb_mode, title, _describe(plan, seed))
-    folder, wants_predictions = recorder.folder, spec.settings.predictions
+    components = [spec.model, *spec.stack.components]
+    recorder = Recorder(spec.config, spec.settings, wandb_mode, title, _describe(plan, seed), components)
 
     def prepare() -> None:
         for recipe in plan.recipes.values():
@@ -68,15 +69,15 @@ def _run_seed(plan: Plan, seed: int, wandb_mode: str, watcher: Watcher, is_first
             log(metrics)
             watcher.after_epoch(seed, metrics)
 
-        return Execution(plan, seed, title, log_and_watch, autosave, folder.path).run()
+        return Execution(plan, seed, title, log_and_watch, autosave, recorder.folder.path).run()
 
-    def save(outcome: Outcome) -> Result:
+    def save(outcome: Outcome, folder: RunFolder) -> Result:
         trained = plan.recipes[outcome.choice["name"]] if outcome.choice else plan.first
         folder.write_checkpoint(outcome.checkpoint)
         folder.write_scores(outcome.scores)
         scaling, pseudo_labels = trained.spec.settings.features.scaling, outcome.checkpoint.pseudo_labels
         FittedInputs.of(trained.loaded, trained.problem, scaling, pseudo_labels).write(folder.path)
-        if wants_predictions:
+        if spec.settings.predictions:
             write_predictions(folder.predictions, outcome.scores, dataset)
         return {
             "valid": outcome.valid,
@@ -88,9 +89,10 @@ def _run_seed(plan: Plan, seed: int, wandb_mode: str, watcher: Watcher, is_first
             "parameters": trained.parameters,
         }
 
-    return recorder.once(
-        work, save, prepare, has_all_files=lambda: folder.predictions.exists() or not wants_predictions
-    )
+    result = recorder.once(work, save, prepare)
+    if result.get("skipped") and spec.settings.predictions and not recorder.folder.predictions.exists():
+        add_predictions(recorder.folder, plan)
+    return result
 
 
 def _describe(plan: Plan, seed: int) -> Result:

@@ -59,14 +59,15 @@ class Trainer:
         if not learner.is_trainable:
             return _summary(learner.stage, epochs=0, best_epoch=0)
         if self.first_stage and learner.stage.index == 0:
-            return self.first_stage.fit_once(learner, self._train_epochs, self.history, self._title(learner.stage))
+            title = self._title(learner.stage)
+            return self.first_stage.fit_once(learner, self._train_epochs, self.tricks, self.history, title)
         return self._train_epochs(learner)
 
     def _train_epochs(self, learner: Learner) -> dict[str, int]:
         stage, title = learner.stage, self._title(learner.stage)
         stopping = EarlyStopping(self.settings, self.evaluator)
         epoch = self.history.resume_stage(learner, self.tricks, stopping, title)
-        with progress(title, stage.epochs) as bar:
+        with progress(title, stage.epochs) as bar, self.history.autosave.holding_signals():
             bar.advance(epoch)
             while epoch < stage.epochs and not stopping.out_of_patience:
                 loss = _finite(learner.train_epoch(epoch), f"The loss in epoch {epoch + 1}", title)

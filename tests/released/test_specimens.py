@@ -15,7 +15,6 @@ from helpers import assert_close
 from released.record import ANYWHERE, HERE, INTERRUPTED, SPECIMENS
 from released.test_pins import assert_as_pinned
 from tables import predictions_in
-from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from farhop.runner.sweep import receipts
 from farhop.runner.sweep.jobs import read_jobs, score_of
@@ -28,14 +27,6 @@ def specimens(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
 
 
-@pytest.fixture
-def steps():
-    """Grows by one with each step of any optimiser."""
-    made = []
-    with register_optimizer_step_post_hook(lambda *_: made.append(1)):
-        yield made
-
-
 def repeat(farhop, name, *changes):
     words = {word.partition("=")[0]: word for word in [*f"{SPECIMENS[name]} {ANYWHERE}".split(), *changes]}
     return farhop(*words.values(), output=name)
@@ -43,7 +34,7 @@ def repeat(farhop, name, *changes):
 
 def assert_same_shape(ours, theirs):
     """A program that reads the release's file finds every field that it knows."""
-    assert type(ours) is type(theirs)
+    assert theirs is None or type(ours) is type(theirs)
     for key in theirs if isinstance(theirs, dict) else ():
         assert_same_shape(ours[key], theirs[key])
 
@@ -64,19 +55,20 @@ def test_a_rerun_writes_the_same_files_and_fields(name, farhop):
     assert {path.name for path in new.folder.glob("[!.]*")} >= {path.name for path in old.iterdir()}
 
 
-def test_a_stored_first_stage_is_shared(farhop, steps):
+def test_a_first_stage_of_unknown_code_is_not_shared(farhop, steps):
     assert repeat(farhop, "grid", "trick=distill").code == 0
-    assert len(steps) == 3
+    assert len(steps) == 3 + 3
 
 
 @pytest.mark.parametrize(
-    ("name", "left"), [("second_stage", 1), ("second_candidate", 1), ("teacher", 4), ("pretraining", 2)]
+    ("name", "left"), [("second_stage", 1), ("second_candidate", 3 + 1), ("teacher", 4), ("pretraining", 2)]
 )
 def test_an_interrupted_run_goes_on_to_the_releases_numbers(name, left, farhop, steps):
     command, _ = INTERRUPTED[name]
     done = farhop(*f"{command} {ANYWHERE}".split(), output=f"interrupted/{name}")
     assert len(steps) == left
     assert_as_pinned(done.folder, command)
+    assert (done.result["code"]["farhop"], "did not record its code" in done.err) == (None, True)
 
 
 def test_every_run_is_reported_with_its_scores(farhop, tmp_path):

@@ -3,8 +3,11 @@ import re
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import EASY
+from helpers import EASY, small_dataset, write_ogb
+
+from farhop.data.errors import FarhopError
 
 TINY = (*EASY, "model=mlp", "train.epochs=3")
 
@@ -170,3 +173,24 @@ def test_a_users_own_model_trick_and_dataset(extensions, start_farhop, tmp_path)
         file.write("# An edit makes it another model.\n")
     assert "already finished" not in start_farhop(*own, "trick=[rlu,entropy]").communicate()[1]
     assert len(list(tmp_path.glob("output/*/result.json"))) == 2
+
+
+def test_hydras_variable_brings_the_traceback_back(farhop, monkeypatch):
+    assert farhop("train.lr=-1").error
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    with pytest.raises(FarhopError):
+        farhop("train.lr=-1")
+
+
+@pytest.mark.parametrize("key", ["dataset.weight", "model.head", "trick.rlu.stage", "split.trian"])
+def test_a_suggested_key_is_one_that_the_command_has(key, farhop):
+    suggested = re.search(r"Did you mean (\S+)\?", farhop("dataset=cora", "model=gcn", f"{key}=1").error)[1]
+    assert farhop("dataset=cora", "model=gcn", f"{suggested}=1", "--cfg=job").code == 0
+
+
+def test_a_class_that_no_training_node_has_gets_a_warning(tmp_path, farhop):
+    dataset = small_dataset()
+    for labels, warned in [(dataset.labels, False), (np.where(np.arange(300) == 200, 7, dataset.labels), True)]:
+        write_ogb(tmp_path / str(warned), "ogbn-arxiv", dataset, labels)
+        run = farhop("dataset=ogbn-arxiv", f"mirror={tmp_path / str(warned)}", "model=sgc", "train.epochs=1")
+        assert ("no training node has the class 7," in run.err) == warned

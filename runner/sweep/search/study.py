@@ -17,10 +17,13 @@ from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config import catalog
 from farhop.runner.config.deciding import DECIDING
+from farhop.runner.config.experiments import apply_group_overrides
 from farhop.runner.config.identity import study_key
+from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.validation import plugin_settings
 from farhop.runner.core.metrics import METRICS, Metric
 from farhop.runner.sweep import jobs
+from farhop.runner.sweep.launching import launch
 from farhop.runner.sweep.search.settings import SearchSettings
 from farhop.runner.sweep.search.space import Space
 from farhop.runner.sweep.search.winner import searches_in, write_winner
@@ -137,7 +140,7 @@ class Search:
     def _launch(self, trials: Any, searching: bool = True) -> list[jobs.Job]:
         study = [f"hydra.sweeper.study_name='{self._name}'" if searching else "hydra.sweeper.prune_every=null"]
         batch = [[*self._space.fixed, *trial.user_attrs["drawn"], *study] for trial in trials]
-        return jobs.launch(self._launcher, batch, trials[0].number, self._sweep)
+        return launch(self._launcher, batch, trials[0].number, self._sweep)
 
     def _tell(self, trial: optuna.Trial, job: jobs.Job) -> None:
         trial.set_user_attr("job", job)
@@ -164,7 +167,9 @@ class Search:
         return bool(self._study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]))
 
     def _compose(self, overrides: list[str]) -> DictConfig:
-        return self._context.config_loader.load_sweep_config(self._config, overrides)
+        job = self._context.config_loader.load_sweep_config(self._config, overrides)
+        apply_group_overrides(job, Invocation(job.hydra), quiet=True)
+        return job
 
 
 def _metric_of(job: jobs.Job) -> Metric:

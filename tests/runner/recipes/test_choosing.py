@@ -127,3 +127,10 @@ def test_smoothing_that_lowers_validation_is_left_out(farhop, tmp_path):
     assert guarded.result["valid"] == forced["stages"][0]["valid"] > forced["valid"]
     later = tmp_path / farhop("task=predict", f"checkpoint={guarded.folder}").out.strip()
     assert later.read_text() == (guarded.folder / "predictions.csv").read_text()
+
+
+def test_the_number_of_tries_tells_rows_apart_and_one_try_records_its_values(farhop):
+    run = farhop("-m", *EASY, "model.hops=1", "train.epochs=1", "auto.tries=1,2")
+    assert ("auto.tries=1" in run.out, "auto.tries=2" in run.out) == (True, True)
+    (one,) = (result for result in run.results if result["settings"]["auto.tries"] == 1)
+    assert one["choice"]["values"]["train"]["weight_decay"] == 0.002

@@ -1,20 +1,26 @@
-"""Real W&B, offline."""
+"""Real W&B: offline, or online with a stand-in for its server."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 import wandb
-from helpers import EASY
+from helpers import EASY, small_dataset
 from wandb_log import read_log, values
+from wandb_server import serving_wandb
 
+from farhop.data.progress import say_once
+from farhop.runner import run
 from farhop.runner.config.settings import WandbSettings
 from farhop.runner.storage.tracking import choose_mode
 
+KEY = {"WANDB_API_KEY": "0" * 40}
 TINY = (*EASY, "model=mlp", "train.epochs=3")
 
 
 def test_each_seed_is_one_run_with_config_curves_and_summary(farhop):
-    run = farhop(*TINY, "runs=2", "wandb.mode=auto", "wandb.tags=[a,b]", "model.input_dropout=${model.dropout}")
+    run = farhop(*TINY, "runs=2", "wandb.mode=offline", "wandb.tags=[a,b]", "model.input_dropout=${model.dropout}")
     logs = [read_log(folder) for folder in run.folders]
     assert len({log["run"][0].run_id for log in logs}) == 2
     for log, result in zip(logs, run.results, strict=True):
@@ -60,21 +66,75 @@ def test_wandb_failing_midway_loses_no_result(farhop, monkeypatch):
     assert run.err.count("W&B could not log") == 1
 
 
+@pytest.fixture
+def fresh_wandb(monkeypatch):
+    """W&B reads its variables once, and farhop remembers a lost network and what it has said."""
+    monkeypatch.setattr("farhop.runner.storage.tracking._unreachable_until", 0.0)
+    say_once.cache_clear()
+    wandb.teardown()
+    yield
+    wandb.teardown()
+
+
 @pytest.mark.parametrize(
-    ("variables", "expected"),
+    ("mode", "variables", "expected"),
     [
-        ({}, "offline"),
-        ({"WANDB_API_KEY": "0" * 40}, "online"),
-        ({"WANDB_API_KEY": "0" * 40, "WANDB_MODE": "offline"}, "offline"),
+        ("auto", KEY, "online"),
+        ("auto", KEY | {"WANDB_MODE": "offline"}, "offline"),
+        ("online", KEY | {"WANDB_MODE": "offline"}, "online"),
     ],
 )
-def test_auto_goes_online_only_with_a_login(variables, expected, monkeypatch, tmp_path):
+def test_a_login_goes_online_unless_told_otherwise(mode, variables, expected, fresh_wandb, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    wandb.teardown()
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    try:
-        assert choose_mode(WandbSettings(mode="auto", project="p", entity=None, tags=[])) == expected
-    finally:
-        wandb.teardown()
+    assert choose_mode(WandbSettings(mode=mode, project="p", entity=None, tags=[])) == expected
     assert not list(tmp_path.iterdir())
+
+
+def test_going_offline_for_want_of_a_login_is_said_once(farhop, fresh_wandb):
+    assert farhop(*TINY, "runs=2", "wandb.mode=auto").err.count("W&B has no login, so it logs offline") == 1
+    assert "needs a login" in farhop(*TINY, "wandb.mode=online").error
+
+
+@pytest.fixture
+def server(fresh_wandb, monkeypatch):
+    with serving_wandb() as server:
+        for name, value in (KEY | {"WANDB_BASE_URL": server.url}).items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+def test_a_run_inside_the_users_own_goes_online(server, tmp_path):
+    with wandb.init(dir=tmp_path, name="theirs", settings={"silent": True}) as theirs:
+        (result,) = run(small_dataset(), "model=sgc", "train.epochs=2", f"output={tmp_path}")
+        assert wandb.run is theirs
+    assert server.runs == {"theirs", result["folder"].name}
+
+
+def test_a_lost_network_holds_up_no_seed(server, farhop, monkeypatch):
+    monkeypatch.setattr("farhop.runner.storage.tracking.SECONDS_TO_FINISH", 1)
+    server.takes_metrics = False
+    done = farhop(*TINY, "runs=3", "wandb.mode=online")
+    assert [result["status"] for result in done.results] == ["finished"] * 3
+    assert (done.err.count("W&B could not finish"), done.err.count("W&B logs this run offline")) == (1, 2)
+    assert server.runs == {done.folders[0].name}
+
+
+TWO_GRIDS_ON_ONE_RAY = """
+import os, sys
+from farhop.runner.cli import main
+key, words = os.environ.pop("WANDB_API_KEY"), sys.argv[:]
+sys.argv = [*words, "wandb.mode=disabled"]
+main()
+os.environ["WANDB_API_KEY"], sys.argv = key, [*words, "seed=1"]
+main()
+"""
+
+
+@pytest.mark.full
+def test_the_workers_of_a_running_ray_get_the_login(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "0" * 64)
+    words = "-m", "hydra/launcher=ray", "hydra.launcher.cpus=1", *TINY
+    subprocess.run([sys.executable, "-c", TWO_GRIDS_ON_ONE_RAY, *words], cwd=tmp_path, check=True)
+    assert next(tmp_path.glob("outputs/*_seed1")).name in server.runs

@@ -157,6 +157,7 @@ def test_the_slurm_config_submits_an_array_that_is_signalled_and_requeued(farhop
     options = set(re.findall(r"#SBATCH --(\S+)", script))
     assert {"array=0-2%3", "partition=short", "signal=USR2@300", "cpus-per-task=4"} <= options
     assert "export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK" in script
+    assert "export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK" in script
 
 
 @pytest.mark.parametrize("launcher", ["slurm", "submitit_slurm"])

@@ -34,10 +34,10 @@ def test_an_edit_that_keeps_a_files_size_and_date_is_noticed(finished, farhop, t
     assert (again.code, "node-label.csv.gz" in again.err) == (1, True)
 
 
-@pytest.mark.parametrize("lost", ["result.json", "predictions.csv"])
-def test_a_run_that_has_lost_a_file_is_trained_again(lost, finished, farhop):
+@pytest.mark.parametrize(("lost", "skipped"), [("result.json", 1), ("predictions.csv", 2)])
+def test_a_run_that_has_lost_a_file_gets_it_back(lost, skipped, finished, farhop):
     (path := finished.folders[1] / lost).unlink()
-    assert "1 of 2 runs had finished before" in farhop(*GRID, output="output").err
+    assert f"{skipped} of 2 runs had finished before" in farhop(*GRID, output="output").err
     assert path.exists()
 
 

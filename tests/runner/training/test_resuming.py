@@ -9,7 +9,6 @@ from helpers import EARLIER, EASY, compose, every_model, metrics_of, outcomes
 from safetensors.torch import load_file, save_file
 
 from farhop.data import FarhopError
-from farhop.runner.storage.autosave import Autosave
 from farhop.runner.storage.tensor_files import read_state, write_state
 from farhop.runner.tasks import pretrain, train
 from farhop.runner.training.gradient_learner import GradientLearner
@@ -22,21 +21,6 @@ STAGES = "trick.rlu.stages=2 trick.rlu.threshold=0.3"
 
 def run(output, overrides, task=train, **changes):
     return task.run(compose(*BRIEF, *overrides.split()) | {"output": str(output)} | changes)
-
-
-@pytest.fixture
-def interrupt(monkeypatch):
-    """`interrupt(n)` sends a real signal at the end of the nth epoch from now."""
-    offer, plan = Autosave.offer, {}
-
-    def signalled(autosave, state):
-        plan["left"] = plan.get("left", 0) - 1
-        for number in plan["signals"] if plan["left"] == 0 else ():
-            signal.raise_signal(number)
-        offer(autosave, state)
-
-    monkeypatch.setattr(Autosave, "offer", signalled)
-    return lambda epochs, *signals: plan.update(left=epochs, signals=signals or [signal.SIGTERM])
 
 
 @pytest.fixture

@@ -1,0 +1,70 @@
+"""Overrides on an experiment. Hydra applies the experiment after the groups, so it could undo `model=` or `trick=`."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from omegaconf import DictConfig, open_dict
+
+from farhop.data.errors import FarhopError
+from farhop.data.progress import say
+from farhop.runner.config.arguments import key_of_override
+from farhop.runner.config.invocation import Invocation, choices_of, compose
+
+GROUPS = ("dataset", "split", "model", "objective")
+# An experiment that has these, as a search's winner does, holds a whole section and not only changes to it.
+NAMING_KEYS = ("_target_", "name", "kind")
+
+
+def apply_group_overrides(config: DictConfig, invocation: Invocation, quiet: bool = False) -> None:
+    """Makes each group that the command chooses take effect, in place."""
+    if not (groups := _changed_groups(invocation)):
+        return
+    with open_dict(config):
+        for group in groups:
+            fresh = _without_experiment(group, invocation)
+            if group == "trick":
+                for name in [name for name in config.trick if name not in fresh and "_target_" in config.trick[name]]:
+                    del config.trick[name]
+            elif any(config[group].get(key) != fresh.get(key) for key in NAMING_KEYS):
+                config[group] = fresh
+                if not quiet:
+                    say(f"{group}={invocation.choice(group)} replaces the experiment's {group}, with its settings.")
+
+
+@contextmanager
+def blaming_overrides(config: dict[str, Any], invocation: Invocation) -> Iterator[None]:
+    """Where a setting of the experiment does not fit the group that the command chose, says so."""
+    try:
+        yield
+    except FarhopError as error:
+        for group in _changed_groups(invocation):
+            left = sorted(config[group].keys() - _without_experiment(group, invocation).keys())
+            if group != "trick" and any(f"{group}.{key}" in str(error) for key in left):
+                raise FarhopError(
+                    f"{group}={invocation.choice(group)} does not fit experiment={invocation.choice('experiment')}. "
+                    f"{error} Leave out one of the two, or add {shlex.join(f'~{group}.{key}' for key in left)}"
+                ) from error
+        raise
+
+
+def _changed_groups(invocation: Invocation) -> list[str]:
+    typed = [group for group in (*GROUPS, "trick") if group in map(key_of_override, invocation.overrides)]
+    if not typed or not (experiment := invocation.choice("experiment")):
+        return []
+    own = choices_of([f"experiment={experiment}"])
+    # Hydra records only the last of a list of tricks.
+    return [group for group in typed if group == "trick" or own.get(group) != invocation.choice(group)]
+
+
+def _without_experiment(group: str, invocation: Invocation) -> dict[str, Any]:
+    chosen = [f"{name}={invocation.choice(name)}" for name in GROUPS]
+    typed = [word for word in invocation.overrides if key_of_override(word) == "trick"]
+    # A key that only the experiment has is added, and one that it has lost is gone already.
+    typed += [
+        f"++{word.lstrip('+')}"
+        for word in invocation.overrides
+        if group != "trick" and key_of_override(word).startswith(f"{group}.") and not word.startswith("~")
+    ]
+    return compose([*chosen, *typed], {})[group]
