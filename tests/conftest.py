@@ -186,8 +186,8 @@ def start_farhop(tmp_path):
     """Starts the command in a process group of its own, with standard input closed."""
     jobs = []
 
-    def start(*arguments, python=(), **options):
-        command = [sys.executable, *python, "-m", "farhop.runner", *_arguments(arguments, "output")]
+    def start(*arguments, python=(), prefix=(), **options):
+        command = [*prefix, sys.executable, *python, "-m", "farhop.runner", *_arguments(arguments, "output")]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         jobs.append(subprocess.Popen(command, cwd=tmp_path, text=True, start_new_session=True, **streams | options))
         return jobs[-1]

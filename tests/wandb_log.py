@@ -9,8 +9,12 @@ BLOCK, HEADER = 32768, 7
 
 
 def read_log(folder):
-    """The log has LevelDB's format: blocks of fragments, each headed by a checksum, a length and a kind."""
     (path,) = folder.glob("wandb/offline-run-*/*.wandb")
+    return read_records(path)
+
+
+def read_records(path):
+    """The log has LevelDB's format: blocks of fragments, each headed by a checksum, a length and a kind."""
     data, position, pending, records = path.read_bytes(), HEADER, b"", {}
     while position + HEADER <= len(data):
         if BLOCK - position % BLOCK < HEADER:

@@ -46,8 +46,8 @@ def handled(numbers: Iterable[int], handler: Callable[[int, Any], None]) -> Iter
 
 
 @contextmanager
-def requeued_after_unwinding() -> Iterator[None]:
-    """submitit requeues from within its handler, and Slurm then kills what has not closed yet, such as W&B."""
+def requeued_after_unwinding(close: Callable[[], None]) -> Iterator[None]:
+    """submitit requeues from within its handler, and Slurm then kills whatever is still open. `close` comes first."""
 
     def unwind(number: int, frame: Any) -> None:
         signal.signal(number, signal.SIG_IGN)
@@ -59,6 +59,7 @@ def requeued_after_unwinding() -> Iterator[None]:
             yield
         except Preempted:
             assert callable(requeue)
+            close()
             requeue(PRE_EMPTION, None)
             raise
 

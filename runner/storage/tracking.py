@@ -1,9 +1,10 @@
 """Weights & Biases, as a copy of the run's own files. Nothing that goes wrong here stops a run."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +48,14 @@ def choose_mode(settings: WandbSettings) -> str:
     if settings.mode == "online" and not logged_in:
         raise FarhopError("wandb.mode=online needs a login. Run `wandb login`, or set wandb.mode=offline.")
     return "online" if logged_in else "auto"
+
+
+def stop_service() -> None:
+    """Ends W&B's helper process, which would otherwise stay until Python exits."""
+    # A pre-emption may have stopped that process already.
+    with suppress(Exception):
+        if "wandb" in sys.modules:
+            sys.modules["wandb"].teardown()
 
 
 class Tracker:

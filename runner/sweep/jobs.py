@@ -19,6 +19,7 @@ from farhop.runner.process.files import write_json
 from farhop.runner.process.interruptions import Pruned, requeued_after_unwinding
 from farhop.runner.process.slots import Slots, leave_if_asked_to_stop
 from farhop.runner.storage.result_file import Result
+from farhop.runner.storage.tracking import stop_service
 
 FORMAT = 1
 
@@ -30,7 +31,7 @@ def run_job(task: Callable[[], list[Result]], invocation: Invocation, output: st
     hydra = invocation.hydra
     sweep, folder = Path(hydra.sweep.dir), Path(hydra.runtime.output_dir)
     job = new_job(hydra.job.num, invocation.overrides) | {"output": str(Path(output).expanduser().absolute())}
-    with requeued_after_unwinding(), Slots(sweep).take():
+    with requeued_after_unwinding(stop_service), Slots(sweep).take():
         leave_if_asked_to_stop()
         if fail_fast and any(other["error"] for other in read_jobs(sweep)):
             job["error"] = "Not started, because an earlier job failed and fail_fast=true."
