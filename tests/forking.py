@@ -53,6 +53,8 @@ def run_command(folder, words, version=0, kill_at=None, delay=0, fail_at=None, l
             if len(changes) == fail_at:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
+    # An error from this file would count as one in the user's code, and keep its traceback.
+    watch.__code__ = watch.__code__.replace(co_filename="<disk>")
     sys.addaudithook(watch)
     if largest_file:
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))

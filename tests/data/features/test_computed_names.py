@@ -14,6 +14,7 @@ def other_rounding(monkeypatch):
     append = ArrayWriter.append
 
     def rounded(writer, rows):
+        rows = rows.astype(writer._dtype)
         append(writer, np.nextafter(rows, rows + 1) if rows.dtype.kind == "f" else rows)
 
     return lambda: monkeypatch.setattr(ArrayWriter, "append", rounded)
