@@ -4,12 +4,8 @@ The graph is generated, with ogbn-products' proportions at a fiftieth of its siz
 an epoch has as many steps as on the real graph.
 """
 
-import os
 import time
 from dataclasses import replace
-
-# As the farhop command does. The baseline shares this process, so it gains too.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 import numpy as np
 from support.harness import cold_cache, compose, execution, report, require, timed

@@ -1,29 +1,78 @@
-"""One epoch of sampled JK-Net on a generated graph of 1M nodes and 20M edges, from a cold cache, with memory_gb=4.
+"""One epoch of sampled JK-Net and its validation, against DGL's own DataLoader and layers with the same fan-outs.
 
-The command generates and indexes the graph, trains, and scores the validation and test nodes with every neighbour.
-There is no baseline to time, so `ratio` is the budget over the peak memory, mapped files included. It needs Linux.
+The graph is generated, with 1M nodes and 20M edges, or the number of nodes given as an argument. Validation takes every
+neighbour, one layer at a time. The farhop command first runs the same from a cold cache, for its peak memory under
+memory_gb=4. It needs Linux.
 """
 
-import json
+import sys
+from typing import Any
 
-from support.harness import cold_cache, report, require
+import torch
+import torch.nn.functional as F
+from support.harness import cold_cache, compose, execution, report, require, timed
+from support.stock_layers import StockJKNet, dgl
 from support.watch import watch
 
-MEMORY_GB, CLASSES = 4, 20
-GRAPH = "dataset=synthetic", "dataset.nodes=1000000", "dataset.degree=40", "dataset.features=100"
-MODEL = "model=jknet", "model.conv=sage", "model.layers=3", "model.hidden=128"
-TRAINING = "train.fanouts=[5,10,15]", "train.batch_size=1024", "train.epochs=1", "device=cpu"
+MEMORY_GB, CLASSES, FANOUTS, BATCH = 4, 20, [5, 10, 15], 1024
+GRAPH = "dataset=synthetic", "dataset.degree=40", "dataset.features=100", f"dataset.classes={CLASSES}"
+MODEL = "model=jknet", "model.conv=sage", "model.layers=3", "model.hidden=128", "model.jump=concat"
+TRAINING = f"train.fanouts={FANOUTS}", f"train.batch_size={BATCH}", "train.epochs=1", "device=cpu"
+
+
+class Contenders:
+    """Both start from the same weights, and have their index of the graph ready."""
+
+    def __init__(self, settings: list[str]) -> None:
+        run = execution(config := compose(*settings))
+        trainer = run.trainer(run.plan.first)
+        self.learner, self.valid = trainer.begin_stage(0, None, None), trainer.evaluator.valid_nodes
+        view: Any = self.learner.stage.view
+        self._train, self._classes = view.problem.train, torch.tensor(run.plan.first.dataset.labels).long()
+        self._features, index = torch.tensor(view.problem.features), view._topology.adjacency
+        parts = (torch.tensor(ids).long() for ids in (index.offsets, index.sources, []))
+        self._graph: Any = dgl.graph(("csc", tuple(parts)), num_nodes=index.num_nodes)
+        self.stock = StockJKNet(config["model"], self._features.shape[1], CLASSES)
+        self.stock.load_state_dict(self.learner.weights())
+        self._optimizer = torch.optim.Adam(self.stock.parameters(), config["train"]["lr"])
+
+    def train_stock(self) -> None:
+        sampler = dgl.dataloading.NeighborSampler(FANOUTS)
+        loader = dgl.dataloading.DataLoader(self._graph, self._train, sampler, batch_size=BATCH, shuffle=True)
+        for sources, nodes, blocks in loader:
+            F.cross_entropy(self.stock.train()(blocks, self._features[sources]), self._classes[nodes]).backward()
+            self._optimizer.step()
+            self._optimizer.zero_grad()
+
+    def score_stock(self) -> torch.Tensor:
+        return self.stock.eval().layer_by_layer(self._graph, self._features, self.valid)
+
+    def accuracy(self, logits: torch.Tensor) -> float:
+        return (logits.argmax(dim=1) == self._classes[self.valid]).float().mean().item()
+
+
+def compare(settings: list[str]) -> dict[str, Any]:
+    warming = Contenders([*settings, "dataset.nodes=5000"])  # Loads the kernels and libraries.
+    warming.learner.train_epoch(0)
+    warming.train_stock()
+
+    both, logits = Contenders(settings), {}
+    training = {"dgl": timed(both.train_stock), "farhop": timed(lambda: both.learner.train_epoch(0))}
+    scoring = {
+        "dgl": timed(lambda: logits.update(dgl=both.score_stock())),
+        "farhop": timed(lambda: logits.update(farhop=both.learner.predict(both.valid).logits)),
+    }
+    accuracies = {name: both.accuracy(each) for name, each in logits.items()}
+    require(accuracies["farhop"] > accuracies["dgl"] - 0.02, f"validation accuracies {accuracies}")
+    warming.stock.load_state_dict(warming.learner.weights())
+    agree = torch.allclose(warming.learner.predict(warming.valid).logits, warming.score_stock(), atol=1e-4)
+    require(agree, "the same weights give other logits")
+    ratio = (training["dgl"] + scoring["dgl"]) / (training["farhop"] + scoring["farhop"])
+    return {"ratio": ratio, "training_seconds": training, "scoring_seconds": scoring, "valid_accuracy": accuracies}
+
 
 if __name__ == "__main__":
+    job = [*GRAPH, *MODEL, *TRAINING, f"dataset.nodes={sys.argv[1] if sys.argv[1:] else 1_000_000}"]
     with cold_cache() as folder:
-        measured = watch(folder, *GRAPH, f"dataset.classes={CLASSES}", *MODEL, *TRAINING, f"memory_gb={MEMORY_GB}")
-        (path,) = folder.glob("output/*/result.json")
-        result = json.loads(path.read_text(encoding="utf-8"))
-    require(result["test"] > 10 / CLASSES, "the model did not learn, so the blocks may be wrong")
-    report(
-        MEMORY_GB / measured["peak_resident_gib"],
-        command=measured,
-        training_and_scoring_seconds=result["seconds"],
-        training_nodes=result["split"]["train"],
-        test_accuracy=result["test"],
-    )
+        command = watch(folder, *job, f"memory_gb={MEMORY_GB}")
+        report(**compare(job), command=command)

@@ -1,54 +1,17 @@
 """A training step with the ogbn-products settings, batch 10,000, against the literal model in stock torch."""
 
-import multiprocessing
-import os
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
-# As the farhop command does. The baseline shares this process, so it gains too.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-
-import torch
+from support.costs import in_a_fresh_process, memory_of, products_of
 from support.harness import cold_cache, interleave, report
 from support.steps import CASES, Steps
-from torch.utils._python_dispatch import TorchDispatchMode
-
-from farhop.runner.process.machine import MemoryMeter
 
 BATCH, ROUNDS = 10_000, 7
 
 
-def products_of(step: Callable[[], None]) -> Callable[[], None]:
-    """The matrix products of one step, replayed alone on the same operands into ready outputs."""
-    operands = []
-
-    class Recorder(TorchDispatchMode):
-        def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            if function.overloadpacket.__name__ in ("mm", "addmm", "addmm_"):
-                operands.append([matrix.detach() for matrix in args[-2:]])
-            return function(*args, **(kwargs or {}))
-
-    with Recorder():
-        step()
-    outputs = {(len(left), right.shape[1]): left @ right for left, right in operands}
-
-    def replay() -> None:
-        for left, right in operands:
-            torch.mm(left, right, out=outputs[len(left), right.shape[1]])
-
-    return replay
-
-
-def peak_memory(case: str, contender: str) -> int:
-    """How far anonymous memory rises over three steps. Needs a fresh process, whose heap has no spare room."""
+def peak_memory(case: str, contender: str) -> float:
     getattr(Steps(case, 200, "device=cpu"), contender)()  # Loads the kernels and libraries.
-    step = getattr(Steps(case, BATCH, "device=cpu"), contender)
-    with MemoryMeter("cpu", interval=0.002) as meter:
-        before = meter.peak
-        for _ in range(3):
-            step()
-    return meter.peak - before
+    return memory_of(getattr(Steps(case, BATCH, "device=cpu"), contender))
 
 
 def measure(case: str) -> dict[str, float]:
@@ -56,10 +19,7 @@ def measure(case: str) -> dict[str, float]:
     contenders = {"baseline": steps.baseline, "farhop": steps.farhop, "products": products_of(steps.farhop)}
     seconds = interleave(contenders, ROUNDS)
     steps.check_agreement()
-    memory = {}
-    for contender in ("baseline", "farhop"):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            memory[contender] = process.submit(peak_memory, case, contender).result() / 2**30
+    memory = {name: in_a_fresh_process(peak_memory, case, name) for name in ("baseline", "farhop")}
     print(
         f"{case}: {seconds['farhop']:.2f} s against {seconds['baseline']:.2f} s, "
         f"{memory['farhop']:.2f} GiB against {memory['baseline']:.2f} GiB; "

@@ -1,4 +1,4 @@
-"""Moving between NumPy arrays and tensors without copying."""
+"""Moving between NumPy arrays and tensors without copying, and to a device without waiting."""
 
 import warnings
 
@@ -24,3 +24,8 @@ def new_matrix(rows: int, columns: int, device: str) -> Tensor:
         start = -memory.ctypes.data % CACHE_LINE // 4
         return torch.from_numpy(memory[start : start + rows * columns]).view(rows, columns)
     return torch.empty(rows, columns, device=device)
+
+
+def to_device(tensor: Tensor, device: str | torch.device) -> Tensor:
+    """A copy from pinned memory lets the host go on without waiting for the card."""
+    return tensor if str(device) == "cpu" else tensor.pin_memory().to(device, non_blocking=True)

@@ -10,17 +10,8 @@ from torch import Tensor, nn
 
 from farhop.data import FarhopError, Schema
 from farhop.models import ops
-from farhop.models.convolutions import (
-    FLOATS_PER_ATTENTION,
-    Features,
-    affine,
-    attend,
-    dgl,
-    drop,
-    full_precision,
-    over_arcs,
-    receivers,
-)
+from farhop.models.convolutions import FLOATS_PER_ATTENTION, Features, affine, drop
+from farhop.models.graphs import derived, node_data, receivers
 from farhop.models.inputs import NODE_TYPE, RELATION, TIME, LayeredInputs
 from farhop.models.layered import LayeredModel
 from farhop.models.settings import DropRate, OneOrMore, Size
@@ -91,7 +82,8 @@ class HGT(LayeredModel):
 
     def convolve(self, index: int, graph: Any, h: Any, initial: None) -> Tensor:
         if index == 0:
-            h = ops.dropout(self.input_layer(h, graph.srcdata[NODE_TYPE]).tanh(), self.dropout, self.training)
+            types = node_data(graph, NODE_TYPE, self.output_layer.weight.device)
+            h = ops.dropout(self.input_layer(h, types).tanh(), self.dropout, self.training)
         return ops.dropout(self.layers[index](graph, h), self.dropout, self.training)
 
     def classify(self, representation: Tensor) -> Tensor:
@@ -130,31 +122,28 @@ class Messages:
     A node sends the same key and value along all its arcs of one relation and time gap, so each is computed once.
 
     Args:
-        graph: From the distinct messages, which are sorted by relation, to the receivers.
+        arcs: From the distinct messages, which are sorted by relation, to the receivers.
         senders, gaps: Each message's sender, and its row of the time table.
         counts: The messages of each relation.
     """
 
-    graph: Any
+    arcs: ops.Arcs
     senders: Tensor
     gaps: Tensor
     counts: list[int]
 
     @staticmethod
-    def of(graph: Any, kinds: int, timed: bool) -> "Messages":
-        if not hasattr(graph, "hgt_messages"):
-            senders, targets = (ids.long() for ids in graph.edges())
-            nodes, rows = graph.num_src_nodes(), 2 * TIME_REACH
-            codes = (graph.edata[RELATION].long() * nodes + senders) * rows + TIME_REACH
-            if timed:
-                gaps = graph.srcdata[TIME][targets] - graph.srcdata[TIME][senders]
-                codes += gaps.nan_to_num().round().clamp(-TIME_REACH, TIME_REACH - 1).long()
-            codes, numbers = codes.unique(return_inverse=True)
-            sizes = {"message": len(codes), "node": graph.num_dst_nodes()}
-            arcs = dgl.heterograph({("message", "to", "node"): (numbers, targets)}, sizes)
-            counts = torch.bincount(codes // rows // nodes, minlength=kinds).tolist()
-            graph.hgt_messages = Messages(arcs, codes // rows % nodes, codes % rows, counts)
-        return graph.hgt_messages
+    def of(graph: Any, kinds: int, timed: bool, device: torch.device) -> "Messages":
+        senders, targets = (ids.long() for ids in graph.edges())
+        nodes, rows = graph.num_src_nodes(), 2 * TIME_REACH
+        codes = (graph.edata[RELATION].long() * nodes + senders) * rows + TIME_REACH
+        if timed:
+            gaps = graph.srcdata[TIME][targets] - graph.srcdata[TIME][senders]
+            codes += gaps.nan_to_num().round().clamp(-TIME_REACH, TIME_REACH - 1).long()
+        codes, numbers = codes.unique(return_inverse=True)
+        arcs = ops.Arcs((numbers.cpu().numpy(), targets.cpu().numpy()), (len(codes), graph.num_dst_nodes()), device)
+        counts, codes = torch.bincount(codes // rows // nodes, minlength=kinds).tolist(), codes.to(device)
+        return Messages(arcs, codes // rows % nodes, codes % rows, counts)
 
 
 class HGTLayer(nn.Module):
@@ -179,14 +168,14 @@ class HGTLayer(nn.Module):
         self.time_layer = nn.Linear(width, width) if relative_time else None
 
     def forward(self, graph: Any, h: Tensor) -> Tensor:
-        messages = Messages.of(graph, len(self.matrices), self.time_layer is not None)
-        types, own = receivers(graph, graph.srcdata[NODE_TYPE]), receivers(graph, h)
-        keys, values = self._keys_and_values(messages, h, graph.srcdata[NODE_TYPE])
+        messages = derived(graph, Messages.of, len(self.matrices), self.time_layer is not None, h.device)
+        all_types: Any = node_data(graph, NODE_TYPE, h.device)
+        types, own = receivers(graph, all_types), receivers(graph, h)
+        keys, values = self._keys_and_values(messages, h, all_types)
         queries = self.query(own, types).unflatten(1, self.head_shape)
-        scores = over_arcs("u_dot_v", messages.graph, keys, queries).squeeze(2)
-        received = attend(messages.graph, values, scores, 0.0, self.training).flatten(1)
+        received = ops.attend(messages.arcs, ops.Score("dot"), keys, queries, values).flatten(1)
         gate = self.skip.sigmoid().index_select(0, types).unsqueeze(1)
-        out = torch.lerp(full_precision(own), full_precision(self.output(F.gelu(received), types)), gate)
+        out = torch.lerp(ops.full_precision(own), ops.full_precision(self.output(F.gelu(received), types)), gate)
         if self.norm_weights is None or self.norm_biases is None:
             return out
         scales, shifts = self.norm_weights.index_select(0, types), self.norm_biases.index_select(0, types)

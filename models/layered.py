@@ -4,7 +4,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from farhop.models.convolutions import Features, receivers
+from farhop.models.convolutions import Features
+from farhop.models.graphs import receivers
 from farhop.models.inputs import LayeredInputs
 
 

@@ -17,8 +17,8 @@ from farhop.models.convolutions import (
     SAGELayer,
     affine,
     drop,
-    receivers,
 )
+from farhop.models.graphs import receivers
 from farhop.models.inputs import LayeredInputs
 from farhop.models.layered import LayeredModel
 from farhop.models.ops.fused import IDENTITY, RELU
@@ -80,17 +80,20 @@ class ConvolutionStack(LayeredModel):
     def convolve(self, index: int, graph: Any, h: Features, initial: None) -> Tensor:
         out = self.layers[index](graph, h)
         if self.residuals:
-            out = out + affine(self.residuals[index], receivers(graph, h))
+            out = affine(self.residuals[index], receivers(graph, h)).to(out.dtype).add_(out)
         if index == self.hidden_layers:
             return out
-        # A block can have one receiver, which is too few for batch statistics.
-        if self.norms and (len(out) > 1 or not self.training or isinstance(self.norms[index], nn.LayerNorm)):
-            out = self.norms[index](out)
+        norm: Any = self.norms[index] if self.norms else None
+        if isinstance(norm, nn.LayerNorm):
+            out, norm = norm(out), None
+        elif self.training and len(out) < 2:
+            # A block can have one receiver, which is too few for batch statistics.
+            norm = None
         if self.activation == "elu":
+            out = out if norm is None else ops.norm_act_drop(out, norm, IDENTITY, 0, self.training)
             return ops.dropout(F.elu(out), self.dropout, self.training)
-        return ops.norm_act_drop(
-            out, None, RELU if self.activation == "relu" else IDENTITY, self.dropout, self.training
-        )
+        slope = RELU if self.activation == "relu" else IDENTITY
+        return ops.norm_act_drop(out, norm, slope, self.dropout, self.training)
 
     def classify(self, representation: Tensor) -> Tensor:
         return representation if self.output_layer is None else self.output_layer(representation)

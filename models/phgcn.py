@@ -9,23 +9,14 @@ from annotated_types import Interval
 from pydantic import PositiveFloat
 from torch import Tensor, nn
 
-from farhop.models.convolutions import (
-    FLOATS_PER_ATTENTION,
-    Features,
-    affine,
-    attend,
-    full_precision,
-    over_arcs,
-    receivers,
-)
+from farhop.models import ops
+from farhop.models.convolutions import FLOATS_PER_ATTENTION, Features, affine
+from farhop.models.graphs import arcs_of, node_data, receivers
 from farhop.models.inputs import GRAPH_ID, LayeredInputs
 from farhop.models.message_passing import Activation, ConvolutionStack, Norm
 from farhop.models.ops.global_means import Blur, exact_means, lattice_means, lattices
 from farhop.models.probes import PositionProbe
 from farhop.models.settings import DropRate, OneOrMore, Size
-
-# The norm has no derivative at 0, which is the length of every self-loop.
-SQUARED_DISTANCE_FLOOR = 1e-12
 
 
 class PHGCN(ConvolutionStack):
@@ -126,7 +117,7 @@ class DistanceLayer(nn.Module):
         self.probe = PositionProbe()
 
     def forward(self, graph: Any, x: Features) -> Tensor:
-        f = full_precision(affine(self.projection, x)).unflatten(1, self.embedding.shape[:2])  # (N, heads, width)
+        f = ops.full_precision(affine(self.projection, x)).unflatten(1, self.embedding.shape[:2])  # (N, H, width)
         with torch.autocast(f.device.type, enabled=False):
             p = self.probe(torch.einsum("nhw,hwd->nhd", f, self.embedding).contiguous())
             halves = [self._structural(graph, f, p)]
@@ -136,12 +127,11 @@ class DistanceLayer(nn.Module):
         return out.mean(dim=1) if self.average else out.flatten(1)
 
     def _structural(self, graph: Any, f: Tensor, p: Tensor) -> Tensor:
-        squared = over_arcs("u_sub_v", graph, p, receivers(graph, p)).square().sum(dim=2)  # (E, heads)
-        scores = -self.structural_decay * (squared + SQUARED_DISTANCE_FLOOR).sqrt()
-        return attend(graph, f, scores, self.attention_dropout, self.training)
+        arcs, score = arcs_of(graph, f.device), ops.Score("distance", self.structural_decay)
+        return ops.attend(arcs, score, p, receivers(graph, p), f, self.attention_dropout, self.training)
 
     def _global(self, graph: Any, f: Tensor, p: Tensor) -> Tensor:
         if self.global_means is None:
             return receivers(graph, f)
         positions, values = self.global_decay * p.transpose(0, 1), f.transpose(0, 1)
-        return self.global_means(positions, values, graph_ids=graph.ndata.get(GRAPH_ID)).transpose(0, 1)
+        return self.global_means(positions, values, graph_ids=node_data(graph, GRAPH_ID, f.device)).transpose(0, 1)

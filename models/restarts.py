@@ -8,7 +8,8 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import Features, affine, drop, full_precision, over_arcs, symmetric_scales
+from farhop.models.convolutions import Features, affine, drop
+from farhop.models.graphs import symmetric_matrix
 from farhop.models.inputs import LayeredInputs
 from farhop.models.layered import LayeredModel
 from farhop.models.ops.fused import RELU
@@ -50,16 +51,11 @@ class APPNP(LayeredModel):
 
     def embed(self, features: Features) -> Tensor:
         h = affine(self.input_layer, drop(features, self.input_dropout, self.training))
-        return full_precision(self.output_layer(ops.norm_act_drop(h, None, RELU, self.dropout, self.training)))
+        return ops.full_precision(self.output_layer(ops.norm_act_drop(h, None, RELU, self.dropout, self.training)))
 
     def convolve(self, index: int, graph: Any, h: Tensor, initial: Tensor) -> Tensor:
-        before, after = symmetric_scales(graph)
-        if self.training and self.edge_dropout:
-            kept = ops.dropout(h.new_ones(graph.num_edges()), self.edge_dropout, training=True)
-            received = over_arcs("u_mul_e_sum", graph, h * before, kept.unsqueeze(1))
-        else:
-            received = over_arcs("copy_u_sum", graph, h * before)
-        return torch.lerp(received * after, initial, self.alpha)
+        step = symmetric_matrix(graph, h.device).dropout(self.edge_dropout, self.training)
+        return torch.lerp(step @ h, initial, self.alpha)
 
 
 class GCNII(LayeredModel):
@@ -114,15 +110,14 @@ class GCNII(LayeredModel):
         return affine(self.input_layer, drop(features, self.dropout, self.training)).relu()
 
     def convolve(self, index: int, graph: Any, h: Tensor, initial: Tensor) -> Tensor:
-        before, after = symmetric_scales(graph)
-        received = over_arcs("copy_u_sum", graph, ops.dropout(h, self.dropout, self.training) * before)
+        received = symmetric_matrix(graph, h.device) @ ops.dropout(h, self.dropout, self.training)
         weight, beta = self.weights[index], math.log1p(self.strength / (index + 1))
         identity = torch.eye(weight.shape[1], dtype=weight.dtype, device=weight.device)
         if self.starred:
             mapping = torch.lerp(torch.cat([(1 - self.alpha) * identity, self.alpha * identity]), weight, beta)
-            return (torch.cat([received * after, initial], dim=1) @ mapping).relu_()
+            return (torch.cat([received, initial], dim=1) @ mapping).relu_()
         mapping = torch.lerp(identity, weight, beta)
-        mixed = (received * ((1 - self.alpha) * after)).add_(initial, alpha=self.alpha)
+        mixed = received.lerp_(initial.to(received.dtype), self.alpha)
         return (mixed @ mapping).relu_()
 
     def classify(self, representation: Tensor) -> Tensor:

@@ -18,6 +18,7 @@ from farhop.runner.config.arguments import for_hydra
 from farhop.runner.config.errors import FULL_ERRORS, short_errors
 from farhop.runner.config.experiments import apply_group_overrides, blaming_overrides
 from farhop.runner.config.invocation import Invocation
+from farhop.runner.process.allocator import tune_allocator
 from farhop.runner.process.interruptions import ENDING, handled, leave
 from farhop.runner.process.slots import under_torchrun
 from farhop.runner.sweep import jobs
@@ -28,8 +29,7 @@ OmegaConf.register_new_resolver("folder", lambda path: str(Path(str(path)).expan
 
 def main() -> None:
     sys.argv[1:] = map(for_hydra, sys.argv[1:])
-    # torch then asks Linux for huge pages. Without them, each large tensor costs thousands of page faults.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    tune_allocator()
     with _raising_errors(), short_errors(), handled(ENDING, leave):
         if under_torchrun() and {"-m", "--multirun"} & set(sys.argv[1:]):
             raise FarhopError("torchrun spreads one configuration. Leave out -m, or spread the grid with a launcher.")
@@ -48,6 +48,7 @@ def _raising_errors() -> Iterator[None]:
 
 @hydra.main(config_path="pkg://farhop.conf", config_name="config", version_base="1.3")
 def _job(config: DictConfig) -> float | None:
+    tune_allocator()  # Again, for a launcher's workers.
     invocation = Invocation.current()
     if invocation.sweeper:
         task = partial(_run_task, config, invocation)

@@ -14,11 +14,15 @@ import hydra
 from omegaconf import OmegaConf
 
 from farhop.data.dataset import Dataset
+from farhop.runner.process.allocator import tune_allocator
 from farhop.runner.process.machine import describe_machine
 from farhop.runner.recipes.execute import Execution
 from farhop.runner.recipes.plan import Plan
 from farhop.runner.recipes.preflight import load_dataset
 from farhop.runner.recipes.spec import Spec
+
+# As the farhop command does. The baselines share this process, so they gain too.
+tune_allocator()
 
 
 def interleave(contenders: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:

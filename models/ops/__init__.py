@@ -1,7 +1,24 @@
 """Operations that the models share. Each runs a fused kernel on float32 CPU tensors, and stock torch otherwise."""
 
+from farhop.models.ops.aggregation import ArcMatrix, full_precision
+from farhop.models.ops.arcs import Arcs
+from farhop.models.ops.attention import Score, attend
 from farhop.models.ops.fused import dropout, linear_norm_act_drop, norm_act_drop
+from farhop.models.ops.maxima import maximum
 from farhop.models.ops.mixing import mix_affine
 from farhop.models.ops.sparse import SparseRows, StackedRows
 
-__all__ = ["SparseRows", "StackedRows", "dropout", "linear_norm_act_drop", "mix_affine", "norm_act_drop"]
+__all__ = [
+    "ArcMatrix",
+    "Arcs",
+    "Score",
+    "SparseRows",
+    "StackedRows",
+    "attend",
+    "dropout",
+    "full_precision",
+    "linear_norm_act_drop",
+    "maximum",
+    "mix_affine",
+    "norm_act_drop",
+]

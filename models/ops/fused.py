@@ -27,7 +27,7 @@ def has_kernel(x: Tensor) -> bool:
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     if not (training and rate):
         return x
-    return _Dropout.apply(x, _new_seed(), float(rate)) if has_kernel(x) else F.dropout(x, rate)
+    return _Dropout.apply(x, new_seed(), float(rate)) if has_kernel(x) else F.dropout(x, rate)
 
 
 def norm_act_drop(
@@ -40,10 +40,12 @@ def norm_act_drop(
     bias: Tensor | None = None,
 ) -> Tensor:
     """Drop(PReLU(norm(x + bias) + skip)) on a matrix. `slope` is PReLU's parameter, RELU or IDENTITY."""
-    if not has_kernel(x) or (norm is not None and not training):
+    if not has_kernel(x) or (norm is not None and not training and torch.is_grad_enabled()):
         return plain_norm_act_drop(x, norm, slope, rate, training, skip, bias)
+    if norm is not None and not training:
+        return _with_running_moments(x if bias is None else x + bias, norm, slope, skip)
     rate = float(rate) if training else 0.0
-    seed = _new_seed() if rate else 0
+    seed = new_seed() if rate else 0
     if norm is None:
         return _NormActDrop.apply(x if bias is None else x + bias, skip, None, None, None, slope, None, seed, rate)
     return _NormActDrop.apply(x, skip, bias, norm.weight, norm.bias, slope, norm, seed, rate)
@@ -90,11 +92,20 @@ def linear_norm_act_drop(
     return norm_act_drop(F.linear(x, weight, bias), norm, slope, rate, training, skip)
 
 
+def _with_running_moments(x: Tensor, norm: nn.BatchNorm1d, slope: Slope, skip: Tensor | None) -> Tensor:
+    mean, variance = _running_moments(norm)
+    affine, out = torch.stack([mean, norm.weight * torch.rsqrt(variance + norm.eps), norm.bias]), x.new_empty(x.shape)
+    kernels.use_threads_for(x)
+    skipped = None if skip is None else as_array(skip)
+    kernels.activate(as_array(x), skipped, as_array(affine), float(slope), 0, 0.0, out.numpy())
+    return out
+
+
 def _running_moments(norm: nn.BatchNorm1d) -> tuple[Tensor, Tensor]:
     return norm.get_buffer("running_mean"), norm.get_buffer("running_var")
 
 
-def _new_seed() -> int:
+def new_seed() -> int:
     """Drawn from torch's generator, so `torch.manual_seed` fixes every mask."""
     return int(torch.randint(2**62, ()))
 

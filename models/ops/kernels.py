@@ -13,8 +13,11 @@ BLOCK = 64
 THREADED_FROM = 2**15
 Array = np.ndarray
 
-_kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy", fastmath={"contract"})
+kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy", fastmath={"contract"})
 _inline = numba.njit(inline="always")
+# For functions that only kernels call. Wrappers for Python would take longer to compile than they do.
+callee = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inlined = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 
 def use_threads_for(x: torch.Tensor) -> None:
@@ -27,7 +30,7 @@ def use_threads_for(x: torch.Tensor) -> None:
 
 
 @_inline
-def _row_keys(seed: int, row: int) -> tuple[uint32, uint32]:
+def row_keys(seed: int, row: int) -> tuple[uint32, uint32]:
     """SplitMix64's output function (Steele et al. 2014)."""
     z = uint64(seed) + uint64(row) * uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
@@ -47,20 +50,20 @@ def _mask(first_key: uint32, second_key: uint32, column: int, cut: uint32, boost
 
 
 @_inline
-def _cut_and_boost(rate: float) -> tuple[uint32, float32]:
+def cut_and_boost(rate: float) -> tuple[uint32, float32]:
     return uint32(rate * 2.0**32), float32(1 / (1 - rate))
 
 
-@_kernel
+@kernel
 def dropout(x: Array, seed: int, rate: float, out: Array) -> None:
     for row in numba.prange(x.shape[0]):
-        cut, boost = _cut_and_boost(rate)
-        first_key, second_key = _row_keys(seed, row)
+        cut, boost = cut_and_boost(rate)
+        first_key, second_key = row_keys(seed, row)
         for column in range(x.shape[1]):
             out[row, column] = x[row, column] * _mask(first_key, second_key, column, cut, boost)
 
 
-@_kernel
+@kernel
 def block_moments(x: Array, means: Array, squares: Array) -> None:
     """For each block of rows: its column means, and its summed squared distances from them."""
     for block in numba.prange(means.shape[0]):
@@ -90,12 +93,12 @@ def merge_moments(means: Array, squares: Array, rows: int) -> tuple[Array, Array
     return mean.astype(float32), (square / rows).astype(float32)
 
 
-@_kernel
+@kernel
 def activate(x: Array, skip: Array | None, affine: Array, slope: float, seed: int, rate: float, out: Array) -> None:
     """Drop(PReLU((x - centre) scale + shift + skip)), where `affine` stacks centre, scale and shift."""
     for row in numba.prange(x.shape[0]):
-        cut, boost = _cut_and_boost(rate)
-        first_key, second_key = _row_keys(seed, row)
+        cut, boost = cut_and_boost(rate)
+        first_key, second_key = row_keys(seed, row)
         for column in range(x.shape[1]):
             y = (x[row, column] - affine[0, column]) * affine[1, column] + affine[2, column]
             if skip is not None:
@@ -104,19 +107,19 @@ def activate(x: Array, skip: Array | None, affine: Array, slope: float, seed: in
             out[row, column] = y * gain * _mask(first_key, second_key, column, cut, boost)
 
 
-@_kernel
+@kernel
 def activate_backward(
     grad: Array, x: Array, skip: Array | None, affine: Array, slope: float, seed: int, rate: float, out: Array
 ) -> Array:
     """Write the gradient at y. Return each block's sums of it, of it times x - centre, and for the slope."""
     sums = np.empty(((x.shape[0] + BLOCK - 1) // BLOCK, 3, x.shape[1]), float32)
     for block in numba.prange(len(sums)):
-        cut, boost = _cut_and_boost(rate)
+        cut, boost = cut_and_boost(rate)
         total = sums[block]
         total[:] = 0
         negative = np.empty(x.shape[1], float32)
         for row in range(block * BLOCK, min((block + 1) * BLOCK, x.shape[0])):
-            first_key, second_key = _row_keys(seed, row)
+            first_key, second_key = row_keys(seed, row)
             # Two short loops vectorise, where one with all these arrays does not.
             for column in range(x.shape[1]):
                 y = (x[row, column] - affine[0, column]) * affine[1, column] + affine[2, column]
@@ -132,7 +135,7 @@ def activate_backward(
     return sums
 
 
-@_kernel
+@kernel
 def normalize_backward(grad: Array, x: Array, terms: Array, out: Array | None) -> None:
     """grad scale - (x - centre) tilt - offset, where `terms` stacks those four. Without `out`, in place."""
     for row in numba.prange(x.shape[0]):
@@ -144,7 +147,7 @@ def normalize_backward(grad: Array, x: Array, terms: Array, out: Array | None) -
                 out[row, column] = grad[row, column] * terms[0, column] - tilted
 
 
-@_kernel
+@kernel
 def take_rows(x: Array, rows: Array, scales: Array | None, out: Array) -> None:
     """out = (x * scales)[rows]"""
     for index in numba.prange(len(rows)):
@@ -154,7 +157,7 @@ def take_rows(x: Array, rows: Array, scales: Array | None, out: Array) -> None:
             out[index, column] = x[row, column] * scale
 
 
-@_kernel
+@kernel
 def add_rows(x: Array, rows: Array, out: Array) -> None:
     """out[rows] += x, for distinct rows"""
     for index in numba.prange(len(rows)):

@@ -11,6 +11,12 @@ from numba.extending import intrinsic
 OPTIONS = (0, 3, 1)
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * len(OPTIONS)])
+    hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+    builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *map(cgutils.int32_t, OPTIONS)])
+
+
 @intrinsic
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Starts loading `array[index]`: an element of a vector, or both ends of a matrix's row."""
@@ -19,10 +25,8 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         held = context.make_array(array)(context, builder, arguments[0])
         stride = builder.extract_value(held.strides, 0)
         start = builder.gep(builder.bitcast(held.data, cgutils.voidptr_t), [builder.mul(arguments[1], stride)])
-        kind = ir.FunctionType(ir.VoidType(), [start.type, *[cgutils.int32_t] * len(OPTIONS)])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
         for address in [start, builder.gep(start, [builder.sub(stride, stride.type(1))])][: array.ndim]:
-            builder.call(hint, [address, *map(cgutils.int32_t, OPTIONS)])
+            emit_prefetch(builder, address)
         return context.get_dummy_value()
 
     return types.void(array, types.intp), generate

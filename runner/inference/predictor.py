@@ -13,7 +13,7 @@ from farhop.data.arrays import is_computed
 from farhop.data.features.scaling import scaled
 from farhop.data.progress import say
 from farhop.data.propagation.label_hops import Labels
-from farhop.models.inputs import GraphInputs, SpreadInputs
+from farhop.models.inputs import SpreadInputs
 from farhop.runner.config.code_record import digest_in, farhop_digest
 from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.core.targets import targets_for
@@ -25,6 +25,7 @@ from farhop.runner.tricks.base import Trick
 from farhop.runner.tricks.stack import Stack
 from farhop.runner.views import View, new_view, times_for
 from farhop.runner.views.base import Workload
+from farhop.runner.views.topology import needs_dgl
 
 
 class Predictor:
@@ -75,7 +76,7 @@ class Predictor:
             num_features=inputs.num_features, num_classes=inputs.num_classes, graph_schema=dataset.graph.schema
         )
         pseudo_labels, wanted = self._run.folder.read_checkpoint(model), model.inputs
-        workspace = settings.workspace(choose_device(settings.device, needs_dgl=isinstance(wanted, GraphInputs)))
+        workspace = settings.workspace(choose_device(settings.device, needs_dgl(model)))
 
         choice = settings.predict.labels
         if uses_stored := choice == "stored" or (choice == "auto" and has_grown):

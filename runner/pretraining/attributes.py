@@ -13,11 +13,10 @@ from farhop.data.arrays import fingerprint
 from farhop.data.errors import FarhopError
 from farhop.data.features import vocabulary
 from farhop.data.features.vocabulary import MARKS, PADDING
-from farhop.data.tensors import as_tensor
+from farhop.data.tensors import as_tensor, to_device
 from farhop.models.decoders import Matcher, TextDecoder
 from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.objective import rows_at
-from farhop.runner.process.devices import to_device
 
 MAX_VOCABULARY = 50_000
 

@@ -13,15 +13,14 @@ from farhop.data.propagation.adjacency import build_adjacency
 from farhop.data.propagation.budget_sampler import BudgetSampler, whole_graph
 from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.typed_adjacency import SELF_LOOP, typed_adjacency
-from farhop.data.tensors import as_tensor
+from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import DEGREE, LayeredInputs
 from farhop.models.layered import LayeredModel
 from farhop.models.ops import SparseRows, StackedRows
 from farhop.runner.config.settings import PretrainSettings
 from farhop.runner.pretraining.corpus import Corpus
-from farhop.runner.process.devices import to_device
 from farhop.runner.views.graph import SPARSE_BELOW_DENSITY
-from farhop.runner.views.topology import Topology
+from farhop.runner.views.topology import Topology, graph_for
 
 WHOLE_UP_TO_NODES = 5000
 
@@ -72,7 +71,7 @@ class Batches:
         if token is not None and batch.copies is not None:
             rows = token.expand(len(batch.copies), -1).contiguous()
             features = torch.cat([features, rows]) if isinstance(features, Tensor) else StackedRows(features, rows)
-        return model.represent(self.to_dgl(batch), features)
+        return model.represent(graph_for(model, self.to_dgl(batch), self.device), features)
 
     def to_dgl(self, batch: Batch) -> Any:
         nodes = batch.nodes if batch.copies is None else np.concatenate([batch.nodes, batch.nodes[batch.copies]])
@@ -84,7 +83,7 @@ class Batches:
         graph = import_dgl().graph(tuple(ends), num_nodes=len(nodes))
         graph.ndata[DEGREE] = graph.in_degrees()
         self._topology.mark(graph, nodes, np.concatenate([batch.relations, np.full(len(loops), SELF_LOOP)]))
-        return graph.to(self.device)
+        return graph
 
     @cached_property
     def _adjacency(self) -> Any:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from farhop.data.errors import FarhopError
 from farhop.data.propagation.typed_adjacency import SELF_LOOP
+from farhop.data.tensors import to_device
 from farhop.models.decoders import Matcher
 from farhop.models.settings import DropRate, OneOrMore, Share
 from farhop.runner.pretraining import masking
@@ -20,7 +21,6 @@ from farhop.runner.pretraining.batches import Batch
 from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.negatives import Queue, draw_negatives
 from farhop.runner.pretraining.objective import Encode, Objective, rows_at
-from farhop.runner.process.devices import to_device
 
 # A relation with fewer masked edges in a step is skipped.
 FEWEST_MASKED_EDGES = 9

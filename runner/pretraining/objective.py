@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from torch import Tensor, nn
 
-from farhop.data.tensors import as_tensor
+from farhop.data.tensors import as_tensor, to_device
 from farhop.runner.pretraining.batches import Batch
-from farhop.runner.process.devices import to_device
 
 # The encoder's pass: a batch, and the input of its copies if it has any.
 Encode = Callable[[Batch, Tensor | None], Tensor]

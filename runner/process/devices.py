@@ -7,7 +7,6 @@ from functools import cache
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from farhop.data import FarhopError, import_dgl
 from farhop.data.arrays import derived_seed
@@ -26,7 +25,7 @@ def choose_device(wanted: str, needs_dgl: bool = False) -> str:
     if needs_dgl and not _dgl_has_cuda():
         if wanted != "auto":
             raise FarhopError("This model needs DGL's CUDA build to use a GPU. Install it, or set device=cpu.")
-        say_once("DGL was built without CUDA, so message passing stays on the CPU.")
+        say_once("DGL was built without CUDA, so a model of your own that passes messages stays on the CPU.")
         return "cpu"
     return device
 
@@ -39,11 +38,6 @@ def _dgl_has_cuda() -> bool:
     except dgl.DGLError:
         return False
     return True
-
-
-def to_device(tensor: Tensor, device: str | torch.device) -> Tensor:
-    """A copy from pinned memory lets the host go on without waiting for the card."""
-    return tensor if str(device) == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
 
 def seed_everything(seed: int, stage: int) -> None:

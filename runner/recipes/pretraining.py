@@ -21,6 +21,7 @@ from farhop.runner.storage.run_folder import Log
 from farhop.runner.storage.saved_encoder import describe_encoder, require_encoder, with_classifier
 from farhop.runner.training.estimates import BYTES_PER_PARAMETER, BYTES_PER_UNIT, LIBRARY_BYTES, units_of
 from farhop.runner.views import say_if_merged, times_for
+from farhop.runner.views.topology import needs_dgl
 
 
 class PretrainingRecipe:
@@ -40,13 +41,12 @@ class PretrainingRecipe:
         model = _with_less_dropout(config["model"], self._pretrain.max_dropout)
         self.spec = spec = Spec.parse(config | {"model": model})
         self.objective = Component(config["objective"], "objective", supplied=("corpus", "width"))
-        self.device = choose_device(settings.device, needs_dgl=True)
 
         self.dataset = dataset = dataset or spec.source.load(settings.workspace())
         if dataset.features is None:
             raise FarhopError(f"Pre-training needs node features, but {dataset.why_no_features}.")
         self._meta_model = require_encoder(spec.meta_model(dataset, num_classes=1), spec.model.name)
-        inputs = self._meta_model.inputs
+        inputs, self.device = self._meta_model.inputs, choose_device(settings.device, needs_dgl(self._meta_model))
         say_if_merged(spec.model.name, inputs, dataset.graph)
         self.parameters = sum(value.numel() for value in self._meta_model.encoder_state().values())
         self.encoder = describe_encoder(spec.model, dataset, settings.features.scaling)

@@ -8,7 +8,6 @@ from torch import nn
 
 from farhop.data import Dataset, FarhopError
 from farhop.data.features.scaling import scaled
-from farhop.models.inputs import GraphInputs
 from farhop.runner.config.splitting import SplitProtocol
 from farhop.runner.core.evaluator import Evaluator
 from farhop.runner.core.problem import Problem
@@ -16,6 +15,7 @@ from farhop.runner.process.devices import choose_device
 from farhop.runner.recipes.spec import Spec
 from farhop.runner.views import check_inputs, new_view, say_if_merged, times_for
 from farhop.runner.views.base import View, Workload
+from farhop.runner.views.topology import needs_dgl
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Recipe:
         model = spec.meta_model(dataset, dataset.num_classes)
         check_inputs(model, name, settings.train.fanouts)
 
-        device = choose_device(settings.device, needs_dgl=isinstance(model.inputs, GraphInputs))
+        device = choose_device(settings.device, needs_dgl(model))
         problem = Problem.of(dataset, settings.workspace(device), protocol.visible(dataset))
         problem = replace(problem, times=times_for(name, model.inputs, dataset))
         _check_tricks(spec, model, problem)

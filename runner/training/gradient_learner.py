@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from farhop.data.errors import FarhopError
+from farhop.data.tensors import to_device
 from farhop.models.inputs import HasParameterGroups
 from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.problem import Scores
-from farhop.runner.process.devices import to_device
 from farhop.runner.process.distributed import World
 from farhop.runner.storage.autosave import optimizer_state, restore_optimizer
 from farhop.runner.storage.run_folder import Weights

@@ -11,6 +11,7 @@ from farhop.data.progress import progress, say
 from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.evaluator import Evaluator
 from farhop.runner.core.problem import Scores
+from farhop.runner.process.allocator import return_freed_memory
 from farhop.runner.process.devices import seed_everything
 from farhop.runner.storage.run_folder import Checkpoint
 from farhop.runner.training.early_stopping import EarlyStopping
@@ -86,6 +87,7 @@ class Trainer:
         checkpoint = Checkpoint(learner.weights(), stage.pseudo_labels if self.view.uses_labels else None)
         # Their matrices are as large as the one that comes next.
         stage.previous = stage.pseudo_labels = history.scores = None
+        return_freed_memory()
         history.scores = self._predict(learner, self.view.workload.nodes)
         valid, test = self.evaluator.valid(history.scores), self.evaluator.test(history.scores)
         say(f"{self._title(stage)}: valid {metric.text(valid)}, test {metric.text(test)}")

@@ -8,8 +8,8 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 from farhop.data.errors import FarhopError
+from farhop.data.tensors import to_device
 from farhop.models.settings import Share
-from farhop.runner.process.devices import to_device
 from farhop.runner.tricks.base import Keep, TeacherRequest, Trick
 from farhop.runner.tricks.stage import SUPERVISED, Group, Stage, Step
 

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from farhop.data.arrays import row_spans
 from farhop.data.propagation.label_hops import Labels
+from farhop.data.tensors import to_device
 from farhop.models.settings import OneOrMore, Share
 from farhop.runner.config.validation import OneOrList
 from farhop.runner.core.problem import Scores
-from farhop.runner.process.devices import to_device
 from farhop.runner.tricks.base import Keep, Trick
 from farhop.runner.tricks.stage import SUPERVISED, Group, Stage, Step
 

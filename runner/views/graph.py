@@ -8,13 +8,12 @@ from torch import Tensor, nn
 
 from farhop.data.imports import import_dgl
 from farhop.data.propagation.adjacency import Adjacency
-from farhop.data.tensors import as_tensor
+from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import GRAPH_ID, GraphInputs, LayeredInputs
 from farhop.models.ops import SparseRows
 from farhop.runner.core.problem import Problem
-from farhop.runner.process.devices import to_device
 from farhop.runner.views.base import Perturbation, View, Workload, summed_jacobian
-from farhop.runner.views.topology import Topology
+from farhop.runner.views.topology import Topology, graph_for
 
 SPARSE_BELOW_DENSITY = 0.15
 # DGL keeps the edges by source and by target, with 64-bit ids.
@@ -68,7 +67,7 @@ class GraphView(View):
             adjacency, graph = perturbation.thin(adjacency), None
         if graph is None:
             graph = self._to_dgl(adjacency, members)
-        rows = to_device(nodes, self.device)
+        graph, rows = graph_for(model, graph, self.device), to_device(nodes, self.device)
         if isinstance(self.inputs, LayeredInputs):
             return model(graph, features, rows)
         return model(graph, features).index_select(0, rows)
@@ -77,7 +76,7 @@ class GraphView(View):
         if not isinstance(self.inputs, LayeredInputs):
             return super().embeddings(model, nodes)
         with self._evaluating(model):
-            return model.last_hidden(self._graph, self._input).cpu()[nodes]
+            return model.last_hidden(graph_for(model, self._graph, self.device), self._input).cpu()[nodes]
 
     def _rows_of(self, batch: Tensor, nodes: Tensor) -> Tensor:
         return batch.float().cpu()[nodes]
@@ -100,7 +99,7 @@ class GraphView(View):
         if self.problem.graph_ids is not None:
             graph.ndata[GRAPH_ID] = self.problem.graph_ids[members]
         self._topology.mark(graph, members.numpy(), adjacency.relations)
-        return graph.to(self.device)
+        return graph
 
 
 def _in_graphs_of(nodes: Tensor, graph_ids: Tensor) -> Tensor:

@@ -12,10 +12,9 @@ from farhop.data.propagation.propagator import Propagator
 from farhop.data.propagation.relation_subsets import SubsetHops
 from farhop.data.propagation.sparse_hop import SparseHop
 from farhop.data.propagation.walks import operator_rows
-from farhop.data.tensors import as_tensor
+from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import HopInputs
 from farhop.runner.core.problem import Problem
-from farhop.runner.process.devices import to_device
 from farhop.runner.views.base import Perturbation, View, Workload, jacobian_rows
 from farhop.runner.views.row_store import RowStore
 

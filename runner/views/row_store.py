@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from farhop.data.tensors import as_tensor
-from farhop.runner.process.devices import to_device
+from farhop.data.tensors import as_tensor, to_device
 
 # The rest of the card is left for the model.
 RESIDENT_SHARE = 0.5

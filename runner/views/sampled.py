@@ -12,13 +12,12 @@ from farhop.data.arrays import row_spans
 from farhop.data.imports import import_dgl
 from farhop.data.propagation.adjacency import cut_rows
 from farhop.data.propagation.walks import operator_rows
-from farhop.data.tensors import as_tensor
+from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import DEGREE, LayeredInputs
 from farhop.runner.config.settings import ALL_NEIGHBOURS
 from farhop.runner.core.problem import Problem, Scores
-from farhop.runner.process.devices import to_device
 from farhop.runner.views.base import Perturbation, View, Workload, summed_jacobian
-from farhop.runner.views.topology import Topology
+from farhop.runner.views.topology import Topology, graph_for
 
 # A piece of a prediction gathers at most this many floats.
 FLOATS_AT_ONCE = 2**24
@@ -77,6 +76,7 @@ class SampledView(View):
         features = self._input.index_select(0, sources)
         if perturbation and perturbation.kind == "drop_node":
             features *= perturbation.row_scales(len(features))
+        blocks = [graph_for(model, block, self.device) for block in blocks]
         return model(blocks, to_device(features, self.device), to_device(rows, self.device))
 
     def predict(self, model: Any, nodes: Tensor) -> Scores:
@@ -127,12 +127,13 @@ class SampledView(View):
         for rows in cut_rows(offsets, limit, limit):
             sources, (block,) = self._blocks([ALL_NEIGHBOURS], nodes[rows])
             restart = to_device(initial[nodes[rows]], self.device) if model.restarts else None
+            block = graph_for(model, block, self.device)
             yield rows, model.convolve(index, block, to_device(h.index_select(0, sources), self.device), restart)
 
     def _blocks(
         self, fanouts: list[int], seeds: Tensor, perturbation: Perturbation | None = None
     ) -> tuple[Tensor, list[Any]]:
-        """The ids of the first block's sources, and the blocks on the device."""
+        """The ids of the first block's sources, and the blocks."""
         dgl, relations = import_dgl(), self._topology.adjacency.relations
         sources = seeds.to(self._id_type)
         blocks: list[Any] = []
@@ -146,7 +147,7 @@ class SampledView(View):
             block = dgl.create_block((senders, receivers), len(sources), len(targets))
             block.srcdata[DEGREE] = self._degrees[sources]
             self._topology.mark(block, sources.numpy(), None if relations is None else relations[arcs.numpy()])
-            blocks.insert(0, block.to(self.device))
+            blocks.insert(0, block)
         return sources, blocks
 
 

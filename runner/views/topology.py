@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from farhop.data.graph import Graph
 from farhop.data.propagation.adjacency import Adjacency
@@ -14,6 +14,7 @@ from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.propagation.typed_adjacency import typed_adjacency, typed_entry
 from farhop.data.workspace import Workspace
+from farhop.models.graphs import derived
 from farhop.models.inputs import NODE_TYPE, RELATION, TIME, GraphInputs
 
 
@@ -65,6 +66,17 @@ class Topology:
                 break
             times[undated[reached]], undated = sums[reached] / counts[reached], undated[~reached]
         return times
+
+
+def needs_dgl(model: nn.Module) -> bool:
+    """Whether it may call DGL's operations. farhop's own layers read the graph on the host, from any device."""
+    is_foreign = (not type(part).__module__.startswith(("farhop.", "torch.")) for part in model.modules())
+    return isinstance(getattr(model, "inputs", None), GraphInputs) and any(is_foreign)
+
+
+def graph_for(model: nn.Module, graph: Any, device: str) -> Any:
+    """`graph`, where the model expects it."""
+    return graph if device == "cpu" or not needs_dgl(model) else derived(graph, type(graph).to, device)
 
 
 def _long(values: np.ndarray) -> Tensor:

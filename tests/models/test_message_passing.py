@@ -44,7 +44,9 @@ def assert_same_with_gradients(actual, expected, module):
         (GCNLayer(12, 5), dgl.nn.GraphConv),
         (GCNLayer(12, 20), dgl.nn.GraphConv),
         (SAGELayer(12, 5, "mean"), dgl.nn.SAGEConv),
+        (SAGELayer(12, 20, "mean"), dgl.nn.SAGEConv),
         (SAGELayer(12, 5, "gcn"), dgl.nn.SAGEConv),
+        (SAGELayer(12, 20, "gcn"), dgl.nn.SAGEConv),
         (GATLayer(12, 5, 3, 0, bias=True, average=False), dgl.nn.GATConv),
         (GATLayer(12, 5, 1, 0, bias=False, average=True), dgl.nn.GATConv),
     ],
@@ -53,6 +55,11 @@ def assert_same_with_gradients(actual, expected, module):
 def test_a_layer_equals_dgls_own(layer, original, features):
     layer = randomised(layer)
     assert_same_with_gradients(layer(GRAPH, features), original.forward(layer, GRAPH, X).flatten(1), layer)
+
+
+def test_the_pooling_layer_equals_dgls_own():
+    layer = randomised(SAGELayer(12, 5, "pool"))
+    assert_same_with_gradients(layer(GRAPH, X), dgl.nn.SAGEConv.forward(layer, GRAPH, X), layer)
 
 
 @pytest.mark.parametrize(
@@ -172,18 +179,7 @@ def test_gat_eda_is_phgcn_without_the_global_half():
     )
 
 
-@pytest.mark.parametrize("model", ["gcn", "gat", "gat_eda", "appnp", "gcnii", "phgcn"])
-def test_dgl_sums_outside_cudas_autocast(model, monkeypatch):
-    """Inside it, DGL would cast float32 arguments down. The switch can be set without a card."""
-    inside = []
-    monkeypatch.setattr(
-        dgl.backend.pytorch.sparse,
-        "_cast_if_autocast_enabled",
-        lambda *arguments: inside.append(torch.is_autocast_enabled("cuda")) or arguments,
-    )
-    torch.set_autocast_enabled("cuda", True)
-    try:
-        model_of(f"model={model}")(GRAPH, X)
-    finally:
-        torch.set_autocast_enabled("cuda", False)
-    assert set(inside) == {False}
+def test_an_edited_copy_of_a_graph_is_indexed_again():
+    layer, without_loops = randomised(GCNLayer(12, 5)), dgl.remove_self_loop(GRAPH)
+    layer(without_loops, X)
+    assert_close(layer(dgl.add_self_loop(without_loops), X), layer(GRAPH, X))
