@@ -95,7 +95,7 @@ def measure(dataset: str, model: str) -> dict[str, Any]:
     epochs, is_gat = Epochs(dataset, model), model.startswith("gat")
     stock = {library: epochs.stock(library) for library in (["dgl", "pyg"] if is_gat else ["dgl"])}
     contenders = {**stock, "farhop": epochs.farhop, "products": products_of(epochs.farhop)}
-    seconds = interleave(contenders, 3 if model == "hgt" else ROUNDS)
+    seconds = interleave(contenders, 2 if model == "hgt" else ROUNDS)
     epochs.check_agreement()
     figures: dict[str, Any] = {f"ratio_{library}": seconds[library] / seconds["farhop"] for library in stock}
     figures |= {"seconds": seconds["farhop"], "product_share": seconds["products"] / seconds["farhop"]}

@@ -2,6 +2,7 @@
 
 Both sides start from an empty cache, log to W&B offline, and find the kernels compiled. The grid runs before and
 after the baseline, and its mean time counts. `repeat_share` is the time of repeating the finished grid over that.
+`spread` is the grid under hydra/launcher=joblib, with a job on each core.
 """
 
 import json
@@ -41,10 +42,12 @@ def measure(root: Path) -> None:
     grids = [timed(partial(farhop, root / "before", *GRID))]
     baseline = timed(partial(one_by_one, root / "baseline"))
     grids.append(timed(partial(farhop, root / "after", *GRID)))
+    spread = timed(partial(farhop, root / "spread", *GRID, "hydra/launcher=joblib"))
     repeat = statistics.median(timed(partial(farhop, root / "after", *GRID)) for _ in range(3))
     require(len(scores(root / "after")) == 24 and scores(root / "after") == scores(root / "baseline"), "scores differ")
+    require(scores(root / "spread").keys() == scores(root / "after").keys(), "joblib made other runs")
     grid = statistics.fmean(grids)
-    report(baseline / grid, baseline=baseline, grid=grids, repeat=repeat, repeat_share=repeat / grid)
+    report(baseline / grid, baseline=baseline, grid=grids, spread=spread, repeat=repeat, repeat_share=repeat / grid)
 
 
 if __name__ == "__main__":

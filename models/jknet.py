@@ -72,6 +72,7 @@ class JKNet(LayeredModel):
             depth=layers,
             width=hidden,
             arc_floats=FLOATS_PER_ATTENTION * heads * (conv == "gat"),
+            node_floats=hidden * (conv == "gat"),
             kept_layers=layers - 1,
         )
         self.jump, self.dropout, self.input_dropout = jump, dropout, input_dropout

@@ -62,13 +62,20 @@ class LayeredModel(nn.Module):
     def classify(self, representation: Tensor) -> Tensor:
         return representation
 
-    def represent(self, graph: Any, features: Features, rows: Tensor | None = None) -> Tensor:
-        """The last representation: what a classifier reads, or the logits where there is none."""
+    def layer_outputs(self, graph: Any, features: Features) -> list[Tensor]:
+        """Those that `combine` reads, for every node."""
         h = initial = self.embed(features)
         layers: list[Any] = [h] if self.jumps else []
         for index, arcs in enumerate(graph if isinstance(graph, list) else [graph] * self.inputs.depth):
             h = self.convolve(index, arcs, h, receivers(arcs, initial) if self.restarts else None)
             layers = [*(receivers(arcs, layer) for layer in layers if self.jumps), h]
+        return layers
+
+    def represent(self, graph: Any, features: Features, rows: Tensor | None = None) -> Tensor:
+        """The last representation: what a classifier reads, or the logits where there is none."""
+        return self.combine_rows(self.layer_outputs(graph, features), rows)
+
+    def combine_rows(self, layers: list[Tensor], rows: Tensor | None) -> Tensor:
         return self.combine([layer if rows is None else layer.index_select(0, rows) for layer in layers])
 
     def last_hidden(self, graph: Any, features: Features) -> Tensor:

@@ -205,5 +205,9 @@ class GAT(ConvolutionStack):
         widths = (num_features, hidden * heads, num_classes)
         super().__init__(new_layer, widths, layers, dropout, input_dropout, *switches)
         self.inputs = LayeredInputs(
-            sparse_features=True, depth=layers, width=hidden * heads, arc_floats=FLOATS_PER_ATTENTION * heads
+            sparse_features=True,
+            depth=layers,
+            width=hidden * heads,
+            arc_floats=FLOATS_PER_ATTENTION * heads,
+            node_floats=hidden * heads,
         )

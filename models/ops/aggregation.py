@@ -87,13 +87,14 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: ArcMatrix, x: Tensor) -> Tensor:
         ctx.matrix = matrix
-        return _sums(*matrix.by_receiver, x)
+        return _sums(matrix.by_receiver, x)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        return None, _sums(*ctx.matrix.by_sender, grad)
+        return None, _sums(ctx.matrix.by_sender, grad)
 
 
-def _sums(rows: Rows, entries: Tensor | None, x: Tensor) -> Tensor:
+def _sums(grouped: tuple[Rows, Tensor | None], x: Tensor) -> Tensor:
+    rows, entries = grouped
     return rows.sums(x, None if entries is None else entries.to(x.dtype))

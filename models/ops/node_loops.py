@@ -9,6 +9,8 @@ Shapes, with P the number of heads H rounded up to whole vectors:
     softmax (receivers, 3 * P): the largest score, one over the sum, and the backward pass's correction
 """
 
+from typing import Any
+
 import numpy as np
 
 from farhop.models.ops.kernels import callee, cut_and_boost, inlined, row_keys
@@ -28,7 +30,7 @@ GROUP = 4
 
 
 @inlined
-def span_of(rows: Rows, node: int) -> Span:
+def span_of(rows: Rows, node: int) -> Any:
     offsets, ids, numbers = rows
     return ids, numbers, np.int64(offsets[node]), np.int64(offsets[node + 1] - offsets[node])
 

@@ -4,6 +4,7 @@ Hydra imports this in every program that uses it, so the work is imported late.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -42,9 +43,14 @@ class _WithLauncher(Sweeper):
         """They are read from the config, and checked, on first use."""
 
     def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
-        self.config, self.hydra_context = config, hydra_context
+        from farhop.runner.sweep.composing import RememberingLoader
+
+        self.config = config
+        self.hydra_context = replace(hydra_context, config_loader=RememberingLoader(hydra_context.config_loader))
+        # Other launchers would pickle the remembered configs for every job.
+        is_local = config.hydra.launcher._target_.endswith(".BasicLauncher")
         self.launcher = Plugins.instance().instantiate_launcher(
-            hydra_context=hydra_context, task_function=task_function, config=config
+            hydra_context=self.hydra_context if is_local else hydra_context, task_function=task_function, config=config
         )
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, TypeVar
 
+from omegaconf import OmegaConf
+
 from farhop.data.progress import say
 from farhop.runner.config.code_record import describe_code, skipped_line
 from farhop.runner.config.components import Component
@@ -80,9 +82,10 @@ class Recorder:
     ) -> Result:
         folder, about, lines = self.folder, self.about, []
         config = {**self.config, "seed": about["seed"], "runs": 1}
+        as_yaml = OmegaConf.to_yaml(config)
         # Nothing of a finished run is touched until the new one is whole.
         if not (is_rerun := finished_result(folder.path) is not None):
-            folder.write_config(config)
+            folder.write_config(as_yaml)
         started = datetime.now(timezone.utc).isoformat(timespec="seconds")
         result = {"status": "failed", **about, "code": describe_code(self.components), "started": started}
         result |= {"hardware": describe_machine(about["device"]), "versions": versions()}
@@ -105,7 +108,7 @@ class Recorder:
             cost = {"seconds": seconds, "peak_memory_bytes": memory.peak, "peak_gpu_memory_bytes": memory.gpu_peak}
             result["code"]["farhop"] = autosave.digest
             with HeldSignals(), folder.publishing() as new:
-                new.write_config(config)
+                new.write_config(as_yaml)
                 new.write_metrics(lines)
                 finished = write_result(new.path, result | {"status": "finished"} | save(outcome, new) | cost)
                 if is_rerun:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import torch
 import yaml
-from omegaconf import OmegaConf
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -65,9 +64,9 @@ class RunFolder:
         """Of a job that was killed just as it finished."""
         return any(any(self.path.glob(name)) for name in (STAGING, WRITTEN, MOVING))
 
-    def write_config(self, config: dict[str, Any]) -> None:
+    def write_config(self, as_yaml: str) -> None:
         with replacing(self.path / "config.yaml") as partial:
-            partial.write_text(f"# farhop run, format {RUN_FORMAT}\n{OmegaConf.to_yaml(config)}", encoding="utf-8")
+            partial.write_text(f"# farhop run, format {RUN_FORMAT}\n{as_yaml}", encoding="utf-8")
 
     def read_config(self) -> dict[str, Any]:
         """As plain data: nothing in it is resolved or imported."""

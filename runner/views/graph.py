@@ -13,10 +13,11 @@ from farhop.models.inputs import GRAPH_ID, GraphInputs, LayeredInputs
 from farhop.models.ops import SparseRows
 from farhop.runner.core.problem import Problem
 from farhop.runner.views.base import Perturbation, View, Workload, summed_jacobian
+from farhop.runner.views.shared_pass import SharedPass, can_share
 from farhop.runner.views.topology import Topology, graph_for
 
 SPARSE_BELOW_DENSITY = 0.15
-# DGL keeps the edges by source and by target, with 64-bit ids.
+# DGL's list of 64-bit ends, and the layers' index and weights by receiver and by sender.
 BYTES_PER_ARC = 48
 
 
@@ -28,7 +29,7 @@ class GraphView(View):
     def __init__(self, inputs: GraphInputs, problem: Problem, workload: Workload) -> None:
         super().__init__(inputs, problem, workload)
         self._topology = Topology(inputs, problem.graph, problem.times, problem.workspace)
-        self.batches_by = problem.graph_ids
+        self.batches_by, self._shared = problem.graph_ids, SharedPass()
         if isinstance(inputs, LayeredInputs) and inputs.local:
             self.memory_remedy = "sample neighbours with train.fanouts=10"
 
@@ -68,6 +69,9 @@ class GraphView(View):
         if graph is None:
             graph = self._to_dgl(adjacency, members)
         graph, rows = graph_for(model, graph, self.device), to_device(nodes, self.device)
+        if graph is self._graph and features is self._input and can_share(model):
+            layered: Any = model
+            return layered.classify(layered.combine_rows(self._shared.layer_outputs(model, graph, features), rows))
         if isinstance(self.inputs, LayeredInputs):
             return model(graph, features, rows)
         return model(graph, features).index_select(0, rows)

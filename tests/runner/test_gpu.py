@@ -9,7 +9,6 @@ from helpers import (
     EASY,
     MODELS,
     assert_close,
-    build_model,
     dense_operator,
     messy_graph,
     random_matrix,
@@ -20,7 +19,6 @@ from helpers import (
 from farhop.data.propagation.feature_hops import FeatureHops
 from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.propagator import Propagator
-from farhop.models import GraphInputs
 from farhop.models.ops.global_means import lattice_means
 from farhop.runner.views import row_store
 
@@ -75,7 +73,7 @@ def test_every_model_learns_with_the_automatic_device(model, farhop):
     tricks = "correct_smooth" if model == "label_propagation" else "[rlu,distill,mcr,correct_smooth]"
     result = farhop(*QUICK, f"model={model}", f"trick={tricks}", "device=auto").result
     assert result["test"] > 0.7
-    assert result["device"] == "cuda:0" or isinstance(build_model(f"model={model}").inputs, GraphInputs)
+    assert result["device"] == "cuda:0"
 
 
 @pytest.mark.parametrize(
