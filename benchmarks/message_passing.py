@@ -41,7 +41,8 @@ class Epochs:
             dataset = replace(dataset, features=np.random.default_rng(0).standard_normal(shape, np.float32))
         run, self._settings, self.device = execution(config, dataset), config["model"], device
         self._learner = run.trainer(run.plan.first).begin_stage(0, None, None)
-        self._stage, self._stock = self._learner.stage, {}
+        self._stage = self._learner.stage
+        self._stock: dict[str, Any] = {}
         view: Any = self._stage.view
         self._graph, self._features = view._graph, torch.tensor(view.problem.features, device=device)
 
@@ -72,7 +73,8 @@ class Epochs:
 
     def check_agreement(self) -> None:
         """With farhop's trained weights and no dropout, the stock models give its logits and gradients."""
-        ours, nodes = self._stage.model.eval(), self._stage.problem.train
+        ours: Any = self._stage.model.eval()
+        nodes = self._stage.problem.train
         for library, (model, graph) in self._stock.items():
             model.eval().copy(ours.state_dict())
             logits = self._stage.view.logits(ours, nodes), model(graph, self._features)[nodes]

@@ -30,7 +30,7 @@ class Contenders:
         view: Any = self.learner.stage.view
         self._train, self._classes = view.problem.train, torch.tensor(run.plan.first.dataset.labels).long()
         self._features, index = torch.tensor(view.problem.features), view._topology.adjacency
-        parts = (torch.tensor(ids).long() for ids in (index.offsets, index.sources, []))
+        parts = (torch.tensor(ids).long() for ids in (index.offsets, index.sources, index.sources[:0]))
         self._graph: Any = dgl.graph(("csc", tuple(parts)), num_nodes=index.num_nodes)
         self.stock = StockJKNet(config["model"], self._features.shape[1], CLASSES)
         self.stock.load_state_dict(self.learner.weights())
@@ -56,7 +56,8 @@ def compare(settings: list[str]) -> dict[str, Any]:
     warming.learner.train_epoch(0)
     warming.train_stock()
 
-    both, logits = Contenders(settings), {}
+    both = Contenders(settings)
+    logits: dict[str, torch.Tensor] = {}
     training = {"dgl": timed(both.train_stock), "farhop": timed(lambda: both.learner.train_epoch(0))}
     scoring = {
         "dgl": timed(lambda: logits.update(dgl=both.score_stock())),
