@@ -23,6 +23,10 @@ def derived(graph: Any, make: Callable[..., T], *arguments: Any) -> T:
     return known[make, arguments]
 
 
+def forget_derived(graph: Any) -> None:
+    vars(graph).pop("_derived", None)
+
+
 def receivers(graph: Any, x: Any) -> Any:
     """The rows of the nodes that receive. A block lists them first."""
     return x[: graph.num_dst_nodes()] if graph.is_block else x

@@ -63,6 +63,7 @@ class ArcMatrix:
         return ArcMatrix(self.arcs, dropout(entries, rate, training))
 
     def __matmul__(self, x: Tensor) -> Tensor:
+        self.arcs.require_rows(x)
         return _Product.apply(self, full_precision(x))
 
     @cached_property

@@ -83,6 +83,11 @@ class Arcs:
     def __len__(self) -> int:
         return len(self.ends[0])
 
+    def require_rows(self, sent: Tensor, received: Tensor | None = None) -> None:
+        """The kernels check no bounds."""
+        if (rows := (len(sent), self.shape[1] if received is None else len(received))) != self.shape:
+            raise ValueError(f"The graph has {self.shape} senders and receivers, but the features have {rows} rows.")
+
     @cached_property
     def by_receiver(self) -> Rows:
         return Rows.of(self.ends[1], self.ends[0], self.shape[1], self.device)

@@ -31,7 +31,11 @@ from farhop.models.ops.pairwise_kernels import SQUARED_DISTANCE_FLOOR
 
 @dataclass(frozen=True)
 class Score:
-    """How a key meets a query: LeakyReLU(k + q) with the slope `factor` and D = 1, -`factor` |k - q|, or k · q."""
+    """How a key meets a query.
+
+    `additive` is LeakyReLU(k + q), with D = 1 and `factor` as its slope. `distance` is -`factor` |k - q|, with a
+    positive factor. `dot` is k · q, and has none.
+    """
 
     kind: Literal["additive", "distance", "dot"]
     factor: float = 0.0
@@ -40,6 +44,8 @@ class Score:
 def attend(
     arcs: Arcs, score: Score, keys: Tensor, queries: Tensor, values: Tensor, rate: float = 0.0, training: bool = False
 ) -> Tensor:
+    arcs.require_rows(keys, queries)
+    arcs.require_rows(values)
     keys, queries, values = map(full_precision, (keys, queries, values))
     with torch.autocast(values.device.type, enabled=False):
         if not has_kernel(values):
@@ -124,10 +130,8 @@ class _Pairwise(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         settings, arcs, saved = ctx.settings, ctx.settings.arcs, ctx.saved_tensors
-        gradients, at_scores = (
-            [grad.new_empty(x.shape) for x in saved[:3]],
-            grad.new_empty(len(arcs), settings.padded_heads),
-        )
+        gradients = [grad.new_empty(x.shape) for x in saved[:3]]
+        at_scores = grad.new_empty(len(arcs), settings.padded_heads)
         arguments = settings.arguments(saved[:3], saved[3:], [grad, *gradients, at_scores])
         pairwise_kernels.backward(settings.cuts, arcs.by_receiver.arrays, arcs.by_sender.arrays, *arguments)
         return None, *gradients

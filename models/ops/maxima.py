@@ -22,7 +22,7 @@ COLUMNS_PER_THREAD = 16
 
 def maximum(arcs: Arcs, x: Tensor) -> Tensor:
     """In each column, of the senders' rows times the weights. Of equal arcs, the first gets the gradient."""
-    x = full_precision(x)
+    arcs.require_rows(x := full_precision(x))
     return _Maximum.apply(arcs, x) if has_kernel(x) else plain_maximum(arcs, x)
 
 

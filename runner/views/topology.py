@@ -14,7 +14,7 @@ from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.propagation.typed_adjacency import typed_adjacency, typed_entry
 from farhop.data.workspace import Workspace
-from farhop.models.graphs import derived
+from farhop.models.graphs import derived, forget_derived
 from farhop.models.inputs import NODE_TYPE, RELATION, TIME, GraphInputs
 
 
@@ -76,7 +76,14 @@ def needs_dgl(model: nn.Module) -> bool:
 
 def graph_for(model: nn.Module, graph: Any, device: str) -> Any:
     """`graph`, where the model expects it."""
-    return graph if device == "cpu" or not needs_dgl(model) else derived(graph, type(graph).to, device)
+    return graph if device == "cpu" or not needs_dgl(model) else derived(graph, _copy_on, device)
+
+
+def _copy_on(graph: Any, device: str) -> Any:
+    moved = graph.to(device)
+    # It would share the original's memory of it, and that circle would keep a block on the card.
+    forget_derived(moved)
+    return moved
 
 
 def _long(values: np.ndarray) -> Tensor:

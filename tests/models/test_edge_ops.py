@@ -136,6 +136,12 @@ def test_a_graph_without_arcs_gives_zeros(dtype):
         assert (out.shape, out.count_nonzero(), gradient.count_nonzero()) == ((30, 4), 0, 0)
 
 
+def test_features_of_another_graph_are_refused():
+    for operation in every_operation(block_of(False)[1]):
+        with pytest.raises(ValueError, match=r"has \(50, 30\) senders and receivers"):
+            operation(torch.ones(40, 4))
+
+
 def test_no_result_depends_on_the_number_of_threads():
     arcs, (x,), before = block_of(True, 3000, 2000, 30_000)[1], leaves((3000, 40)), torch.get_num_threads()
     for operation in every_operation(arcs):

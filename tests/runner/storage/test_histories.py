@@ -206,9 +206,11 @@ def test_every_finished_run_is_what_a_fresh_one_would_be(seed, command, fresh_ru
 def test_a_grid_killed_100_times_ends_with_the_files_of_an_unbroken_one(command, tmp_path):
     grid = "-m", *EASY, "model=gamlp,gcn", "trick=none,rlu,[rlu,mcr]", "train.epochs=20", "runs=3", "predictions=true"
     grid += "save_every=0", "cache=cache", "output=out"
-    for name in ("unbroken", "killed"):
-        (tmp_path / name).mkdir()
-    assert command(tmp_path / "unbroken", *grid)[0] == 0
+    # A run stores its working folder, so both grids start in the same one.
+    (tmp_path / "killed").mkdir()
+    assert command(tmp_path / "killed", *grid)[0] == 0
+    (tmp_path / "killed").rename(tmp_path / "unbroken")
+    (tmp_path / "killed").mkdir()
     moments = random.Random(0)
     for _ in range(100):
         mishap = {"kill_at": moments.randint(1, 200), "delay": moments.choice([0, moments.uniform(0, 0.01)])}
