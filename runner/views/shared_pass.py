@@ -11,14 +11,15 @@ from farhop.runner.views.topology import needs_dgl
 
 def can_share(model: nn.Module) -> bool:
     """Only of farhop's own layers is it known that nothing else tells training from evaluation."""
+    if not isinstance(getattr(model, "inputs", None), LayeredInputs) or needs_dgl(model):
+        return False
     parts = list(model.modules())
     rates = (rate for part in parts for name, rate in vars(part).items() if name.endswith("dropout"))
     return (
-        isinstance(model.inputs, LayeredInputs)
-        and not any(rates)
+        not any(rates)
         and not any(isinstance(part, nn.BatchNorm1d) for part in parts)
         and all(parameter.requires_grad for parameter in model.parameters())
-        and not (needs_dgl(model) or model._compiled_call_impl or model._forward_hooks or model._forward_pre_hooks)
+        and not (model._compiled_call_impl or model._forward_hooks or model._forward_pre_hooks)
     )
 
 

@@ -70,6 +70,8 @@ class Topology:
 
 def needs_dgl(model: nn.Module) -> bool:
     """Whether it may call DGL's operations. farhop's own layers read the graph on the host, from any device."""
+    if not isinstance(model, nn.Module):  # A trick may hand a view any function.
+        return True
     is_foreign = (not type(part).__module__.startswith(("farhop.", "torch.")) for part in model.modules())
     return isinstance(getattr(model, "inputs", None), GraphInputs) and any(is_foreign)
 
