@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -70,9 +71,8 @@ class SampledView(View):
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         seeds, rows = nodes.unique(return_inverse=True)
-        # DGL has a generator of its own. This makes it follow the run's seed.
-        import_dgl().seed(int(torch.randint(2**31 - 1, ())))
-        sources, blocks = self._blocks(self._fanouts, seeds, perturbation)
+        with _seeded_dgl():
+            sources, blocks = self._blocks(self._fanouts, seeds, perturbation)
         features = self._input.index_select(0, sources)
         if perturbation and perturbation.kind == "drop_node":
             features *= perturbation.row_scales(len(features))
@@ -149,6 +149,19 @@ class SampledView(View):
             self._topology.mark(block, sources.numpy(), None if relations is None else relations[arcs.numpy()])
             blocks.insert(0, block)
         return sources, blocks
+
+
+@contextmanager
+def _seeded_dgl() -> Iterator[None]:
+    """Makes DGL's generator follow the run's seed. Several threads would race for its streams of numbers."""
+    dgl = import_dgl()
+    threads = dgl.utils.get_num_threads()
+    dgl.utils.set_num_threads(1)
+    try:
+        dgl.seed(int(torch.randint(2**31 - 1, ())))
+        yield
+    finally:
+        dgl.utils.set_num_threads(threads)
 
 
 def _renumbered(targets: Tensor, senders: Tensor, receivers: Tensor) -> tuple[Tensor, Tensor, Tensor]:
