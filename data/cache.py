@@ -219,11 +219,11 @@ class Cache:
         """A file's content hash. A large file's is remembered until the file is touched."""
         stat = path.stat()
         if stat.st_size < REHASH_BELOW_BYTES:
-            return _hash_file(path)
+            return hash_file(path)
         identity = key_of(str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
         def build(entry: EntryWriter) -> None:
-            entry.save("hash", np.frombuffer(bytes.fromhex(_hash_file(path)), np.uint8))
+            entry.save("hash", np.frombuffer(bytes.fromhex(hash_file(path)), np.uint8))
 
         return self.fetch(f"hash-{identity}", f"the hash of {path.name}", build)["hash"].tobytes().hex()
 
@@ -269,8 +269,8 @@ def _has_its_hash(array: np.ndarray) -> bool:
     return any(content_hash(array, shape) == fingerprint(array) for shape in shapes)
 
 
-def _hash_file(path: Path) -> str:
-    content = xxhash.xxh3_128()
+def hash_file(path: Path, new_hash: Callable[[], Any] = xxhash.xxh3_128) -> str:
+    content = new_hash()
     with path.open("rb") as file:
         while piece := file.read(PIECE_BYTES):
             content.update(piece)

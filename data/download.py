@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from farhop.data.arrays import PIECE_BYTES
+from farhop.data.cache import hash_file
 from farhop.data.errors import FarhopError
 from farhop.data.progress import progress
 from farhop.data.transfer import transfer
@@ -98,8 +98,4 @@ def _download(url: str, path: Path, sha256: str | None, workspace: Workspace) ->
 
 
 def sha256_of(path: Path) -> str:
-    content = hashlib.sha256()
-    with path.open("rb") as file:
-        while piece := file.read(PIECE_BYTES):
-            content.update(piece)
-    return content.hexdigest()
+    return hash_file(path, hashlib.sha256)
