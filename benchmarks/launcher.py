@@ -13,7 +13,7 @@ from pathlib import Path
 
 from support.harness import cold_cache, report, require, timed
 
-GRID = "-m", "dataset=cora", "model=gcn,gat,sage,gamlp", "runs=5", "device=cpu", "wandb.mode=offline"
+GRID = "-m", "dataset=cora", "model=gcn,gat,sage,gamlp", "auto.tries=1", "runs=5", "device=cpu", "wandb.mode=offline"
 # Another number of threads rounds differently, which moves single runs.
 LARGEST_GAP = 0.01
 

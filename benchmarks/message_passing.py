@@ -19,7 +19,7 @@ from support.stock_layers import StockHGT, StockStack, dgl
 from farhop.runner.recipes.preflight import load_dataset
 from farhop.runner.recipes.spec import Spec
 
-ROUNDS, ARXIV_FEATURES = 7, 128
+ROUNDS, CARD_ROUNDS, ARXIV_FEATURES = 7, 100, 128
 # Attention dropout is off, since drawing its masks would be much of the baselines' time.
 GAT = "model=gat model.attention_dropout=0"
 MODELS = {
@@ -35,7 +35,8 @@ class Epochs:
     """One model's epoch in each library: forward, loss, backward and Adam."""
 
     def __init__(self, dataset_name: str, model: str, device: str = "cpu") -> None:
-        config = compose(f"dataset={dataset_name}", *MODELS[model].split(), "model.layers=3", f"device={device}")
+        settings = f"dataset={dataset_name} {MODELS[model]} model.layers=3 auto.tries=1 device={device}"
+        config = compose(*settings.split())
         dataset = load_dataset(Spec.parse(compose(f"dataset={dataset_name}", "model=label_propagation")))
         if dataset.features is None:
             shape = dataset.graph.num_nodes, ARXIV_FEATURES
@@ -97,6 +98,13 @@ def peak_memory(dataset: str, model: str, library: str) -> float:
     return memory
 
 
+def measure_on_card(dataset: str, model: str) -> dict[str, float]:
+    epochs = Epochs(dataset, model, "cuda")
+    seconds = interleave({"pyg": epochs.stock("pyg"), "farhop": epochs.farhop}, CARD_ROUNDS)
+    epochs.check_agreement()
+    return {"gpu_seconds": seconds["farhop"], "gpu_ratio_pyg": seconds["pyg"] / seconds["farhop"]}
+
+
 def measure(dataset: str, model: str) -> dict[str, Any]:
     epochs, is_gat = Epochs(dataset, model), model.startswith("gat")
     stock = {library: epochs.stock(library) for library in (["dgl", "pyg"] if is_gat else ["dgl"])}
@@ -113,10 +121,7 @@ def measure(dataset: str, model: str) -> dict[str, Any]:
         ours, theirs = (in_a_fresh_process(peak_memory, dataset, model, library) for library in ("farhop", "dgl"))
         figures |= {"gib": ours, "memory_share": ours / theirs}
     if is_gat and torch.cuda.is_available():
-        epochs = Epochs(dataset, model, "cuda")
-        seconds = interleave({"pyg": epochs.stock("pyg"), "farhop": epochs.farhop}, ROUNDS)
-        epochs.check_agreement()
-        figures |= {"gpu_seconds": seconds["farhop"], "gpu_ratio_pyg": seconds["pyg"] / seconds["farhop"]}
+        figures |= measure_on_card(dataset, model)
     print(f"{model} on {dataset}:", ", ".join(f"{name} {value:.3g}" for name, value in figures.items()), flush=True)
     return figures
 

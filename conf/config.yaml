@@ -99,10 +99,11 @@ pretrain:
   epochs: 20
   steps_per_epoch: auto # one pass over the targets, and at least 31
   batch_size: 256 # targets in a step
-  lr: 0.001 # the peak
+  lr: 0.005 # the peak
   weight_decay: 0.01
   max_dropout: 0.2 # caps the model's rates, which are meant for a few labels
   max_gradient_norm: 0.5
+  feature_length: 1.0 # shorter rows of features are learnt from as if they were this long; null leaves them
   valid_share: 0.1 # of the nodes, which are targets only in validation
   target_types: auto # of a typed graph; null for all. auto is GPT-GNN's classified type, and all for the others
   sampler: auto # whole up to 5,000 nodes, and budget beyond

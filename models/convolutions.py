@@ -66,7 +66,10 @@ class GCNLayer(GraphConv):
 
     def __init__(self, in_width: int, out_width: int) -> None:
         # Without self-loops, a node with no edges gets the bias alone.
-        super().__init__(in_width, out_width, allow_zero_in_degree=True)
+        super().__init__(in_width, out_width, weight=False, bias=False, allow_zero_in_degree=True)
+        # DGL would allocate these even on the meta device, where sizes are checked.
+        self.weight, self.bias = nn.Parameter(torch.empty(in_width, out_width)), nn.Parameter(torch.empty(out_width))
+        self.reset_parameters()
 
     def forward(self, graph: Any, x: Features) -> Tensor:
         return _summed_and_mapped(symmetric_matrix(graph, self.weight.device), x, self.weight, self.bias)

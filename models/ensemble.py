@@ -64,6 +64,7 @@ class Portfolio(Ensemble):
         follow_ups: Each is overrides, as in "trick=rlu". The best member is trained again with them.
         named: Members, by short names.
         minutes: For each seed, or None for no limit.
+        for_few_labels: Members that are trained only where few of the nodes have a training label.
 
     Shapes:
         weights (folds, members + follow-ups)
@@ -78,6 +79,7 @@ class Portfolio(Ensemble):
         minutes: PositiveFloat | None,
         picks: OneOrMore,
         folds: TwoOrMore,
+        for_few_labels: list[str] | None = None,
     ) -> None:
         super().__init__(members=[*members, *follow_ups], picks=picks, folds=folds)
-        self.inputs = PortfolioInputs(tuple(members), tuple(follow_ups), named, minutes)
+        self.inputs = PortfolioInputs(tuple(members), tuple(follow_ups), named, minutes, tuple(for_few_labels or ()))

@@ -134,6 +134,7 @@ class PortfolioInputs(MemberInputs):
     follow_ups: tuple[str, ...]
     named: dict[str, str]
     minutes: float | None
+    for_few_labels: tuple[str, ...]
 
 
 @runtime_checkable

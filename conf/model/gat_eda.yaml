@@ -7,3 +7,5 @@ model:
   global_attention: none
   direction: auto # or undirected, in, out, both
   edge_weights: auto # or raw, log, none
+auto:
+  tries: 1 # the others were chosen with global attention

@@ -3,16 +3,16 @@
 model:
   _target_: farhop.models.sagn.SAGN
   name: sagn
-  hops: 8
+  hops: auto
   operator: gcn
   hidden: 64
   layers: 2
   zero_attention: true
   batch_norm: true
-  dropout: 0.5
-  input_dropout: 0.5
-  attention_dropout: 0.4
-  labels: none # or published, cross_fitted
+  dropout: auto
+  input_dropout: auto
+  attention_dropout: auto
+  labels: auto # or none, published, cross_fitted
   label_hops: 9
   label_operator: da
   label_folds: 10
@@ -24,5 +24,22 @@ model:
   direction: auto # or undirected, in, out, both
   edge_weights: auto # or raw, log, none
 train:
+  lr: auto
   weight_decay: 0.0
   patience: 50
+features:
+  scaling: auto
+auto:
+  candidates:
+    plain:
+      model: {hops: 8, dropout: 0.5, input_dropout: 0.5, attention_dropout: 0.4, labels: none}
+      train: {lr: 0.01}
+      features: {scaling: none}
+    few_labels:
+      model: {hops: 8, dropout: 0.3, input_dropout: 0.8, attention_dropout: 0.2, labels: none}
+      train: {lr: 0.003}
+      features: {scaling: l2}
+    many_labels:
+      model: {hops: 4, dropout: 0.2, input_dropout: 0.0, attention_dropout: 0.2, labels: cross_fitted}
+      train: {lr: 0.01}
+      features: {scaling: none}

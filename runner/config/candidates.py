@@ -8,6 +8,8 @@ from farhop.data.errors import FarhopError
 from farhop.runner.config.validation import StrictSettings, checked
 
 SECTIONS = ("model", "train", "features")
+# The candidate that holds a model's defaults from before it had any others.
+PLAIN = "plain"
 
 Values = dict[str, dict[str, Any]]
 
@@ -34,12 +36,22 @@ def candidates_of(config: dict[str, Any]) -> dict[str, Values]:
         }
         if values not in distinct.values():
             distinct[name] = values
+    # An encoder has one architecture, and fan-outs are meant for one depth.
+    if PLAIN in distinct and (config.get("pretrained") or config["train"].get("fanouts")):
+        return {PLAIN: distinct[PLAIN]}
     return dict(list(distinct.items())[: settings.tries])
 
 
 def with_values(config: dict[str, Any], values: Values) -> dict[str, Any]:
     sections = {section: {**config[section], **values[section]} for section in SECTIONS if section in values}
     return {key: value for key, value in config.items() if key != "auto"} | sections
+
+
+def with_lone_plain_candidate(config: dict[str, Any]) -> dict[str, Any]:
+    """With nothing else to choose from, a run or a search is stored as it was before the model had candidates."""
+    if list(candidates_of(config)) != [PLAIN]:
+        return config
+    return with_first_candidate(config) | {"auto": {**config["auto"], "candidates": {}}}
 
 
 def with_first_candidate(config: dict[str, Any]) -> dict[str, Any]:

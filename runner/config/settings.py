@@ -142,6 +142,7 @@ class PretrainSettings(StrictSettings):
     sampler: Literal["auto", "budget", "whole"]
     sampler_depth: Annotated[int, Field(ge=1, le=1000)]
     sampler_width: Annotated[int, Field(ge=1, lt=2**31)]
+    feature_length: PositiveFloat | None = None
 
 
 class FinetuneSettings(StrictSettings):

@@ -19,6 +19,7 @@ from farhop.runner.config.settings import PretrainSettings
 from farhop.runner.pretraining.batches import Batches
 from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.objective import Objective
+from farhop.runner.pretraining.small_features import amplified, gain_for
 from farhop.runner.storage.autosave import Autosave, optimizer_state, restore_optimizer
 from farhop.runner.storage.run_folder import Log
 from farhop.runner.storage.tensor_files import State
@@ -30,7 +31,7 @@ SCHEDULE = ((0, 0.02, 1), (0.04, 1, 0.0004))
 
 @dataclass
 class Pretrainer:
-    """Trains one encoder on one objective."""
+    """Trains one encoder on one objective. `input_weights` are the encoder's matrices that read the features."""
 
     model: LayeredModel
     objective: Objective
@@ -39,15 +40,17 @@ class Pretrainer:
     settings: PretrainSettings
     log: Log
     title: str
+    input_weights: list[nn.Parameter]
 
     def train(self, seed: int, autosave: Autosave) -> dict[str, Any]:
         """Leaves the model at the epoch with the lowest validation loss, and returns that epoch's figures."""
         settings, random = self.settings, np.random.default_rng(seed)
         steps = settings.steps_per_epoch or max(FEWEST_STEPS, len(self.corpus.train) // settings.batch_size)
         both = nn.ModuleList([self.model, self.objective])
-        optimizer = torch.optim.AdamW(
-            both.parameters(), settings.lr, eps=1e-6, weight_decay=settings.weight_decay, fused=True
-        )
+        groups = amplified(both, self.input_weights, gain_for(self.corpus, settings.feature_length))
+        for group in groups:  # AdamW multiplies the decay by the rate.
+            group["weight_decay"] = settings.weight_decay / group["gain"]
+        optimizer = torch.optim.AdamW(groups, settings.lr, eps=1e-6, fused=True)
         waiting: deque[np.ndarray] = deque()
         targets, best = self._training_targets(random, waiting), {"valid_loss": math.inf}
         state: State = {}
@@ -75,7 +78,9 @@ class Pretrainer:
                     losses["loss"].backward()
                     if settings.max_gradient_norm:
                         nn.utils.clip_grad_norm_(both.parameters(), settings.max_gradient_norm)
-                    optimizer.param_groups[0]["lr"] = settings.lr * np.interp(step / steps / settings.epochs, *SCHEDULE)
+                    rate = settings.lr * np.interp(step / steps / settings.epochs, *SCHEDULE)
+                    for group in optimizer.param_groups:
+                        group["lr"] = rate * group["gain"]
                     optimizer.step()
                     optimizer.zero_grad()
                     yield losses

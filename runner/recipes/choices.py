@@ -6,7 +6,7 @@ from farhop.data.dataset import Dataset
 from farhop.models.directions import can_keep_directions_apart
 from farhop.runner.config import catalog
 from farhop.runner.config.arguments import key_of_override
-from farhop.runner.config.candidates import Values
+from farhop.runner.config.candidates import PLAIN, Values
 from farhop.runner.recipes.spec import Spec
 from farhop.runner.training.learner import is_boosted
 
@@ -45,8 +45,10 @@ def _input_dropout(spec: Spec, dataset: Dataset) -> Options:
     """It shrinks a regression's predictions. The models' defaults were made for classes, so they are tried without."""
     if dataset.target_kind != "number" or not (path := catalog.options("model").get(spec.model.name)):
         return {}
-    default = yaml.safe_load(path.read_bytes())["model"].get("input_dropout")
+    written, rate = yaml.safe_load(path.read_bytes()), spec.config["model"].get("input_dropout")
+    plain = written.get("auto", {}).get("candidates", {}).get(PLAIN) or {}
+    defaults = [each.get("model", {}).get("input_dropout") for each in (written, plain)]
     is_typed = "model.input_dropout" in map(key_of_override, spec.invocation.overrides)
-    if is_typed or not default or spec.config["model"].get("input_dropout") != default:
+    if is_typed or not rate or rate not in defaults:
         return {}
     return {"no_input_dropout": {"model": {"input_dropout": 0.0}}, "input_dropout": {}}

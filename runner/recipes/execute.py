@@ -25,7 +25,7 @@ from farhop.runner.training.first_stage import FirstStage
 from farhop.runner.training.gradient_learner import GradientLearner
 from farhop.runner.training.history import History
 from farhop.runner.training.learner import is_boosted
-from farhop.runner.training.loop import Trainer
+from farhop.runner.training.loop import Diverged, Trainer
 from farhop.runner.training.outcome import Member, Outcome, decided, post_processed
 
 
@@ -66,10 +66,11 @@ class Execution:
         for place, choice in enumerate(plan.choices):
             rivals = [(*best[:place], option, *best[place + 1 :]) for option in choice]
             for options in rivals:
-                if (name := name_of(options)) not in valid:
+                if (name := name_of(options)) not in seconds:
                     clock.set(0)
-                    valid[name] = self._try_out(plan.recipe(options), name, len(valid))
+                    valid |= self._score_of(options, index=len(seconds))
                     seconds[name] = clock.read()
+            rivals = [options for options in rivals if name_of(options) in valid]
             best = max(rivals, key=lambda options: metric.merit(valid[name_of(options)]))
         scores = ", ".join(f"{name} {metric.text(score)}" for name, score in valid.items())
         say(f"{self.title}: chose {name_of(best)} on validation ({scores})")
@@ -138,6 +139,19 @@ class Execution:
         outcome = Execution(plan, self.seed, title, log, autosave, self.folder, pace).run_and_decide()
         scores = as_member(outcome.scores, self.plan.first.view.workload.nodes, self.plan.first.problem.targets)
         return Member(place, text, outcome, scores, round(autosave.clock.read(), 3))
+
+    def _score_of(self, options: Sequence[str], index: int) -> dict[str, float]:
+        """A candidate after the first is left out if it is too large or diverges."""
+        name = name_of(options)
+        if not (reason := self.plan.too_large.get(options[0])):
+            try:
+                return {name: self._try_out(self.plan.recipe(options), name, index)}
+            except Diverged as error:
+                if index == 0:
+                    raise
+                reason = str(error)
+        say(f"{self.title}: left out {name}. {reason}")
+        return {}
 
     def _try_out(self, recipe: Recipe, name: str, index: int) -> float:
         """The validation score of the first stage without tricks. It never scores the test nodes."""

@@ -17,6 +17,7 @@ from farhop.runner.config.identity import RunIdentity, configuration_key, split_
 from farhop.runner.process.distributed import World
 from farhop.runner.recipes.choices import Options, choices_for
 from farhop.runner.recipes.members import MemberSpecs, blaming_member
+from farhop.runner.recipes.preflight import estimate_of
 from farhop.runner.recipes.recipe import Recipe
 from farhop.runner.recipes.spec import Spec
 from farhop.runner.recipes.teachers import SavedTeacher, teacher_spec
@@ -81,6 +82,22 @@ class Plan:
     def first(self) -> Recipe:
         """All the recipes have its data, split and device."""
         return next(iter(self.recipes.values()))
+
+    @cached_property
+    def too_large(self) -> dict[str, str]:
+        """The spec's own candidates that the memory cannot take, and why. Without the first there is no run."""
+        reasons = {}
+        for name, recipe in list(zip(self.choices[0], self.recipes.values(), strict=True))[1:]:
+            try:
+                estimate_of(recipe).require_memory(recipe.problem.workspace)
+            except FarhopError as error:
+                reasons[name] = str(error)
+        return World.current().from_main(lambda: reasons)
+
+    @property
+    def affordable(self) -> list[Recipe]:
+        named = zip(self.choices[0], self.recipes.values(), strict=True)
+        return [recipe for name, recipe in named if name not in self.too_large]
 
     def chosen(self, choice: dict[str, Any] | None) -> Recipe:
         if choice is None:

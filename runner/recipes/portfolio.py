@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.models.inputs import PortfolioInputs
+from farhop.runner.config.edge_use import EDGE_SETTINGS
 from farhop.runner.recipes.plan import Plan
 from farhop.runner.storage.autosave import Autosave
 from farhop.runner.storage.run_folder import Log
@@ -24,6 +25,11 @@ MEMBERS_END, FOLLOW_UPS_END = 0.7, 0.93
 # No member may take more than a third of the time that is left, unless fewer than three remain.
 SHARERS = 3
 FEWEST_EPOCHS = 10
+# Of the nodes, the share with a training label below which labels are few.
+FEW_LABELS = 0.1
+# After so many members have compared the directions or the weights, the others take the best one's choice.
+EDGE_CHOOSERS = 2
+UNSUITED = "it is for graphs with few labels"
 
 
 @dataclass
@@ -57,15 +63,37 @@ class PortfolioRun:
         return sum(turn.seconds for turn in self._turns)
 
     def run(self) -> None:
-        texts, follow_ups = self._inputs.members, self._inputs.follow_ups
+        texts, follow_ups, problem = self._inputs.members, self._inputs.follow_ups, self._plan.first.problem
+        has_few = len(problem.train) < FEW_LABELS * problem.graph.num_classified
+        suited = [text for text in texts if has_few or text not in self._inputs.for_few_labels]
         for place, text in enumerate(texts):
-            self._take_turn(place, text, MEMBERS_END if follow_ups else FOLLOW_UPS_END, len(texts) - place)
+            if place == len(self._turns):
+                self._turns.append(Turn(self._with_edges(text)) if text in suited else Turn(text, left_out=UNSUITED))
+            to_come = sum(each in suited for each in texts[place:])
+            self._take_turn(place, MEMBERS_END if follow_ups else FOLLOW_UPS_END, to_come)
         if not self.members:
             text, reason = next(iter(self.left_out.items()))
             raise FarhopError(f"No member of model.members could be trained. The first, '{text}': {reason}")
-        ranked = sorted(self.members, key=lambda each: -self._evaluator.metric.merit(each.outcome.valid))
-        for index, words in enumerate(follow_ups):
-            self._take_turn(len(texts) + index, self._follow_up(ranked, words), FOLLOW_UPS_END, len(follow_ups) - index)
+        ranked = self._ranked
+        for place, words in enumerate(follow_ups, len(texts)):
+            if place == len(self._turns):
+                self._turns.append(Turn(self._follow_up(ranked, words)))
+            self._take_turn(place, FOLLOW_UPS_END, len(texts) + len(follow_ups) - place)
+
+    @property
+    def _ranked(self) -> list[Member]:
+        return sorted(self.members, key=lambda each: -self._evaluator.metric.merit(each.outcome.valid))
+
+    def _with_edges(self, text: str) -> str:
+        """Comparing four directions would take every member four times as long. A repeat keeps to its texts."""
+        choosers = [member for member in self._ranked if _edge_choices(member)]
+        if self._inputs.minutes is None or len(choosers) < EDGE_CHOOSERS:
+            return text
+        with suppress(FarhopError):
+            offered = [values.get("model", {}) for each in self._plan.member(text).choices for values in each.values()]
+            chosen = _edge_choices(choosers[0]).items()
+            return " ".join([text, *(f"model.{key}={value}" for key, value in chosen if {key: value} in offered)])
+        return text
 
     def _follow_up(self, ranked: list[Member], words: str) -> str:
         """On the best member that has no trick yet and can take this one. Failing that, its turn says why not."""
@@ -76,9 +104,7 @@ class PortfolioRun:
                     return f"{member.text} {words}"
         return f"{ranked[0].text} {words}"
 
-    def _take_turn(self, place: int, text: str, end: float, to_come: int) -> None:
-        if place == len(self._turns):
-            self._turns.append(Turn(text))
+    def _take_turn(self, place: int, end: float, to_come: int) -> None:
         if (turn := self._turns[place]).left_out:
             return
         left = end * self._seconds - self.spent
@@ -121,6 +147,13 @@ class PortfolioRun:
 
     def _save(self) -> None:
         self._autosave.save({"turns": list(map(asdict, self._turns))})
+
+
+def _edge_choices(member: Member) -> dict[str, str]:
+    """What it chose for the edges' settings, if it compared anything."""
+    choice = member.outcome.choice
+    chosen = choice["values"].get("model", {}) if choice and choice["valid"] else {}
+    return {key: chosen[key] for key in EDGE_SETTINGS if key in chosen}
 
 
 def _epochs_of(plan: Plan) -> int:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import fingerprint, key_of
@@ -17,6 +18,7 @@ from farhop.runner.pretraining.batches import Batches
 from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.loop import Pretrainer
 from farhop.runner.pretraining.objective import Objective
+from farhop.runner.pretraining.small_features import input_weights
 from farhop.runner.process.devices import choose_device, seed_everything
 from farhop.runner.recipes.spec import Spec
 from farhop.runner.storage.autosave import Autosave
@@ -83,7 +85,10 @@ class PretrainingRecipe:
         seed_everything(seed, 0)
         model = self.spec.new_model(self._encoded, num_classes=1).to(self.device)
         objective = self._new_objective().to(self.device)
-        trainer = Pretrainer(model, objective, self.corpus, self.batches, self._pretrain, log, title)
+        with torch.random.fork_rng([]):
+            wider = self.spec.model_for(self.corpus.features.shape[1] + 1, 1, self._encoded.graph)
+        weights = input_weights(model, wider)
+        trainer = Pretrainer(model, objective, self.corpus, self.batches, self._pretrain, log, title, weights)
         return model, trainer.train(seed, autosave)
 
     def _usual_target_types(self) -> list[str] | None:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -9,6 +11,8 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from farhop.data.errors import FarhopError
+from farhop.runner.config import catalog
+from farhop.runner.config.candidates import PLAIN
 from farhop.runner.config.deciding import flat_settings
 from farhop.runner.config.identity import run_name
 from farhop.runner.core.jackknife import GROUPS
@@ -20,6 +24,12 @@ def _metric_named(name: Any) -> Metric:
     if str(name) not in METRICS:
         raise ValueError(f"this farhop has no metric named {name}")
     return METRICS[name]
+
+
+@cache
+def _built_in_candidates(model: str) -> dict[str, Any]:
+    path = catalog.options("model").get(model)
+    return yaml.safe_load(path.read_bytes()).get("auto", {}).get("candidates", {}) if path else {}
 
 
 class RareScores(BaseModel):
@@ -82,6 +92,16 @@ class Run(BaseModel):
     @staticmethod
     def of(result: dict[str, Any], output: Path) -> "Run":
         return Run.model_validate(result | {"folder": output / run_name(result)})
+
+    @property
+    def repeating_words(self) -> list[str] | None:
+        """Its command. One from before its model had candidates must now ask for the plain one alone."""
+        if self.command is None or PLAIN not in _built_in_candidates(self.model):
+            return self.command
+        with suppress(OSError, yaml.YAMLError, KeyError, TypeError):
+            if yaml.safe_load((self.folder / "config.yaml").read_bytes())["auto"] == {"tries": None, "candidates": {}}:
+                return [*self.command, "auto.tries=1"]
+        return self.command
 
     def all_settings(self) -> dict[str, Any]:
         if self.settings is not None:

@@ -113,7 +113,7 @@ class Row:
         """For a POSIX shell. A run that recorded no command is repeated from its own config."""
         if len({run.configuration for run in self.runs.values()}) > 1:
             return "; ".join(Row({seed: run}).command for seed, run in self.runs.items())
-        seeds, words = list(self.runs), self.first.command
+        seeds, words = list(self.runs), self.first.repeating_words
         if words is None:
             words = [f"--config-path={self.first.folder.resolve()}"]
         program = ["farhop"]

@@ -60,7 +60,7 @@ def _run_seed(plan: Plan, seed: int, wandb_mode: str, watcher: Watcher, is_first
     recorder = Recorder(spec.config, spec.settings, wandb_mode, title, describe(plan, seed), plan.components)
 
     def prepare() -> None:
-        for recipe in plan.recipes.values():
+        for recipe in plan.affordable:
             prepare_to_train(recipe)
         # A portfolio leaves out those that do not fit.
         for text, member in () if plan.member_specs.portfolio else plan.members.items():

@@ -25,6 +25,10 @@ from farhop.runner.tricks.stage import Stage, new_stage
 from farhop.runner.views.base import View
 
 
+class Diverged(FarhopError):
+    """The loss or a prediction is no longer finite."""
+
+
 @dataclass
 class Trainer:
     """Trains one run. `history` resumes it, `first_stage` shares work with others, and a learner makes the steps."""
@@ -111,7 +115,7 @@ def _summary(stage: Stage, epochs: int, best_epoch: int) -> dict[str, int]:
 
 def _finite(value: Tensor | float, what: str, title: str) -> float:
     if not math.isfinite(number := float(value)):
-        raise FarhopError(
+        raise Diverged(
             f"{what} is {'NaN' if math.isnan(number) else 'infinite'} ({title}). "
             "Lower train.lr, or scale the inputs with features.scaling=standard."
         )

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from released.record import HERE, PINNED, arguments_of, pin_of
+from released.upgrading import upgraded
 
 PINS = json.loads((HERE / "pins.json").read_text())
 
@@ -20,4 +21,4 @@ def assert_as_pinned(folder, command):
 def test_a_run_keeps_its_names_and_numbers(command, farhop, tmp_path):
     for name in ("encoder", "grid"):
         (tmp_path / name).symlink_to(HERE / "specimens" / name)
-    assert_as_pinned(farhop(*arguments_of(command)).folder, command)
+    assert_as_pinned(farhop(*arguments_of(upgraded(command))).folder, command)

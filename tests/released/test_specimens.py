@@ -14,6 +14,7 @@ import pytest
 from helpers import assert_close
 from released.record import ANYWHERE, HERE, INTERRUPTED, SPECIMENS
 from released.test_pins import assert_as_pinned
+from released.upgrading import upgraded
 from tables import predictions_in
 
 from farhop.runner.sweep import receipts
@@ -28,7 +29,7 @@ def specimens(tmp_path):
 
 
 def repeat(farhop, name, *changes):
-    words = {word.partition("=")[0]: word for word in [*f"{SPECIMENS[name]} {ANYWHERE}".split(), *changes]}
+    words = {word.partition("=")[0]: word for word in [*f"{upgraded(SPECIMENS[name])} {ANYWHERE}".split(), *changes]}
     return farhop(*words.values(), output=name)
 
 
@@ -65,7 +66,7 @@ def test_a_first_stage_of_unknown_code_is_not_shared(farhop, steps):
 )
 def test_an_interrupted_run_goes_on_to_the_releases_numbers(name, left, farhop, steps):
     command, _ = INTERRUPTED[name]
-    done = farhop(*f"{command} {ANYWHERE}".split(), output=f"interrupted/{name}")
+    done = farhop(*f"{upgraded(command)} {ANYWHERE}".split(), output=f"interrupted/{name}")
     assert len(steps) == left
     assert_as_pinned(done.folder, command)
     assert (done.result["code"]["farhop"], "did not record its code" in done.err) == (None, True)

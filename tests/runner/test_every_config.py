@@ -14,6 +14,7 @@ from helpers import (
     MODELS,
     TRAINABLE,
     TRICKS,
+    as_written,
     compose,
     metrics_of,
     pairs,
@@ -24,6 +25,7 @@ from helpers import (
 from safetensors.torch import load_file
 
 from farhop.runner.config import catalog
+from farhop.runner.config.candidates import candidates_of
 from farhop.runner.config.components import Component
 from farhop.runner.config.edge_use import EDGE_SETTINGS
 from farhop.runner.config.settings import Settings
@@ -36,6 +38,8 @@ FEW_HOPS = "model.hops=2"
 CHANCE = 0.25
 # The features alone allow about 0.9, and with dataset.noise=3 about 0.5.
 LEARNT = 0.7
+# Of a model's candidates.
+FIRST_ALONE = [], ["plain"], ["few_labels"]
 
 
 def shallow(model):
@@ -195,6 +199,11 @@ def test_every_experiment_runs_shortened_at_its_real_widths(experiment, farhop, 
     shutil.rmtree(tmp_path)
 
 
+@pytest.mark.parametrize("name", [name if name.startswith("cora/") else slow(name) for name in EXPERIMENTS])
+def test_no_recipe_chooses_among_candidates(name):
+    assert list(candidates_of(as_written(f"experiment={name}"))) in FIRST_ALONE
+
+
 @pytest.mark.parametrize("name", catalog.options("tuned"))
 def test_tuned_settings_are_applied_and_the_command_line_wins(name):
     dataset, model = name.split("/")
@@ -204,9 +213,13 @@ def test_tuned_settings_are_applied_and_the_command_line_wins(name):
     for shared in written.pop("defaults", ()):
         written |= yaml.safe_load((catalog.BUILT_IN / f"{shared[1:].partition('@')[0]}.yaml").read_bytes())
     defaults = compose(f"model={model}")
+    written.pop("auto", None)
     assert any(defaults[section] | written[section] != defaults[section] for section in written)
     written["train"] = written.get("train", {}) | {"weight_decay": 1}
     assert {section: tuned[section] for section in written} == {key: plain[key] | written[key] for key in written}
+    assert (
+        list(candidates_of(as_written(f"dataset={dataset}", f"model={model}", "train.weight_decay=1"))) in FIRST_ALONE
+    )
     Component(tuned["model"], "model", handled=EDGE_SETTINGS)
     assert Settings.parse(tuned).train.weight_decay == 1
 

@@ -8,6 +8,7 @@ split:
   train: 5
 pretrain:
   lr: 0.005
+  feature_length: null
 train:
   epochs: 100
   patience: 30

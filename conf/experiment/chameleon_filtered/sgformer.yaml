@@ -18,6 +18,8 @@ train:
   epochs: 200
   lr: 0.001
   weight_decay: 0.001
+auto:
+  tries: 1
 reference:
   source: the SGFormer paper
   test: 44.9 ± 3.9

@@ -15,3 +15,5 @@ train:
   lr: 0.01
   weight_decay: 5.0e-3
   patience: 100
+auto:
+  tries: 1

@@ -19,6 +19,8 @@ train:
   epochs: 1500
   lr: 0.001
   weight_decay: 5.0e-4
+auto:
+  tries: 1
 reference:
   source: Luo et al. 2024
   test: 96.38 ± 0.11

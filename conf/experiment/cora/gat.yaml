@@ -5,6 +5,8 @@ defaults:
   - override /model: gat
 features:
   scaling: l1
+auto:
+  tries: 1
 reference:
   source: DGL's example
   test: 82.1

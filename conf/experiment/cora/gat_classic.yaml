@@ -24,6 +24,8 @@ train:
   epochs: 500
   lr: 0.001
   weight_decay: 5.0e-4
+auto:
+  tries: 1
 reference:
   source: Luo et al. 2024
   test: 84.46 ± 0.55

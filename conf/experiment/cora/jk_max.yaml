@@ -13,3 +13,5 @@ train:
   epochs: 300
   lr: 0.01
   patience: 100
+auto:
+  tries: 1

@@ -17,6 +17,8 @@ train:
   epochs: 500
   lr: 0.005
   weight_decay: 5.0e-4
+auto:
+  tries: 1
 reference:
   source: the JK-Net paper
   test: 89.6 ± 0.5

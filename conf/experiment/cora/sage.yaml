@@ -16,6 +16,8 @@ train:
   lr: 0.01
   weight_decay: 5.0e-4
   validate_every: 200
+auto:
+  tries: 1
 reference:
   source: DGL's example
   test: 83.3

@@ -22,6 +22,8 @@ train:
   epochs: 500
   lr: 0.001
   weight_decay: 5.0e-4
+auto:
+  tries: 1
 reference:
   source: Luo et al. 2024
   test: 83.88 ± 0.65

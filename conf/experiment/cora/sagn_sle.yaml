@@ -29,3 +29,5 @@ train:
   weight_decay: 5.0e-4
   batch_size: 50
   patience: null
+auto:
+  tries: 1

@@ -22,6 +22,8 @@ train:
   epochs: 2000
   lr: 0.01
   weight_decay: 0.0
+auto:
+  tries: 1
 reference:
   source: Luo et al. 2024
   test: 97.73 ± 0.73

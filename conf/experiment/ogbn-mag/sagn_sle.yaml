@@ -39,6 +39,8 @@ train:
   patience: null
   validate_every: 10
   pool: held_out
+auto:
+  tries: 1
 reference:
   source: the OGB leaderboard
   valid: 55.91 ± 0.17

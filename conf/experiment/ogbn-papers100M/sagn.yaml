@@ -24,6 +24,8 @@ train:
   patience: null
   validate_every: 1
   pool: held_out
+auto:
+  tries: 1
 reference:
   source: the SAGN authors
   valid: 70.82 ± 0.05

@@ -24,6 +24,8 @@ train:
   patience: null
   validate_every: 10
   pool: held_out
+auto:
+  tries: 1
 reference:
   source: the SAGN authors
   valid: 93.11 ± 0.05

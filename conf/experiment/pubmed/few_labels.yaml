@@ -14,6 +14,9 @@ features:
   scaling: none
 pretrain:
   lr: 0.005
+  feature_length: null
 train:
   epochs: 100
   patience: 30
+auto:
+  tries: 1

@@ -11,3 +11,5 @@ train:
   lr: 0.01
   weight_decay: 5.0e-4
   patience: 50
+auto:
+  tries: 1

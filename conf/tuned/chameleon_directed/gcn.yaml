@@ -10,3 +10,5 @@ train:
   epochs: 500
   lr: 0.005
   weight_decay: 0.0
+auto:
+  tries: 1

@@ -11,3 +11,5 @@ train:
   lr: 0.05
   weight_decay: 5.0e-4
   patience: 50
+auto:
+  tries: 1

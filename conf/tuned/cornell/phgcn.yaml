@@ -12,3 +12,5 @@ train:
   lr: 0.05
   weight_decay: 5.0e-3
   patience: 50
+auto:
+  tries: 1

@@ -13,3 +13,5 @@ train:
   lr: 0.01
   weight_decay: 0.0
   batch_size: 200
+auto:
+  tries: 1

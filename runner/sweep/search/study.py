@@ -16,7 +16,7 @@ from farhop.data.arrays import derived_seed
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config import catalog
-from farhop.runner.config.candidates import SECTIONS, candidates_of
+from farhop.runner.config.candidates import SECTIONS, candidates_of, with_lone_plain_candidate
 from farhop.runner.config.deciding import DECIDING
 from farhop.runner.config.experiments import apply_group_overrides
 from farhop.runner.config.identity import study_key
@@ -55,8 +55,10 @@ class Search:
         if not (sweeps := [dimension.override.input_line for dimension in [*self._space.typed, *ready]]):
             raise FarhopError("There is nothing to search. Add a sweep, such as 'train.lr=interval(0.001,0.1)'.")
         self._compose([*self._space.fixed, *typed, *(dimension.draw(sample.ask()) for dimension in ready)])
-        resolved: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*DECIDING, "seed", "runs"]), resolve=True)
-        self._key = study_key(resolved, sweeps, settings.seed)
+        sections = [*DECIDING, "seed", "runs"]
+        resolved: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*sections, "auto"]), resolve=True)
+        resolved = with_lone_plain_candidate(resolved)
+        self._key = study_key({key: resolved[key] for key in resolved if key in sections}, sweeps, settings.seed)
         chosen = job.hydra.runtime.choices
         _mention_head_start(job)
         self._name = settings.study_name or re.sub(

@@ -58,7 +58,7 @@ def test_predicting_uses_the_stored_threshold_and_temperature(farhop, tmp_path):
 
 
 def test_a_threshold_shares_its_training_with_the_run_without_one(farhop, tmp_path, steps):
-    table = *write_fraud(tmp_path), "model=gcn", "train.epochs=3"
+    table = *write_fraud(tmp_path), "model=gcn", "auto.tries=1", "train.epochs=3"
     farhop(*table, output="same")
     assert len(farhop(*table, "train.threshold=fit", output="same").folders) == 2
     assert len(steps) == 3

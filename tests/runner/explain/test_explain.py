@@ -63,7 +63,7 @@ def numbers(folder, name):
 )
 def test_the_influence_of_a_linear_mean_model_is_the_random_walk(model, farhop, unrendered):
     # A graph without self-loops: GraphSAGE would count a stored one beside its own.
-    folder = explained(farhop, "dataset=digits", "train.epochs=3", *model, options=["explain.node=17"])
+    folder = explained(farhop, "dataset=digits", "train.epochs=3", "auto.tries=1", *model, options=["explain.node=17"])
     table, about = numbers(folder, "influence_node17_steps3")
     step = dense_operator(restored(folder.parent).recipe.dataset.graph, "da_loops")
     walk, lazy = (np.linalg.matrix_power(matrix, 3)[17] for matrix in (step, 0.4 * np.eye(len(step)) + 0.6 * step))
@@ -169,7 +169,7 @@ def test_degree_bins_and_the_principal_plane():
 
 def test_positions_on_several_multilabel_graphs(farhop, tmp_path, unrendered):
     write_ppi(tmp_path / "mirror")
-    settings = "dataset=ppi", "mirror=mirror", "model=phgcn", "model.dimensions=1", "train.epochs=2"
+    settings = "dataset=ppi", "mirror=mirror", "model=phgcn", "model.dimensions=1", "auto.tries=1", "train.epochs=2"
     folder = explained(farhop, *settings, options=["mirror=mirror"])
     table, about = numbers(folder, "positions")
     assert (table.shape, len(about["summary"])) == ((360, 2 + 5), 5)

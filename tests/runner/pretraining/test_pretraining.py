@@ -69,6 +69,24 @@ def test_every_objective_trains_every_encoder_for_a_frozen_classifier(model, obj
     )
 
 
+@pytest.mark.parametrize("model", ["gcn", "sage", "jknet"])
+def test_the_length_of_short_features_changes_only_the_weights_that_read_them(model):
+    """Under an objective without a learnt input."""
+    plain = small_dataset()
+    states = [
+        pretrained(replace(plain, features=plain.features * scale), f"model={model}", "objective=gae", *settings)[1]
+        for scale, settings in [
+            (2**-6, ["pretrain.max_gradient_norm=null"]),
+            (2**-9, ["pretrain.max_gradient_norm=null"]),
+            (2**-9, ["pretrain.max_gradient_norm=null", "pretrain.feature_length=null"]),
+        ]
+    ]
+    scaled = {name: value * (8 if 8 in value.shape else 1) for name, value in states[0].items()}
+    for name, value in scaled.items():
+        assert (states[1][name] - value).norm() < 0.05 * value.norm(), name
+    assert any((states[2][name] - value).norm() > 0.5 * value.norm() for name, value in scaled.items())
+
+
 @pytest.mark.parametrize(("model", "objective"), pairs(["model=hgt model.relative_time=true", "model=gcn"], OBJECTIVES))
 def test_every_objective_learns_from_sampled_subgraphs_of_a_typed_graph(model, objective):
     settings = *model.split(), f"objective={objective}", "pretrain.sampler=budget", "pretrain.sampler_width=8"

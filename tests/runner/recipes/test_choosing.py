@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, as_written, metrics_of, small_dataset, trained, write_ogb
+from helpers import EASY, as_written, metrics_of, planned, slow, small_dataset, trained, write_ogb
 from safetensors.torch import load_file
 
 from farhop.data import Graph
-from farhop.runner.config.candidates import candidates_of
+from farhop.runner.config.candidates import SECTIONS, candidates_of
 from farhop.runner.core.evaluator import Evaluator
 from farhop.runner.recipes.execute import Execution
 from farhop.runner.storage import autosave
@@ -19,6 +19,7 @@ from farhop.runner.training.loop import Trainer
 
 ALL = "train.epochs=8", "model.label_folds=2"
 DATASET = small_dataset()
+WITH_PLAIN = "gcn", "sage", "gat", "jknet", "sagn", slow("phgcn"), "sgformer"
 # Its edges say nothing about the classes.
 SCRAMBLED = replace(DATASET, graph=Graph(np.random.default_rng(0).integers(300, size=(1200, 2)), 300))
 
@@ -27,8 +28,45 @@ def test_a_typed_setting_is_no_longer_chosen():
     assert list(candidates_of(as_written())) == ["few_labels", "many_labels", "own_features"]
     assert all("labels" not in each["model"] for each in candidates_of(as_written("model.labels=none")).values())
     assert list(candidates_of(as_written("auto.candidates.few_labels=null", "auto.tries=1"))) == ["many_labels"]
-    for overrides in ("experiment=ogbn-products/gamlp", "dataset=cora", "dataset=acm", "model=gcn"):
+    for overrides in ("experiment=ogbn-products/gamlp", "dataset=cora", "dataset=acm", "model=sgc"):
         assert len(candidates_of(as_written(overrides))) <= 1
+
+
+@pytest.mark.parametrize("model", WITH_PLAIN)
+def test_every_candidate_sets_all_that_is_left_to_it_and_learns(model):
+    config = as_written(f"model={model}", "train.epochs=30", "device=cpu")
+    sections = [{key for key, value in config[name].items() if value == "auto"} for name in SECTIONS]
+    left = set().union(*sections) - {"direction", "edge_weights", "threshold", "temperature"}
+    for values in config["auto"]["candidates"].values():
+        assert {key for each in values.values() for key in each} == left
+    valid = Execution(planned(config, DATASET), 0).run().choice["valid"]
+    assert list(valid) == list(config["auto"]["candidates"])
+    assert min(valid.values()) > 0.4
+
+
+def test_the_plain_candidate_alone_is_the_run_with_its_values_typed(farhop):
+    values = candidates_of(as_written("model=gcn"))["plain"]
+    typed = [f"{section}.{key}={value}" for section, each in values.items() for key, value in each.items()]
+    typed = [word.replace("None", "null") for word in typed]
+    alone, written = (farhop(*EASY, "model=gcn", "train.epochs=2", *words) for words in (["auto.tries=1"], typed))
+    assert alone.folder.name == written.folder.name
+    assert (alone.result["choice"], alone.result["settings"]) == (None, written.result["settings"])
+
+
+@pytest.mark.parametrize("setting", ["train.fanouts=[5,5]", "pretrained=anywhere"])
+def test_sampling_and_encoders_keep_the_plain_candidate(setting):
+    assert list(candidates_of(as_written("model=gat", setting))) == ["plain"]
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "cause"), [("model.layers=1000", "memory"), ("train.lr=1e30", "Lower train.lr")], ids=["large", "NaN"]
+)
+def test_a_later_candidate_that_cannot_train_is_left_out_and_the_first_is_an_error(spoilt, cause, farhop):
+    settings = *EASY, "model=gcn", "model.hidden=256", "train.epochs=5", "memory_gb=1"
+    done = farhop(*settings, f"auto.candidates.many_labels.{spoilt}")
+    assert list(done.result["choice"]["valid"]) == ["plain", "own_features"]
+    assert cause in next(line for line in done.err.splitlines() if "left out many_labels" in line)
+    assert cause in farhop(*settings, f"auto.candidates.plain.{spoilt}").error
 
 
 def test_the_best_candidate_is_the_run_and_only_it_meets_the_test_nodes(farhop, tmp_path, monkeypatch):

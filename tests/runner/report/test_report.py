@@ -65,11 +65,18 @@ def test_a_grid_with_several_outputs_and_a_reused_sweep_folder(farhop, tmp_path)
 
 def test_a_run_of_the_first_release_is_reported_and_its_command_works(farhop, tmp_path):
     shutil.copytree(EARLIER / "run", tmp_path / "out" / "renamed")
-    farhop("model=gcn", "model.hidden=5", "train.epochs=20", output="out")
+    farhop("model=gcn", "model.hidden=5", "auto.tries=1", "train.epochs=20", output="out")
     rows = {row["settings"]: row for row in table(farhop("task=report", output="out"))}
     assert (rows["model.hidden=4"]["valid"], rows["model.hidden=5"]["pairs"]) == ("0.24", "1")
     again = farhop(*shlex.split(rows["model.hidden=4"]["command"])[1:])
     assert again.result["configuration"] == rows["model.hidden=4"]["configuration"]
+
+
+def test_a_run_from_before_its_model_had_candidates_gets_a_command_that_repeats_it(farhop, tmp_path):
+    (old,) = (EARLIER.parent / "specimens/search").glob("*_ec569d10ed9c_seed0")
+    shutil.copytree(old, tmp_path / "out" / old.name)
+    (row,) = table(farhop("task=report", output="out"))
+    assert farhop(*shlex.split(row["command"])[1:]).folder.name == old.name
 
 
 def test_runs_are_grouped_by_configuration_wherever_they_lie(farhop, tmp_path):

@@ -3,12 +3,13 @@ import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from helpers import EASY, assert_close, compose, job_for, outcomes, planned, small_dataset, trained, typed_dataset
 from tables import accuracy, predictions_in, write_tables
 
-from farhop.data import FarhopError
+from farhop.data import FarhopError, Graph
 from farhop.runner.training.gradient_learner import GradientLearner
 
 PLAIN = small_dataset()
@@ -48,7 +49,8 @@ def test_with_time_to_spare_it_is_the_ensemble_of_its_members():
 
 def test_members_are_shortened_or_left_out_to_keep_the_time_and_the_run_can_be_repeated(farhop, clock):
     members = listed("mlp", "sgc", "gcn train.epochs=12", "sage", "gbp", "s2gc", "sign", "gat", "jknet")
-    done = farhop(*EASY, "model=auto", members, "model.minutes=2", listed("trick=correct_smooth", key="follow_ups"))
+    command = *EASY, "model=auto", "auto.tries=1"
+    done = farhop(*command, members, "model.minutes=2", listed("trick=correct_smooth", key="follow_ups"))
     result = done.result
     assert 80 < clock.now <= 120
     assert result["seconds"] == pytest.approx(clock.now, abs=5)
@@ -57,7 +59,7 @@ def test_members_are_shortened_or_left_out_to_keep_the_time_and_the_run_can_be_r
     assert texts[0] == "mlp train.epochs=25"
     assert "too slow for the time" in result["left_out"].values()
     assert len(texts) + len(result["left_out"]) == 10
-    again = farhop(*EASY, "model=auto", *result["repeat"])
+    again = farhop(*command, *result["repeat"])
     assert [member["member"] for member in again.result["members"]] == texts
     assert (again.folder / "scores.safetensors").read_bytes() == (done.folder / "scores.safetensors").read_bytes()
 
@@ -151,6 +153,27 @@ def test_a_moved_run_predicts_on_a_grown_graph(farhop, tmp_path):
     )
     assert_close(*confidences)
     assert accuracy(predicted(*write_tables(tmp_path / "grown", labelled=0)), range(260, 300)) > 0.8
+
+
+@pytest.mark.parametrize(("labels", "members"), [(29, ["sgc", "mlp"]), (30, ["mlp"])])
+def test_some_members_train_only_where_under_a_tenth_of_the_nodes_are_labelled(labels, members):
+    settings = listed("sgc", "mlp"), listed("sgc", key="for_few_labels"), "train.epochs=2"
+    outcome = trained(replace(PLAIN, train=PLAIN.train[:labels]), *AUTO, *settings)[0]
+    assert texts_of(outcome) == members
+    assert ("sgc" in outcome.left_out) == (labels == 30)
+
+
+def test_later_members_take_the_best_members_direction_and_a_repeat_agrees():
+    random = np.random.default_rng(0)
+    targets = [random.choice(np.flatnonzero(PLAIN.labels == label)) for label in PLAIN.labels.repeat(3)]
+    edges = np.c_[np.arange(300).repeat(3), targets]
+    directed = replace(PLAIN, graph=Graph(edges, 300), direction_matters=True)
+    members = "sgc", "label_propagation", "gcn", "mlp", "gbp model.direction=in"
+    outcome = trained(directed, *AUTO, listed(*members), "train.epochs=10")[0]
+    best = max(outcome.members[:2], key=lambda member: member.outcome.valid).outcome.choice["name"]
+    assert texts_of(outcome) == [*members[:2], f"gcn model.direction={best}", *members[3:]]
+    again = trained(directed, *AUTO, listed(*texts_of(outcome)), "train.epochs=10", "model.minutes=null")[0]
+    assert torch.equal(again.scores.logits, outcome.scores.logits)
 
 
 def test_members_never_get_the_settings_tuned_for_a_dataset():
