@@ -8,11 +8,15 @@ import torch
 from helpers import (
     EASY,
     MODELS,
+    TRAINABLE,
     assert_close,
     dense_operator,
     messy_graph,
+    multilabel_dataset,
+    prepared,
     random_matrix,
     small_dataset,
+    trained,
     trainer_of,
 )
 
@@ -55,6 +59,56 @@ def test_the_lattice_with_its_gradients():
         results.append([means, *torch.autograd.grad(means.square().sum(), inputs)])
     for on_cpu, on_card in zip(*results, strict=True):
         assert_close(on_card, on_cpu)
+
+
+def weighted_dataset():
+    dataset = small_dataset()
+    return replace(dataset, graph=replace(dataset.graph, weights=1 + np.arange(dataset.graph.num_edges) % 5))
+
+
+@pytest.mark.parametrize("direction", ["undirected", "out"])
+@pytest.mark.parametrize("model", [name for name in TRAINABLE if name != "mlp"])
+def test_a_model_gives_the_hosts_logits_and_gradients(model, direction):
+    """Without dropout, whose masks differ on a card."""
+    results, nodes = [], torch.arange(0, 240, 3)
+    for device in ("cpu", "cuda"):
+        recipe = prepared(weighted_dataset(), f"model={model}", f"model.direction={direction}", f"device={device}")
+        built = (torch.manual_seed(0) and recipe.new_model()).eval()
+        logits = recipe.view.logits(built, nodes)
+        assert logits.device.type == device
+        gradients = torch.autograd.grad(logits.sin().sum(), list(built.parameters()), materialize_grads=True)
+        results.append([logits, *gradients])
+    for on_cpu, on_card in zip(*results, strict=True):
+        assert_close(on_card, on_cpu, 1e-3 * max(1, on_cpu.abs().max().item()))
+
+
+def numeric_dataset():
+    dataset = small_dataset(features=16)
+    return replace(dataset, labels=dataset.labels.astype(float), num_classes=1, target_kind="number")
+
+
+@pytest.mark.parametrize("model", ["gamlp", "sage"])
+@pytest.mark.parametrize(
+    ("dataset", "settings"),
+    [
+        (numeric_dataset, "trick=[scr,correct_smooth]"),
+        (multilabel_dataset, "trick=rlu train.class_weight=balanced"),
+        (weighted_dataset, "model.direction=both train.class_weight=balanced"),
+    ],
+)
+def test_other_targets_and_edges_score_as_on_the_host(dataset, settings, model):
+    on_cpu, on_card = (
+        trained(dataset(), f"model={model}", "train.epochs=60", f"device={device}", *settings.split())[0]
+        for device in ("cpu", "cuda")
+    )
+    assert on_card.test > max(0.5, on_cpu.test - 0.1)
+
+
+def test_the_portfolio_trains_its_members_on_the_card(farhop):
+    result = farhop(*EASY, "model=auto", "model.members=[trees,gcn,mlp]", "train.epochs=25", "device=auto").result
+    assert result["test"] > 0.7
+    assert result["peak_gpu_memory_bytes"] > 0
+    assert not result["left_out"]
 
 
 @pytest.mark.parametrize("model", ["jknet", "gcnii"])
