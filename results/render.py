@@ -23,7 +23,7 @@ from farhop.runner.reproduction.reference import MeanScore, Reference
 HERE = Path(__file__).parent
 DOCS = HERE.with_name("docs")
 MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "phgcn": "PH-GCN"}
-OTHER_MODELS = {"mlp": "MLP", "sage": "GraphSAGE", "sgformer": "SGFormer", "trees": "Trees"}
+OTHER_MODELS = {"mlp": "MLP", "sage": "GraphSAGE", "sgformer": "SGFormer", "trees": "Trees", "gat": "GAT", "hgt": "HGT"}
 TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
 GRID_GRAPHS = ("cora", "citeseer", "chameleon_filtered")
 LARGEST_SHADED_GAIN = 4
@@ -63,12 +63,16 @@ def score(row: Row, part: str = "test") -> MeanScore:
     return MeanScore(metric.shown(mean), metric.shown(float(deviation)) if deviation else None, metric.decimals(mean))
 
 
+def paired_gains(row: Row, baseline: Row) -> list[float]:
+    pairs = zip(row["test_by_seed"].split(), baseline["test_by_seed"].split(), strict=False)
+    return [float(ours) - float(theirs) for ours, theirs in pairs]
+
+
 def gain(dataset: str, model: str, trick: str) -> tuple[MeanScore, int] | None:
     """Over the seeds that both have, and how many those are."""
     if (row := grid().get((dataset, model, trick))) is None:
         return None
-    pairs = zip(row["test_by_seed"].split(), grid()[dataset, model, "none"]["test_by_seed"].split(), strict=False)
-    gains = [float(with_trick) - float(without) for with_trick, without in pairs]
+    gains = paired_gains(row, grid()[dataset, model, "none"])
     return MeanScore.of(gains)._replace(decimals=1), len(gains)
 
 
@@ -179,6 +183,38 @@ def benchmark() -> str:
     return table(["Method", *headings], rows)
 
 
+def defaults() -> str:
+    """Each test score, and its gap to the benchmark's winner."""
+    measured = {(row["model"], row["dataset"]): row for row in read_rows(HERE / "defaults.csv")}
+    rows, graphs = [], [graph for graph in winners() if ("gcn", graph) in measured]
+    for model in (name for name in ranked_winners() if (name, "cora") in measured):
+        tests = {graph: 100 * float(row["test"]) for graph in graphs if (row := measured.get((model, graph)))}
+        gaps = {graph: test - 100 * float(winners()[graph][model]["test"]) for graph, test in tests.items()}
+        cells = [
+            f"{in_points(measured[model, graph])} ({signed(gaps[graph])})" if graph in gaps else "" for graph in graphs
+        ]
+        rows.append([method_name(model), f"**{signed(fmean(gaps.values()))}**", *cells])
+    return table(["Model", "Mean gap", *(f"`{graph}`" for graph in graphs)], rows)
+
+
+def in_points(row: Row) -> MeanScore:
+    return MeanScore(100 * float(row["test"]), 100 * float(row["test_deviation"]), 1)
+
+
+def pretraining() -> str:
+    found = read_rows(HERE / "pretraining.csv")
+    measured = {(row["dataset"], "per_class" in row["command"], "pretrained=" in row["command"]): row for row in found}
+    rows = []
+    for graph, model in dict.fromkeys((row["dataset"], row["model"]) for row in found):
+        cells: list[object] = []
+        for scratch, pretrained in ([measured[graph, few, each] for each in (False, True)] for few in (False, True)):
+            gains = paired_gains(pretrained, scratch)
+            mean = MeanScore.of(gains)
+            cells += [len(gains), in_points(scratch), f"{signed(mean.mean)} ± {mean.deviation:.1f}"]
+        rows.append([f"`{graph}`", method_name(model), *cells])
+    return table(["Graph", "Model", "Seeds", "Usual split", "Gain", "Seeds", "5 labels a class", "Gain"], rows)
+
+
 def grid_rows() -> list[tuple[str, str]]:
     return [
         (dataset, model)
@@ -205,7 +241,8 @@ def tricks() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    each.__name__: each for each in (standings, benchmark, reproduced, checked, tuned, tasks, tricks)
+    each.__name__: each
+    for each in (standings, benchmark, defaults, pretraining, reproduced, checked, tuned, tasks, tricks)
 }
 
 

@@ -67,7 +67,7 @@ def test_a_threshold_shares_its_training_with_the_run_without_one(farhop, tmp_pa
 @pytest.mark.parametrize("trick", ["rlu", slow("sle"), slow("scr"), slow("distill"), slow("correct_smooth")])
 def test_tricks_keep_finding_the_frauds(trick, farhop, tmp_path):
     keep = [f"trick.{trick}.keep=last"] if trick != "scr" else []
-    run = farhop(*write_fraud(tmp_path), *QUICK, *FOR_FRAUD, f"trick={trick}", *keep)
+    run = farhop(*write_fraud(tmp_path), *QUICK, *FOR_FRAUD, "auto.tries=1", f"trick={trick}", *keep)
     assert run.result["test"] > 0.25
     assert diagnostics_in(run.folder)["recall"][0] > 0.2
 
