@@ -3,6 +3,9 @@
 import shutil
 import signal
 import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +21,12 @@ from farhop.runner.sweep.search.winner import ANNOUNCEMENT
 
 
 class Summary(Callback):
-    """Opens and closes a multirun. Hydra would turn its errors into warnings, and single runs skip its slow imports."""
+    """Opens and closes a multirun. Single runs skip its slow imports."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         from farhop.runner.report.publish import baseline_in
 
-        with short_errors():
+        with _errors_end_the_sweep():
             baseline_in(config)
             if _uses_slurm(config) and not shutil.which("srun"):
                 raise FarhopError(
@@ -36,9 +39,20 @@ class Summary(Callback):
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
         from farhop.runner.sweep.closing import close_sweep
 
-        with short_errors():
+        with _errors_end_the_sweep():
             if not close_sweep(config):
                 sys.exit(1)
+
+
+@contextmanager
+def _errors_end_the_sweep() -> Iterator[None]:
+    """Hydra would turn a callback's exception into a warning, and exit with status 0."""
+    try:
+        with short_errors():
+            yield
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
 
 
 def _uses_slurm(config: DictConfig) -> bool:

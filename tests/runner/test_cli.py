@@ -115,6 +115,17 @@ def test_a_reader_that_leaves_early_causes_no_message(start_farhop):
         assert job.stderr.read() == ""
 
 
+def test_an_error_with_a_traceback_before_or_after_a_grid_sets_the_exit_status(farhop, monkeypatch):
+    monkeypatch.setattr("farhop.runner.sweep.closing.close_sweep", lambda _: 1 / 0)
+    after = farhop("-m", *TINY)
+    assert (after.code, len(after.results)) == (1, 1)
+    assert "ZeroDivisionError" in after.err
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    before = farhop("-m", *TINY, "report.baseline=model==")
+    assert (before.code, before.results) == (1, [])
+    assert "Traceback" in before.err
+
+
 def test_fail_fast(farhop):
     run = farhop("-m", *TINY, "model.hidden=16,-1,32", "fail_fast=true")
     assert (run.code, len(run.results)) == (1, 1)
