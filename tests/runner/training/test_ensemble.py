@@ -140,7 +140,7 @@ def test_a_member_takes_what_a_run_beside_it_has_trained(farhop, steps):
 
 @pytest.mark.full
 def test_an_interrupted_ensemble_ends_as_an_unbroken_one(farhop, interrupt, steps, tmp_path):
-    command = *EASY, "model=ensemble", members("gcn", "mlp"), "train.epochs=6"
+    command = *EASY, "model=ensemble", members("gcn auto.tries=1", "mlp"), "train.epochs=6"
     whole = farhop(*command)
     steps.clear()
     for epochs in (2, 7):
