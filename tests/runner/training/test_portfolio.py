@@ -163,6 +163,11 @@ def test_some_members_train_only_where_under_a_tenth_of_the_nodes_are_labelled(l
     assert ("sgc" in outcome.left_out) == (labels == 30)
 
 
+def test_a_users_own_list_of_members_loses_none_where_labels_are_many():
+    members = ["gbp", "gprgnn", "few_labels"]
+    assert texts_of(trained(PLAIN, *AUTO, listed(*members), "train.epochs=2")[0]) == members
+
+
 def test_later_members_take_the_best_members_direction_and_a_repeat_agrees():
     random = np.random.default_rng(0)
     targets = [random.choice(np.flatnonzero(PLAIN.labels == label)) for label in PLAIN.labels.repeat(3)]

@@ -1,0 +1,72 @@
+"""Training a member on a graph for its validation figures alone. Nothing is stored, and no test score is shown."""
+
+import contextlib
+import io
+import os
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from omegaconf import OmegaConf
+
+from farhop.data.dataset import Dataset
+from farhop.runner.config.arguments import for_hydra
+from farhop.runner.config.invocation import Invocation, as_job
+from farhop.runner.recipes.execute import Execution
+from farhop.runner.recipes.plan import Plan
+from farhop.runner.recipes.preflight import load_dataset
+from farhop.runner.recipes.spec import Spec
+
+COUNTY = "dataset=table dataset.name=us_county dataset.nodes={mirror}/us_county/nodes.csv "
+COUNTY += "dataset.edges={mirror}/us_county/edges.csv dataset.label="
+# Any other task is a built-in dataset with its usual split.
+TASKS = {f"us_county/{label}": COUNTY + label for label in ("election", "income", "education", "unemployment")} | {
+    "bitcoin_otc": "dataset=table dataset.name=bitcoin_otc dataset.nodes={mirror}/bitcoin_otc/otc_gt.csv "
+    "dataset.edges={mirror}/bitcoin_otc/otc_network.csv dataset.header=false dataset.id=1 dataset.label=2 "
+    "dataset.unknown_nodes=add dataset.features=structural metric=roc_auc",
+    "amazon_photo/few": "dataset=amazon_photo split=per_class",
+    "dblp/few": "dataset=dblp split=per_class",
+    "ogbn-arxiv": "dataset=ogbn-arxiv dataset.features=structural",
+    "arxiv_year": "dataset=arxiv_year dataset.features=structural",
+}
+
+
+@dataclass(frozen=True)
+class Validated:
+    """`errors` are the validation nodes' probabilities minus their labels, after a temperature."""
+
+    valid: float
+    errors: np.ndarray
+    seconds: float
+    epochs: int
+
+    @property
+    def brier(self) -> float:
+        return float(np.square(self.errors).sum(axis=1).mean())
+
+
+def words_of(task: str) -> list[str]:
+    words = TASKS.get(task, f"dataset={task}").split()
+    return [word.format(mirror=os.environ["FARHOP_MIRROR"]) for word in words]
+
+
+def validate(task: str, member: str, seed: int, device: str = "cpu") -> Validated:
+    """`member` is a model's name and any overrides. It gets none of the settings that were tuned for the dataset."""
+    words = [*words_of(task), *f"model={member} ~tuned device={device} train.threshold=none".split()]
+    dataset, epochs = _dataset_of(task), list[Any]()
+    words += [] if dataset.target_kind == "number" else ["train.temperature=fit"]
+    with as_job(list(map(for_hydra, words))) as composed, contextlib.redirect_stderr(io.StringIO()):
+        config: Any = OmegaConf.to_container(composed, resolve=True)
+        start, plan = time.process_time(), Plan.build(Spec.parse(config, Invocation.current()), dataset, seed)
+        outcome = Execution(plan, seed, pace=epochs.append).run_and_decide()
+    errors = plan.first.evaluator.valid_errors(outcome.scores).numpy()
+    return Validated(outcome.valid, errors, time.process_time() - start, len(epochs))
+
+
+@lru_cache(3)
+def _dataset_of(task: str) -> Dataset:
+    with as_job([*map(for_hydra, words_of(task)), "model=label_propagation"]) as composed:
+        config: Any = OmegaConf.to_container(composed, resolve=True)
+        return load_dataset(Spec.parse(config))

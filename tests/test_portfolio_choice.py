@@ -1,0 +1,69 @@
+"""The scripts that choose and score the members of `model=auto`."""
+
+import auto
+import collect
+import numpy as np
+import portfolio
+import pytest
+import torch
+from helpers import compose
+from validating import Validated, validate
+
+from farhop.models.ensemble import Ensemble
+
+
+def task_of(name, seconds=None, **errors):
+    trained = {key: Validated(0.5, np.array(own, float), (seconds or {}).get(key, 1), 1) for key, own in errors.items()}
+    return portfolio.Task.of(portfolio.rows_of(name, trained))
+
+
+def test_the_stored_products_give_the_error_of_farhops_own_ensemble():
+    errors = np.random.default_rng(0).normal(0.1, [[[1]], [[1.2]], [[2]]], (3, 50, 4))
+    task, flat = task_of("any", **dict(zip("abc", errors, strict=True))), torch.from_numpy(errors).flatten(1)
+    ensemble = Ensemble(members=list("abc"), picks=portfolio.PICKS, folds=2)
+    ensemble.fit((flat @ flat.T).expand(2, 3, 3))
+    mixture = np.tensordot(ensemble.mean_weights, errors, 1)
+    assert task.error("abc") == pytest.approx(np.square(mixture).sum(axis=1).mean(), rel=1e-3)
+    assert task.error("abc") < task.error("a") == pytest.approx(np.square(errors[0]).sum(axis=1).mean(), rel=1e-3)
+
+
+def test_a_cheap_member_comes_first_and_a_slow_copy_never():
+    errors = {"slow_copy": [[1, 0]], "cheap": [[1, 0]], "other": [[0, 1]]} | {name: [[3, 3]] for name in "wxyz"}
+    task = task_of("any", {"slow_copy": 9, "cheap": 0.5}, **errors)
+    assert portfolio.ordered([task]) == ["cheap", "other"]
+
+
+def test_a_graph_is_left_out_with_all_its_tasks():
+    def favouring(name, member):
+        return task_of(name, **{key: [[0.1 if key == member else 1]] for key in ("gcn", "sage", "gbp", "mlp")})
+
+    tasks = [favouring("us_county/income", "sage"), favouring("us_county/election", "sage")]
+    tasks += [favouring("cora", "gbp"), favouring("texas", "gcn")]
+    members, for_few_labels = portfolio.choose(tasks)
+    assert (set(members), for_few_labels) == ({"gbp", "sage", "gcn", *portfolio.FIRST}, ["gbp"])
+    assert "sage" not in portfolio.choose(tasks, without="us_county")[0]
+    assert portfolio.graph_of("chameleon_directed") == portfolio.graph_of("chameleon_filtered")
+
+
+def test_the_default_members_are_those_that_the_stored_errors_choose():
+    model, pool = compose("model=auto")["model"], portfolio.pool()
+    assert (model["members"], model["for_few_labels"]) == portfolio.choose(portfolio.tasks())
+    assert {name: model["named"].get(name, name) for name in model["members"]} == {
+        name: pool[name] for name in model["members"]
+    }
+
+
+def test_each_score_comes_from_the_choice_without_its_graph():
+    rows, tasks = collect.read_rows(auto.SCORES), portfolio.tasks()
+    assert rows
+    for row in rows:
+        assert row["members"].split() == portfolio.choose(tasks, portfolio.graph_of(row["task"]))[0], row["task"]
+
+
+@pytest.mark.full
+def test_validating_gives_a_runs_validation_score(farhop, tmp_path, monkeypatch):
+    monkeypatch.setenv("FARHOP_MIRROR", str(tmp_path))
+    found = validate("digits", "sgc train.epochs=20", 0)
+    assert found.valid == farhop("dataset=digits", "model=sgc", "train.epochs=20").result["valid"]
+    assert found.epochs == 20
+    assert 0 < found.brier < 2 * (1 - found.valid)
