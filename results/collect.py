@@ -34,7 +34,9 @@ def row_of(results: list[dict[str, Any]]) -> Row:
     if [result["seed"] for result in results] != list(range(len(results))):
         raise SystemExit(f"The seeds of {first['configuration']} do not run from 0 without a gap.")
     typed = (re.sub(r"='([\w./]+)'$", r"=\1", word).removeprefix("++") for word in first["command"])
-    words = sorted(word for word in typed if not word.startswith(("device=", "task=", "trick=none")))
+    words = sorted(word for word in typed if not word.startswith(("device=", "task=")))
+    if not any(word.startswith("experiment=") for word in words):  # Whose tricks it would take away.
+        words = [word for word in words if word != "trick=none"]
     row = {
         "command": shlex.join(["farhop", *words, f"runs={len(results)}"]),
         "hardware": first["hardware"]["gpu"] or first["hardware"]["cpu"],

@@ -14,6 +14,7 @@ import numpy as np
 import yaml
 from collect import Row, read_rows
 from matplotlib.figure import Figure
+from scipy.stats import rankdata
 
 from farhop.runner.config import catalog
 from farhop.runner.config.settings import ReproduceSettings
@@ -26,6 +27,7 @@ MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "ph
 OTHER_MODELS = {"mlp": "MLP", "sage": "GraphSAGE", "sgformer": "SGFormer", "trees": "Trees", "gat": "GAT", "hgt": "HGT"}
 TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
 GRID_GRAPHS = ("cora", "citeseer", "chameleon_filtered")
+BENCHMARK_TASKS = {"us_county": "us_county/election"}
 LARGEST_SHADED_GAIN = 4
 MARGIN = ReproduceSettings().margin
 
@@ -143,10 +145,26 @@ def winners() -> dict[str, dict[str, Row]]:
     return graphs
 
 
+@cache
+def auto_scores() -> dict[str, Row]:
+    return {row["task"]: row for row in read_rows(HERE / "auto.csv")}
+
+
+def contestants() -> dict[str, dict[str, Row]]:
+    """The winners and `model=auto`, ranked on each graph. It has not been through the paired tests that set `bold`."""
+    graphs = {}
+    for graph, tuned in winners().items():
+        own = auto_scores().get(BENCHMARK_TASKS.get(graph, graph))
+        rows = tuned | ({"auto": own | {"bold": ""}} if own else {})
+        ranks = rankdata([-float(row["test"]) for row in rows.values()])
+        graphs[graph] = {name: rows[name] | {"rank": str(rank)} for name, rank in zip(rows, ranks, strict=True)}
+    return graphs
+
+
 def ranked_winners() -> dict[str, list[Row]]:
     """By method, best first. A mean rank needs the same rivals on each graph, so others are left out."""
-    methods = sorted({method for rows in winners().values() for method in rows})
-    whole = [rows for rows in winners().values() if len(rows) == len(methods)]
+    methods = sorted({method for rows in contestants().values() for method in rows})
+    whole = [rows for rows in contestants().values() if len(rows) == len(methods)]
     by_method = {method: [rows[method] for rows in whole] for method in methods}
     return dict(sorted(by_method.items(), key=lambda pair: mean_rank(pair[1])))
 
@@ -156,6 +174,8 @@ def mean_rank(rows: list[Row]) -> float:
 
 
 def method_name(method: str) -> str:
+    if method == "auto":
+        return "`model=auto`"
     return "+".join((MODELS | OTHER_MODELS | TRICKS)[part] for part in method.split("+"))
 
 
@@ -163,7 +183,8 @@ def standings() -> str:
     rows = []
     for method, found in ranked_winners().items():
         tops, seconds = sum(row["bold"] == "True" for row in found), median(float(row["seconds"]) for row in found)
-        rows.append([method_name(method), f"{mean_rank(found):.1f}", f"{tops} of {len(found)}", f"{seconds:.1f}"])
+        among_the_best = "not tested" if method == "auto" else f"{tops} of {len(found)}"
+        rows.append([method_name(method), f"{mean_rank(found):.1f}", among_the_best, f"{seconds:.1f}"])
     return table(["Method", "Mean rank", "Graphs where it is among the best", "Median seconds for a run"], rows)
 
 
@@ -178,9 +199,20 @@ def benchmark() -> str:
     def heading(graph: str, metric: str) -> str:
         return f"`{graph}`" + f", {metric}" * (metric != "accuracy")
 
-    rows = [[method_name(name), *(text(each.get(name)) for each in winners().values())] for name in ranked_winners()]
+    graphs = contestants().values()
+    rows = [[method_name(name), *(text(each.get(name)) for each in graphs)] for name in ranked_winners()]
     headings = (heading(graph, next(iter(each.values()))["metric"]) for graph, each in winners().items())
     return table(["Method", *headings], rows)
+
+
+def auto() -> str:
+    rows = []
+    for task, (published, source) in yaml.safe_load((HERE / "published.yaml").read_bytes()).items():
+        name, ours = f"`{task}`" + ", generated" * (task == "minesweeper"), ["not run", "", "", ""]
+        if row := auto_scores().get(task):
+            ours = [str(in_points(row)), signed(in_points(row).mean - published), row["seeds"], row["seconds"]]
+        rows.append([name, published, source, *ours])
+    return table(["Task", "Published", "By", "`model=auto`", "Gap", "Seeds", "Seconds"], rows)
 
 
 def defaults() -> str:
@@ -242,7 +274,7 @@ def tricks() -> str:
 
 TABLES: dict[str, Callable[[], str]] = {
     each.__name__: each
-    for each in (standings, benchmark, defaults, pretraining, reproduced, checked, tuned, tasks, tricks)
+    for each in (standings, benchmark, auto, defaults, pretraining, reproduced, checked, tuned, tasks, tricks)
 }
 
 
