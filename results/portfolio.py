@@ -20,7 +20,7 @@ from validating import Validated, validate
 
 MEMBERS, POOL = (Path(__file__).with_name(name) for name in ("members.csv", "pool.yaml"))
 SEED, PICKS = 100, 25
-WITH_FEW_LABELS = "cora", "citeseer", "pubmed", "dblp/few", "amazon_photo/few"
+WITH_FEW_LABELS = "cora", "citeseer", "pubmed", "amazon_photo/few"
 # A member must close this share of the gap between a middling member and the whole pool, on average.
 LEAST_GAIN = 0.005
 # They scale to graphs far larger than those here, and two of them need no features.

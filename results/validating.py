@@ -27,7 +27,6 @@ TASKS = {f"us_county/{label}": COUNTY + label for label in ("election", "income"
     "dataset.edges={mirror}/bitcoin_otc/otc_network.csv dataset.header=false dataset.id=1 dataset.label=2 "
     "dataset.unknown_nodes=add dataset.features=structural metric=roc_auc",
     "amazon_photo/few": "dataset=amazon_photo split=per_class",
-    "dblp/few": "dataset=dblp split=per_class",
     "ogbn-arxiv": "dataset=ogbn-arxiv dataset.features=structural",
     "arxiv_year": "dataset=arxiv_year dataset.features=structural",
 }
