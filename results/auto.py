@@ -8,10 +8,11 @@ import json
 import subprocess
 import sys
 import tempfile
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 
-from collect import read_rows, row_of, write_rows
+from collect import replace_rows, row_of
 from portfolio import choose, graph_of, overrides, tasks
 from validating import words_of
 
@@ -31,8 +32,7 @@ def main(output: Path, task: str, seeds: int, settings: list[str]) -> None:
     seconds = median(result["seconds"] for result in job["results"])
     row = {"task": task, "settings": " ".join(settings), **scores}
     row |= {"seconds": f"{seconds:.0f}", "members": " ".join(members)}
-    others = [each for each in read_rows(SCORES) if each["task"] != task] if SCORES.exists() else []
-    write_rows(SCORES, sorted([*others, row], key=lambda each: each["task"]))
+    replace_rows(SCORES, [row], itemgetter("task"))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 
-from collect import Row, read_rows, write_rows
+from collect import Row, replace_rows, stored_rows
 
 from farhop.runner.report.grid_cells import Cell
 from farhop.runner.report.results import Run
@@ -81,17 +81,6 @@ def winner_rows(cells: list[Cell]) -> list[Row]:
     ]
 
 
-def stored_rows(path: Path) -> list[Row]:
-    return read_rows(path) if path.exists() else []
-
-
-def replace_rows(path: Path, rows: list[Row]) -> None:
-    """The file is read only now, since other graphs may have finished beside this one."""
-    cell = itemgetter("dataset", "method")
-    replaced = set(map(cell, rows))
-    write_rows(path, sorted([row for row in stored_rows(path) if cell(row) not in replaced] + rows, key=cell))
-
-
 def main(output: Path, graph: str, asked: list[str]) -> None:
     stored = {row["method"]: row["command"] for row in stored_rows(WINNERS) if row["dataset"] == graph}
     searched = asked or [method for method in METHODS if method not in stored and (graph, method) not in UNSUITED]
@@ -103,8 +92,9 @@ def main(output: Path, graph: str, asked: list[str]) -> None:
         command = f"task=benchmark {dataset} {METHODS[method]} {SEEDS.get(graph, 'runs=5')} threads=1"
         cells.append(cell := cell_of(graph, command.split(), output))
         trials += trial_rows(graph, method, cell)
-    replace_rows(WINNERS, winner_rows(cells))
-    replace_rows(TRIALS, trials)
+    cell_name = itemgetter("dataset", "method")
+    replace_rows(WINNERS, winner_rows(cells), cell_name)
+    replace_rows(TRIALS, trials, cell_name)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import re
 import shlex
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -26,6 +27,16 @@ def write_rows(path: Path, rows: list[Row]) -> None:
         writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
+
+
+def stored_rows(path: Path) -> list[Row]:
+    return read_rows(path) if path.exists() else []
+
+
+def replace_rows(path: Path, rows: list[Row], key: Callable[[Row], Any]) -> None:
+    """Those with the same key. The file is read only now, since other jobs may have finished beside this one."""
+    replaced = set(map(key, rows))
+    write_rows(path, sorted([row for row in stored_rows(path) if key(row) not in replaced] + rows, key=key))
 
 
 def row_of(results: list[dict[str, Any]]) -> Row:
@@ -57,7 +68,7 @@ def main(output: Path, target: Path) -> None:
             groups[result["configuration"]].append(result)
     new = [row_of(sorted(results, key=lambda result: result["seed"])) for results in groups.values()]
     # A new row replaces the one with the same command, whatever its number of seeds.
-    rows = {row["command"].rpartition(" ")[0]: row for row in [*(read_rows(target) if target.exists() else []), *new]}
+    rows = {row["command"].rpartition(" ")[0]: row for row in [*stored_rows(target), *new]}
     write_rows(target, [rows[command] for command in sorted(rows)])
 
 

@@ -10,12 +10,13 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean, median
 
 import numpy as np
 import yaml
-from collect import Row, read_rows, write_rows
+from collect import Row, read_rows, replace_rows
 from validating import Validated, validate
 
 MEMBERS, POOL = (Path(__file__).with_name(name) for name in ("members.csv", "pool.yaml"))
@@ -105,11 +106,6 @@ def rows_of(task: str, trained: dict[str, Validated]) -> list[Row]:
     ]
 
 
-def store(task: str, trained: dict[str, Validated]) -> None:
-    others = [row for row in read_rows(MEMBERS) if row["task"] != task] if MEMBERS.exists() else []
-    write_rows(MEMBERS, sorted(others + rows_of(task, trained), key=lambda row: row["task"]))
-
-
 def overrides(members: list[str], for_few_labels: list[str]) -> list[str]:
     lists = {"members": members, "for_few_labels": for_few_labels}
     return [f"model.{key}={json.dumps([pool()[name] for name in names])}" for key, names in lists.items()]
@@ -118,7 +114,8 @@ def overrides(members: list[str], for_few_labels: list[str]) -> list[str]:
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["train", task, *names]:
-            store(task, {name: validate(task, pool()[name], SEED) for name in names or pool()})
+            trained = {name: validate(task, pool()[name], SEED) for name in names or pool()}
+            replace_rows(MEMBERS, rows_of(task, trained), itemgetter("task"))
         case ["choose", *graph]:
             lists = (f"[{', '.join(names)}]" for names in choose(tasks(), *graph))
             print("members: {}\nfor_few_labels: {}".format(*lists))

@@ -24,7 +24,7 @@ from farhop.runner.reproduction.reference import MeanScore, Reference
 HERE = Path(__file__).parent
 DOCS = HERE.with_name("docs")
 MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "phgcn": "PH-GCN"}
-OTHER_MODELS = {"mlp": "MLP", "sage": "GraphSAGE", "sgformer": "SGFormer", "trees": "Trees", "gat": "GAT", "hgt": "HGT"}
+OTHER_MODELS = {"mlp": "MLP", "sage": "GraphSAGE", "sgformer": "SGFormer", "trees": "Trees", "hgt": "HGT"}
 TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
 GRID_GRAPHS = ("cora", "citeseer", "chameleon_filtered")
 BENCHMARK_TASKS = {"us_county": "us_county/election"}

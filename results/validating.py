@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from benchmark import SETTINGS
 from omegaconf import OmegaConf
 
 from farhop.data.dataset import Dataset
@@ -19,13 +20,10 @@ from farhop.runner.recipes.plan import Plan
 from farhop.runner.recipes.preflight import load_dataset
 from farhop.runner.recipes.spec import Spec
 
-COUNTY = "dataset=table dataset.name=us_county dataset.nodes={mirror}/us_county/nodes.csv "
-COUNTY += "dataset.edges={mirror}/us_county/edges.csv dataset.label="
+COUNTY_LABELS = "election", "income", "education", "unemployment"
 # Any other task is a built-in dataset with its usual split.
-TASKS = {f"us_county/{label}": COUNTY + label for label in ("election", "income", "education", "unemployment")} | {
-    "bitcoin_otc": "dataset=table dataset.name=bitcoin_otc dataset.nodes={mirror}/bitcoin_otc/otc_gt.csv "
-    "dataset.edges={mirror}/bitcoin_otc/otc_network.csv dataset.header=false dataset.id=1 dataset.label=2 "
-    "dataset.unknown_nodes=add dataset.features=structural metric=roc_auc",
+TASKS = {f"us_county/{label}": SETTINGS["us_county"].replace("=election", f"={label}") for label in COUNTY_LABELS} | {
+    "bitcoin_otc": SETTINGS["bitcoin_otc"],
     "amazon_photo/few": "dataset=amazon_photo split=per_class",
     "ogbn-arxiv": "dataset=ogbn-arxiv dataset.features=structural",
     "arxiv_year": "dataset=arxiv_year dataset.features=structural",
@@ -47,13 +45,13 @@ class Validated:
 
 
 def words_of(task: str) -> list[str]:
-    words = TASKS.get(task, f"dataset={task}").split()
-    return [word.format(mirror=os.environ["FARHOP_MIRROR"]) for word in words]
+    words, files = TASKS.get(task, f"dataset={task}").split(), ("dataset.nodes=", "dataset.edges=")
+    return [word.replace("=", f"={os.environ['FARHOP_MIRROR']}/") if word.startswith(files) else word for word in words]
 
 
-def validate(task: str, member: str, seed: int, device: str = "cpu") -> Validated:
+def validate(task: str, member: str, seed: int) -> Validated:
     """`member` is a model's name and any overrides. It gets none of the settings that were tuned for the dataset."""
-    words = [*words_of(task), *f"model={member} ~tuned device={device} train.threshold=none".split()]
+    words = [*words_of(task), *f"model={member} ~tuned device=cpu train.threshold=none".split()]
     dataset, epochs = _dataset_of(task), list[Any]()
     words += [] if dataset.target_kind == "number" else ["train.temperature=fit"]
     with as_job(list(map(for_hydra, words))) as composed, contextlib.redirect_stderr(io.StringIO()):
