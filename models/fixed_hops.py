@@ -3,12 +3,15 @@ r"""Models that classify one fixed mixture of hops, :math:`Z = \sum_k w_k T^k X`
 Each takes `hops` of shape (1, B, F), which holds Z, and returns logits of shape (B, C).
 """
 
+from typing import Any
+
 from pydantic import PositiveFloat
 from torch import Tensor, nn
 
 from farhop.models import ops
 from farhop.models.blocks import Perceptron
 from farhop.models.inputs import HopInputs
+from farhop.models.ops.fused import RELU
 from farhop.models.settings import DropRate, Hops, OneOrMore, Share, Size
 
 
@@ -129,7 +132,25 @@ class GBP(MLP):
 
     def forward(self, hops: Tensor) -> Tensor:
         z = hops[0] if self.input_norm is None else self.input_norm(hops[0])
-        h = self.perceptron.before_last(ops.dropout(z, self.input_dropout, self.training))  # (B, hidden)
+        return self._from_hidden(self.perceptron.before_last(ops.dropout(z, self.input_dropout, self.training)))
+
+    @property
+    def first_weight(self) -> Tensor:
+        """:math:`W`, of shape (hidden, F)."""
+        return self.perceptron.linears[0].get_parameter("weight")
+
+    @property
+    def begins_with_map(self) -> bool:
+        """Nothing comes between :math:`Z` and :math:`W`."""
+        return self.input_norm is None and not self.input_dropout
+
+    def from_mapped(self, mapped: Tensor) -> Tensor:
+        r"""The logits in training, from :math:`Z W^\top`."""
+        perceptron: Any = self.perceptron
+        norm, bias = next(iter(perceptron.norms), None), perceptron.linears[0].bias
+        return self._from_hidden(ops.norm_act_drop(mapped, norm, RELU, perceptron.dropout, self.training, bias=bias))
+
+    def _from_hidden(self, h: Tensor) -> Tensor:
         if self.late_norm is not None:
             h = ops.dropout(self.late_norm(h), self.dropout, self.training)
         return self.readout(h)

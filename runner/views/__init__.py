@@ -7,6 +7,7 @@ from torch import nn
 
 from farhop.data import Dataset, FarhopError, Graph
 from farhop.data.progress import say_once
+from farhop.models.fixed_hops import GBP
 from farhop.models.inputs import (
     GraphInputs,
     HopInputs,
@@ -23,6 +24,7 @@ from farhop.runner.views.directions import BothDirectionsView
 from farhop.runner.views.graph import GraphView
 from farhop.runner.views.hops import HopView
 from farhop.runner.views.inductive import InductiveView
+from farhop.runner.views.mapped_first import MappedFirstView
 from farhop.runner.views.members import MemberView
 from farhop.runner.views.sampled import SampledView
 from farhop.runner.views.spread import SpreadView
@@ -77,6 +79,7 @@ def new_view(model: nn.Module, problem: Problem, workload: Workload) -> View:
         return MemberView(inputs, problem, workload)
     kind = SubsetView if isinstance(inputs, HopInputs) and inputs.subsets else _VIEWS[type(inputs)]
     kind = BothDirectionsView if kind is HopView and problem.direction == "both" else kind
+    kind = MappedFirstView if kind is HopView and type(model) is GBP else kind
     view = (SampledView if workload.fanouts else kind)(inputs, problem, workload)
     return InductiveView(view) if problem.visible else view
 

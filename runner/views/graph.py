@@ -24,6 +24,10 @@ SPARSE_BELOW_DENSITY = 0.15
 BYTES_PER_ARC = 48
 
 
+def is_sparse(features: np.ndarray) -> bool:
+    return bool(np.count_nonzero(features) < SPARSE_BELOW_DENSITY * features.size)
+
+
 class GraphView(View):
     """Runs a message-passing model on the whole graph."""
 
@@ -54,7 +58,7 @@ class GraphView(View):
         self._graph = self._to_dgl(self._topology.adjacency, torch.arange(len(features)))
         may_be_sparse = self.inputs.sparse_features and graph_ids is None
         self._input: Any
-        if may_be_sparse and np.count_nonzero(features) < SPARSE_BELOW_DENSITY * features.size:
+        if may_be_sparse and is_sparse(features):
             self._input = SparseRows.from_dense(as_tensor(features).to(self.device))
         else:
             # A copy, because a model may change its input in place and cached features are read-only.

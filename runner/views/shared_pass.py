@@ -11,9 +11,13 @@ from farhop.runner.views.topology import needs_dgl
 
 def is_plain(model: nn.Module) -> bool:
     """Whether a view may rearrange its pass: the layers are farhop's own, and nothing watches or compiles them."""
-    if not isinstance(model, LayeredModel) or model._frozen or model._compiled_call_impl or needs_dgl(model):
-        return False
-    return not any(part._forward_hooks or part._forward_pre_hooks for part in model.modules())
+    return isinstance(model, LayeredModel) and not (model._frozen or needs_dgl(model) or is_watched(model))
+
+
+def is_watched(model: nn.Module) -> bool:
+    """A hook or the compiler expects `forward` to be called."""
+    hooked = any(part._forward_hooks or part._forward_pre_hooks for part in model.modules())
+    return hooked or model._compiled_call_impl is not None
 
 
 def can_share(model: nn.Module) -> bool:
