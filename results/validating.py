@@ -49,9 +49,9 @@ def words_of(task: str) -> list[str]:
     return [word.replace("=", f"={os.environ['FARHOP_MIRROR']}/") if word.startswith(files) else word for word in words]
 
 
-def validate(task: str, member: str, seed: int) -> Validated:
+def validate(task: str, member: str, seed: int, *whole_words: str) -> Validated:
     """`member` is a model's name and any overrides. It gets none of the settings that were tuned for the dataset."""
-    words = [*words_of(task), *f"model={member} ~tuned device=cpu train.threshold=none".split()]
+    words = [*words_of(task), *f"model={member} ~tuned device=cpu train.threshold=none".split(), *whole_words]
     dataset, epochs = _dataset_of(task), list[Any]()
     words += [] if dataset.target_kind == "number" else ["train.temperature=fit"]
     with as_job(list(map(for_hydra, words))) as composed, contextlib.redirect_stderr(io.StringIO()):
