@@ -3,8 +3,8 @@
 python results/stacks.py search cora      # every training goes to stacks.csv, and is not repeated
 python results/stacks.py final cora       # prints the winner, for conf/experiment/cora/best.yaml
 
-1. With one seed, each family of stacks.yaml gets 12 trials, and the two best families then 20 more each. The graph's
-   known recipes are scored beside them.
+1. With one seed, each family of stacks.yaml gets 12 trials, and the two best families then 20 more each. Those go on
+   to 150 trials, or until they have had six minutes. The graph's known recipes are scored beside them.
 2. The best entry of each of the three best families is a finalist. So is the best of all, taught by their ensemble.
 3. The finalist with the lowest mean on three other seeds wins.
 """
@@ -12,6 +12,7 @@ python results/stacks.py final cora       # prints the winner, for conf/experime
 import json
 import re
 import sys
+from collections import Counter
 from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
@@ -22,7 +23,7 @@ import yaml
 from collect import Row, replace_rows, stored_rows
 from filelock import FileLock
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from validating import validate
+from validating import Validated, validate, validate_taught
 
 from farhop.runner.sweep.search.space import Dimension
 
@@ -30,20 +31,27 @@ TRAININGS = Path(__file__).with_name("stacks.csv")
 FAMILIES, KNOWN = itemgetter("families", "known")(yaml.safe_load(TRAININGS.with_suffix(".yaml").read_bytes()))
 SEARCH_SEED, FINAL_SEEDS = 100, (101, 102, 103)
 FIRST_TRIALS, RANDOM_TRIALS, FURTHER_TRIALS = 12, 7, 20
-_key = itemgetter("graph", "family", "stack", "seed")
+MOST_TRIALS, FAMILY_SECONDS = 150, 360
+TEACHER, TAUGHT = "ensemble", "taught"
+LOCK = FileLock(Path(gettempdir(), "farhop-stacks.lock"))  # The graphs may be searched side by side.
 
 
-def brier(graph: str, family: str, stack: str, seed: int, *teaching: str) -> float:
+def trainings(graph: str, seed: int) -> list[Row]:
+    with LOCK:
+        return [row for row in stored_rows(TRAININGS) if (row["graph"], row["seed"]) == (graph, str(seed))]
+
+
+def record(graph: str, family: str, stack: str, seed: int, run: Validated) -> Row:
     row = {"graph": graph, "family": family, "stack": stack, "seed": str(seed)}
-    lock = FileLock(Path(gettempdir(), "farhop-stacks.lock"))  # The graphs may be searched side by side.
-    with lock:
-        found = next((each for each in stored_rows(TRAININGS) if _key(each) == _key(row)), None)
-    if found is None:
-        run = validate(graph, stack, seed, *teaching)
-        found = row | {"valid": f"{run.valid:.3f}", "brier": f"{run.brier:.5f}", "seconds": f"{run.seconds:.0f}"}
-        with lock:
-            replace_rows(TRAININGS, [found], _key)
-    return float(found["brier"])
+    row |= {"valid": f"{run.valid:.3f}", "brier": f"{run.brier:.5f}", "seconds": f"{run.seconds:.0f}"}
+    with LOCK:
+        replace_rows(TRAININGS, [row], itemgetter("graph", "family", "stack", "seed"))
+    return row
+
+
+def searched(graph: str, family: str, stack: str) -> Row:
+    row = next((row for row in trainings(graph, SEARCH_SEED) if row["stack"] == stack), None)
+    return row or record(graph, family, stack, SEARCH_SEED, validate(graph, stack, SEARCH_SEED))
 
 
 def draw(family: str, trial: optuna.Trial) -> str:
@@ -56,45 +64,57 @@ def draw(family: str, trial: optuna.Trial) -> str:
 
 def search(graph: str) -> None:
     def go_on(family: str, trials: int) -> None:
-        studies[family].optimize(lambda trial: brier(graph, family, draw(family, trial), SEARCH_SEED), trials)
+        for _ in range(trials):
+            row = searched(graph, family, draw(family, trial := studies[family].ask()))
+            studies[family].tell(trial, float(row["brier"]))
+            seconds[family] += int(row["seconds"])
 
+    seconds = Counter[str]()
     studies = {
         family: optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=0))
         for family in FAMILIES
     }
     for family, stack in KNOWN[graph].items():
-        brier(graph, family, stack, SEARCH_SEED)
+        searched(graph, family, stack)
     for family in FAMILIES:
         go_on(family, FIRST_TRIALS)
     for family in sorted(FAMILIES, key=lambda family: studies[family].best_value)[:2]:
         go_on(family, FURTHER_TRIALS)
+        while len(studies[family].trials) < MOST_TRIALS and seconds[family] < FAMILY_SECONDS:
+            go_on(family, 1)
 
 
 def finalists(graph: str) -> dict[str, str]:
-    """Their stacks, by family."""
-    rows = [row for row in stored_rows(TRAININGS) if (row["graph"], row["seed"]) == (graph, str(SEARCH_SEED))]
-    best: dict[str, Row] = {}
-    for row in sorted(rows, key=lambda row: float(row["brier"])):
-        best.setdefault(row["family"], row)
-    return {family: row["stack"] for family, row in list(best.items())[:3]}
+    """Their stacks by family, the best first."""
+    best: dict[str, str] = {}
+    for row in sorted(trainings(graph, SEARCH_SEED), key=lambda row: float(row["brier"])):
+        best.setdefault(row["family"], row["stack"])
+    return dict(list(best.items())[:3])
 
 
-def taught(stacks: list[str]) -> tuple[str, list[str]]:
-    """The first stack with distillation among its tricks, and the overrides that make all of them its teacher."""
+def taught(stacks: list[str]) -> list[str]:
+    """The words of the first stack, with the ensemble of all as its teacher."""
     student = re.sub(r" trick=\[?([\w,]+)\]?", r" trick=[distill,\1]", stacks[0])
     members = "model.members=" + json.dumps([f"{stack} ~tuned" for stack in stacks])
-    return student, ["trick.distill.teacher=ensemble", f"trick.distill.teacher_overrides=['{members}']"]
+    return [*student.split(), "trick.distill.teacher=ensemble", f"trick.distill.teacher_overrides=['{members}']"]
+
+
+def winner(graph: str) -> list[str]:
+    """Its model's name and overrides. An ensemble cannot win, so that `trick=` and `model.*` work on the recipe."""
+    stacks = finalists(graph)
+    entries = {family: stack.split() for family, stack in stacks.items()} | {TAUGHT: taught([*stacks.values()])}
+    rows = [row for seed in FINAL_SEEDS for row in trainings(graph, seed)]
+    means = {family: fmean(float(row["brier"]) for row in rows if row["family"] == family) for family in entries}
+    return entries[min(means, key=means.__getitem__)]
 
 
 def final(graph: str) -> None:
-    entries: dict[str, tuple[str, list[str]]] = {family: (stack, []) for family, stack in finalists(graph).items()}
-    entries["taught"] = taught([stack for stack, _ in entries.values()])
-    means = {
-        family: fmean(brier(graph, family, stack, seed, *teaching) for seed in FINAL_SEEDS)
-        for family, (stack, teaching) in entries.items()
-    }
-    stack, teaching = entries[min(means, key=means.__getitem__)]
-    print(means, f"model={stack}", *teaching, sep="\n")
+    stacks = finalists(graph)
+    for seed in (seed for seed in FINAL_SEEDS if not trainings(graph, seed)):
+        runs = validate_taught(graph, taught([*stacks.values()]), seed)
+        for family, run in zip([*stacks, TEACHER, TAUGHT], runs, strict=True):
+            record(graph, family, stacks.get(family, ""), seed, run)
+    print(*winner(graph), sep="\n")
 
 
 if __name__ == "__main__":
