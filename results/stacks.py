@@ -5,7 +5,8 @@ python results/stacks.py final cora       # prints the winner, for conf/experime
 
 1. With one seed, each family of stacks.yaml gets 12 trials, and the two best families then 20 more each. Those go on
    to 150 trials, or until they have had six minutes. The graph's known recipes are scored beside them.
-2. The best entry of each of the three best families is a finalist. So is the best of all, taught by their ensemble.
+2. Of the entries that took two minutes at most, the best of each of the three best families is a finalist. So is the
+   best of all, taught by the ensemble of the three.
 3. The finalist with the lowest mean on three other seeds wins.
 """
 
@@ -31,7 +32,7 @@ TRAININGS = Path(__file__).with_name("stacks.csv")
 FAMILIES, KNOWN = itemgetter("families", "known")(yaml.safe_load(TRAININGS.with_suffix(".yaml").read_bytes()))
 SEARCH_SEED, FINAL_SEEDS = 100, (101, 102, 103)
 FIRST_TRIALS, RANDOM_TRIALS, FURTHER_TRIALS = 12, 7, 20
-MOST_TRIALS, FAMILY_SECONDS = 150, 360
+MOST_TRIALS, FAMILY_SECONDS, FINALIST_SECONDS = 150, 360, 120
 TEACHER, TAUGHT = "ensemble", "taught"
 LOCK = FileLock(Path(gettempdir(), "farhop-stacks.lock"))  # The graphs may be searched side by side.
 
@@ -88,7 +89,8 @@ def finalists(graph: str) -> dict[str, str]:
     """Their stacks by family, the best first."""
     best: dict[str, str] = {}
     for row in sorted(trainings(graph, SEARCH_SEED), key=lambda row: float(row["brier"])):
-        best.setdefault(row["family"], row["stack"])
+        if int(row["seconds"]) <= FINALIST_SECONDS:
+            best.setdefault(row["family"], row["stack"])
     return dict(list(best.items())[:3])
 
 
