@@ -27,6 +27,10 @@ MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "ph
 OTHER_MODELS = {"mlp": "MLP", "sage": "GraphSAGE", "sgformer": "SGFormer", "trees": "Trees", "hgt": "HGT"}
 TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
 GRID_GRAPHS = ("cora", "citeseer", "chameleon_filtered")
+CITATION_GRAPHS = ("cora", "citeseer", "pubmed")
+OWN_RECIPES = ("/best", "cora/gamlp_rlu", "/gbp_stack", "/structure_only")
+FINALISTS = {"appnp": "APPNP", "gbp": "GBP", "gamlp": "GAMLP", "grand": "GRAND"}
+FINALISTS |= {"ensemble": "The ensemble of the three", "taught": "**The best, taught by it**"}
 BENCHMARK_TASKS = {"us_county": "us_county/election"}
 LARGEST_SHADED_GAIN = 4
 MARGIN = ReproduceSettings().margin
@@ -109,10 +113,27 @@ def checked() -> str:
 
 
 def tuned() -> str:
-    rows = [grid()[dataset, "gamlp", "none"] for dataset in ("cora", "citeseer", "pubmed")]
-    rows += [row for name, row in experiments().items() if name.endswith(("/best", "/structure_only"))]
+    rows = [grid()[dataset, "gamlp", "none"] for dataset in CITATION_GRAPHS]
+    rows += [row for name, row in experiments().items() if name.endswith(OWN_RECIPES)]
     cells = ([f"`{row['command']}`", score(row, "valid"), score(row)] for row in rows)
     return table(["Command", "Validation", "Test"], cells)
+
+
+def finalists() -> str:
+    """Of results/stacks.py. Only its last round has several seeds."""
+    trainings, rows = read_rows(HERE / "stacks.csv"), []
+    search_seed = min(row["seed"] for row in trainings)
+    for family, name in FINALISTS.items():
+        cells = []
+        for graph in CITATION_GRAPHS:
+            own = [row for row in trainings if (row["graph"], row["family"]) == (graph, family)]
+            final = [row for row in own if row["seed"] != search_seed]
+            brier, valid = ([float(row[key]) for row in final] for key in ("brier", "valid"))
+            scores = (MeanScore.of(each)._replace(decimals=1) if final else "" for each in (brier, valid))
+            cells += [len(own) - len(final) or "", *scores]
+        rows.append([name, *cells])
+    header = (name for graph in CITATION_GRAPHS for name in (f"`{graph}`: entries", "Brier", "Accuracy"))
+    return table(["", *header], rows)
 
 
 def tasks() -> str:
@@ -274,7 +295,19 @@ def tricks() -> str:
 
 TABLES: dict[str, Callable[[], str]] = {
     each.__name__: each
-    for each in (standings, benchmark, auto, defaults, pretraining, reproduced, checked, tuned, tasks, tricks)
+    for each in (
+        standings,
+        benchmark,
+        auto,
+        defaults,
+        pretraining,
+        reproduced,
+        checked,
+        tuned,
+        finalists,
+        tasks,
+        tricks,
+    )
 }
 
 

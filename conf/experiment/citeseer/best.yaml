@@ -3,7 +3,7 @@
 defaults:
   - override /dataset: citeseer
   - override /model: appnp
-  - override /trick: [distill, rlu, scr]
+  - override /trick: [rlu, distill, scr]
 model:
   hops: 10
   alpha: 0.263

@@ -3,7 +3,7 @@
 defaults:
   - override /dataset: cora
   - override /model: appnp
-  - override /trick: [distill, rlu, scr]
+  - override /trick: [rlu, distill, scr]
 model:
   hops: 12
   alpha: 0.223

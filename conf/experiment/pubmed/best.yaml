@@ -3,7 +3,7 @@
 defaults:
   - override /dataset: pubmed
   - override /model: gbp
-  - override /trick: [distill, rlu]
+  - override /trick: [rlu, distill]
 model:
   hidden: 64
   alpha: 0.144
