@@ -1,6 +1,7 @@
 """Carrying out a plan: choosing among its candidates on validation, and training any teacher or members first."""
 
 import glob
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,6 +28,9 @@ from farhop.runner.training.history import History
 from farhop.runner.training.learner import is_boosted
 from farhop.runner.training.loop import Diverged, Trainer
 from farhop.runner.training.outcome import Member, Outcome, decided, post_processed
+
+# A member's settings can fill several lines. The list of members has them whole.
+MEMBER_TITLE_WIDTH = 60
 
 
 def _ignore(metrics: dict[str, Any]) -> None:
@@ -134,7 +138,8 @@ class Execution:
         return post_processed(outcome, recipe.spec.stack.new_tricks(), recipe.problem, recipe.evaluator, self.title)
 
     def _train_member(self, place: int, text: str, plan: Plan, log: Log, pace: Log) -> Member:
-        title, autosave = f"member {text}, seed {self.seed}", self.autosave.of(f"member_{key_of(text)[:12]}")
+        title = f"member {textwrap.shorten(text, MEMBER_TITLE_WIDTH, placeholder=' ...')}, seed {self.seed}"
+        autosave = self.autosave.of(f"member_{key_of(text)[:12]}")
         autosave.clock.set(0)
         outcome = Execution(plan, self.seed, title, log, autosave, self.folder, pace).run_and_decide()
         scores = as_member(outcome.scores, self.plan.first.view.workload.nodes, self.plan.first.problem.targets)

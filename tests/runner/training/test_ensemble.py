@@ -138,6 +138,13 @@ def test_a_member_takes_what_a_run_beside_it_has_trained(farhop, steps):
     assert "ensemble" in report.out
 
 
+def test_a_member_with_many_settings_is_printed_whole_only_once(farhop):
+    text = "mlp auto.tries=1 model.hidden=8 model.dropout=0.1 train.lr=0.02 train.weight_decay=0.001"
+    printed = farhop(*EASY, "model=ensemble", members(text, "label_propagation"), "train.epochs=2").err
+    assert "member mlp auto.tries=1 model.hidden=8 model.dropout=0.1 ..., seed 0" in printed
+    assert printed.count(text) == 1
+
+
 @pytest.mark.full
 def test_an_interrupted_ensemble_ends_as_an_unbroken_one(farhop, interrupt, steps, tmp_path):
     command = *EASY, "model=ensemble", members("gcn auto.tries=1", "mlp"), "train.epochs=6"
