@@ -14,7 +14,7 @@ import hydra
 from omegaconf import OmegaConf
 
 from farhop.data.dataset import Dataset
-from farhop.runner.config.candidates import with_lone_plain_candidate
+from farhop.runner.config.candidates import with_unrivalled_values
 from farhop.runner.process.allocator import tune_allocator
 from farhop.runner.process.machine import describe_machine
 from farhop.runner.recipes.execute import Execution
@@ -45,7 +45,7 @@ def compose(*overrides: str) -> Any:
     with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
         config: Any = OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
     # The baselines read the settings too.
-    return with_lone_plain_candidate(config)
+    return with_unrivalled_values(config)
 
 
 def execution(config: dict[str, Any], dataset: Dataset | None = None, seed: int = 0) -> Execution:

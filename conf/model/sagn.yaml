@@ -7,8 +7,8 @@ model:
   operator: gcn
   hidden: 64
   layers: 2
-  zero_attention: true
-  batch_norm: true
+  zero_attention: auto
+  batch_norm: auto
   dropout: auto
   input_dropout: auto
   attention_dropout: auto
@@ -32,7 +32,8 @@ features:
 auto:
   candidates:
     plain:
-      model: {hops: 8, dropout: 0.5, input_dropout: 0.5, attention_dropout: 0.4, labels: none}
+      model: {hops: 8, dropout: 0.5, input_dropout: 0.5, attention_dropout: 0.4, labels: none,
+              zero_attention: true, batch_norm: true}
       train: {lr: 0.01}
       features: {scaling: none}
     few_labels:
@@ -43,3 +44,8 @@ auto:
       model: {hops: 4, dropout: 0.2, input_dropout: 0.0, attention_dropout: 0.2, labels: cross_fitted}
       train: {lr: 0.01}
       features: {scaling: none}
+    no_norm:
+      model: {hops: 6, dropout: 0.2, input_dropout: 0.9, attention_dropout: 0.1, labels: none,
+              zero_attention: false, batch_norm: false}
+      train: {lr: 0.003}
+      features: {scaling: l2}

@@ -22,17 +22,21 @@ class AutoSettings(StrictSettings):
 
 
 def candidates_of(config: dict[str, Any]) -> dict[str, Values]:
-    """Each candidate's values for the settings that are still `auto`. Of those that agree, the first is kept."""
+    """Each candidate's values for the settings that are still `auto`. Of those that agree, the first is kept.
+
+    What a candidate leaves out is `plain`'s, so a user's own still works when more of a model's settings become `auto`.
+    """
     settings = checked(AutoSettings, config.get("auto") or {}, "auto")
-    distinct: dict[str, Values] = {}
+    plain, distinct = settings.candidates.get(PLAIN) or {}, dict[str, Values]()
     for name, offered in settings.candidates.items():
         if offered is None:
             continue
         if stray := offered.keys() - set(SECTIONS):
             raise FarhopError(f"auto.candidates.{name} sets {min(stray)}. It can set only {', '.join(SECTIONS)}.")
+        whole = {section: plain.get(section, {}) | offered.get(section, {}) for section in plain | offered}
         values = {
             section: {key: value for key, value in each.items() if config[section].get(key) == "auto"}
-            for section, each in offered.items()
+            for section, each in whole.items()
         }
         if values not in distinct.values():
             distinct[name] = values
@@ -47,11 +51,18 @@ def with_values(config: dict[str, Any], values: Values) -> dict[str, Any]:
     return {key: value for key, value in config.items() if key != "auto"} | sections
 
 
-def with_lone_plain_candidate(config: dict[str, Any]) -> dict[str, Any]:
-    """With nothing else to choose from, a run or a search is stored as it was before the model had candidates."""
-    if list(candidates_of(config)) != [PLAIN]:
+def with_unrivalled_values(config: dict[str, Any]) -> dict[str, Any]:
+    """Fills in the settings that only `plain` has. A run or a search is then stored as before they became `auto`."""
+    if PLAIN not in (tried := candidates_of(config)):
         return config
-    return with_first_candidate(config) | {"auto": {**config["auto"], "candidates": {}}}
+    rivals = [config["auto"]["candidates"][name] for name in tried if name != PLAIN]
+    values = {
+        section: {
+            key: value for key, value in each.items() if all(key not in rival.get(section, {}) for rival in rivals)
+        }
+        for section, each in tried[PLAIN].items()
+    }
+    return with_values(config, values) | {"auto": config["auto"] | ({} if rivals else {"candidates": {}})}
 
 
 def with_first_candidate(config: dict[str, Any]) -> dict[str, Any]:

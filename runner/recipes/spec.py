@@ -9,7 +9,7 @@ import torch
 from farhop.data.dataset import Dataset
 from farhop.data.graph import Graph
 from farhop.models.directions import for_both_directions
-from farhop.runner.config.candidates import with_first_candidate, with_lone_plain_candidate
+from farhop.runner.config.candidates import with_first_candidate, with_unrivalled_values
 from farhop.runner.config.components import Component
 from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.edge_use import EDGE_SETTINGS, EdgeUse
@@ -36,7 +36,7 @@ class Spec:
     def parse(config: dict[str, Any], invocation: Invocation | None = None) -> "Spec":
         settings = Settings.parse(config)
         encoder = SavedEncoder.of(settings)
-        config = with_lone_plain_candidate(config)
+        config = with_unrivalled_values(config)
         config = with_classifier(config) if encoder else config
         parts = DatasetSource(config["dataset"]), _model_of(config), Stack(config.get("trick") or {})
         choose_device(settings.device)

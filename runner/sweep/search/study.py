@@ -16,7 +16,7 @@ from farhop.data.arrays import derived_seed
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config import catalog
-from farhop.runner.config.candidates import SECTIONS, candidates_of, with_lone_plain_candidate
+from farhop.runner.config.candidates import SECTIONS, candidates_of, with_unrivalled_values
 from farhop.runner.config.deciding import DECIDING
 from farhop.runner.config.experiments import apply_group_overrides
 from farhop.runner.config.identity import study_key
@@ -57,7 +57,7 @@ class Search:
         self._compose([*self._space.fixed, *typed, *(dimension.draw(sample.ask()) for dimension in ready)])
         sections = [*DECIDING, "seed", "runs"]
         resolved: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*sections, "auto"]), resolve=True)
-        resolved = with_lone_plain_candidate(resolved)
+        resolved = with_unrivalled_values(resolved)
         self._key = study_key({key: resolved[key] for key in resolved if key in sections}, sweeps, settings.seed)
         chosen = job.hydra.runtime.choices
         _mention_head_start(job)

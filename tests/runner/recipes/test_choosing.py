@@ -10,7 +10,7 @@ from helpers import EASY, as_written, metrics_of, planned, slow, small_dataset, 
 from safetensors.torch import load_file
 
 from farhop.data import Graph
-from farhop.runner.config.candidates import SECTIONS, candidates_of
+from farhop.runner.config.candidates import SECTIONS, candidates_of, with_unrivalled_values
 from farhop.runner.core.evaluator import Evaluator
 from farhop.runner.recipes.execute import Execution
 from farhop.runner.storage import autosave
@@ -37,11 +37,23 @@ def test_every_candidate_sets_all_that_is_left_to_it_and_learns(model):
     config = as_written(f"model={model}", "train.epochs=30", "device=cpu")
     sections = [{key for key, value in config[name].items() if value == "auto"} for name in SECTIONS]
     left = set().union(*sections) - {"direction", "edge_weights", "threshold", "temperature"}
-    for values in config["auto"]["candidates"].values():
+    for name, values in candidates_of(config).items():
         assert {key for each in values.values() for key in each} == left
+        assert {key for each in config["auto"]["candidates"][name].values() for key in each} <= left
     valid = Execution(planned(config, DATASET), 0).run().choice["valid"]
     assert list(valid) == list(config["auto"]["candidates"])
     assert min(valid.values()) > 0.4
+
+
+def test_what_a_candidate_leaves_out_is_the_plain_ones():
+    found = candidates_of(as_written("model=sagn", "+auto.candidates.mine.model.hops=3"))
+    assert found["mine"] == found["plain"] | {"model": found["plain"]["model"] | {"hops": 3}}
+
+
+@pytest.mark.parametrize(("tries", "stored"), [(3, True), (4, "auto")])
+def test_a_setting_stays_auto_in_a_stored_config_only_if_a_later_candidate_has_it(tries, stored):
+    model = with_unrivalled_values(as_written("model=sagn", f"auto.tries={tries}"))["model"]
+    assert (model["batch_norm"], model["hops"]) == (stored, "auto")
 
 
 def test_the_plain_candidate_alone_is_the_run_with_its_values_typed(farhop):
