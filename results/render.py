@@ -4,6 +4,7 @@ A table goes between the lines `<!-- table: name -->` and `<!-- end -->`.
 """
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -134,6 +135,20 @@ def finalists() -> str:
         rows.append([name, *cells])
     header = (name for graph in CITATION_GRAPHS for name in (f"`{graph}`: entries", "Brier", "Accuracy"))
     return table(["", *header], rows)
+
+
+def ablation() -> str:
+    """Each recipe, and then its variants from the best on validation down."""
+    variants: dict[str, list[tuple[str, Row]]] = {}
+    for row in sorted(read_rows(HERE / "ablation.csv"), key=lambda row: -float(row["valid"])):
+        _, experiment, *changes, _ = shlex.split(row["command"])
+        variants.setdefault(experiment.removeprefix("experiment="), []).append((f"`{shlex.join(changes)}`", row))
+    rows = [
+        ["" if change else f"`{name}`", change, row["seeds"], score(row, "valid"), score(row)]
+        for name in sorted(variants)
+        for change, row in [("", experiments()[name]), *variants[name]]
+    ]
+    return table(["`experiment`", "With", "Seeds", "Validation", "Test"], rows)
 
 
 def tasks() -> str:
@@ -305,6 +320,7 @@ TABLES: dict[str, Callable[[], str]] = {
         checked,
         tuned,
         finalists,
+        ablation,
         tasks,
         tricks,
     )
