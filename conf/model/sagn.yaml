@@ -30,10 +30,11 @@ train:
 features:
   scaling: auto
 auto:
+  common:
+    model: {zero_attention: true, batch_norm: true}
   candidates:
     plain:
-      model: {hops: 8, dropout: 0.5, input_dropout: 0.5, attention_dropout: 0.4, labels: none,
-              zero_attention: true, batch_norm: true}
+      model: {hops: 8, dropout: 0.5, input_dropout: 0.5, attention_dropout: 0.4, labels: none}
       train: {lr: 0.01}
       features: {scaling: none}
     few_labels:

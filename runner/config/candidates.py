@@ -18,22 +18,20 @@ class AutoSettings(StrictSettings):
     """The `auto` section."""
 
     tries: PositiveInt | None = None
+    common: Values = Field(default_factory=dict)
     candidates: dict[str, Values | None] = Field(default_factory=dict)
 
 
 def candidates_of(config: dict[str, Any]) -> dict[str, Values]:
-    """Each candidate's values for the settings that are still `auto`. Of those that agree, the first is kept.
-
-    What a candidate leaves out is `plain`'s, so a user's own still works when more of a model's settings become `auto`.
-    """
+    """Each candidate's values for the settings that are still `auto`. Of those that agree, the first is kept."""
     settings = checked(AutoSettings, config.get("auto") or {}, "auto")
-    plain, distinct = settings.candidates.get(PLAIN) or {}, dict[str, Values]()
+    _check_sections(settings.common, "auto.common")
+    distinct: dict[str, Values] = {}
     for name, offered in settings.candidates.items():
         if offered is None:
             continue
-        if stray := offered.keys() - set(SECTIONS):
-            raise FarhopError(f"auto.candidates.{name} sets {min(stray)}. It can set only {', '.join(SECTIONS)}.")
-        whole = {section: plain.get(section, {}) | offered.get(section, {}) for section in plain | offered}
+        _check_sections(offered, f"auto.candidates.{name}")
+        whole = offered | {section: each | offered.get(section, {}) for section, each in settings.common.items()}
         values = {
             section: {key: value for key, value in each.items() if config[section].get(key) == "auto"}
             for section, each in whole.items()
@@ -52,18 +50,24 @@ def with_values(config: dict[str, Any], values: Values) -> dict[str, Any]:
 
 
 def with_unrivalled_values(config: dict[str, Any]) -> dict[str, Any]:
-    """Fills in the settings that only `plain` has. A run or a search is then stored as before they became `auto`."""
-    if PLAIN not in (tried := candidates_of(config)):
+    """Fills in what leaves no choice. A run or a search is then stored as it was before those settings became `auto`."""
+    if not (tried := candidates_of(config)):
         return config
-    rivals = [config["auto"]["candidates"][name] for name in tried if name != PLAIN]
-    values = {
-        section: {
-            key: value for key, value in each.items() if all(key not in rival.get(section, {}) for rival in rivals)
-        }
-        for section, each in tried[PLAIN].items()
+    auto = config["auto"]
+    if list(tried) == [PLAIN]:
+        return with_first_candidate(config) | {"auto": auto | {"candidates": {}}}
+    named = {(section, key) for name in tried for section, each in auto["candidates"][name].items() for key in each}
+    common = {
+        section: {key: value for key, value in each.items() if (section, key) not in named}
+        for section, each in next(iter(tried.values())).items()
     }
-    return with_values(config, values) | {"auto": config["auto"] | ({} if rivals else {"candidates": {}})}
+    return with_values(config, common) | {"auto": auto}
 
 
 def with_first_candidate(config: dict[str, Any]) -> dict[str, Any]:
     return with_values(config, next(iter(candidates_of(config).values()), {}))
+
+
+def _check_sections(values: Values, name: str) -> None:
+    if stray := values.keys() - set(SECTIONS):
+        raise FarhopError(f"{name} sets {min(stray)}. It can set only {', '.join(SECTIONS)}.")

@@ -45,9 +45,10 @@ def test_every_candidate_sets_all_that_is_left_to_it_and_learns(model):
     assert min(valid.values()) > 0.4
 
 
-def test_what_a_candidate_leaves_out_is_the_plain_ones():
-    found = candidates_of(as_written("model=sagn", "+auto.candidates.mine.model.hops=3"))
-    assert found["mine"] == found["plain"] | {"model": found["plain"]["model"] | {"hops": 3}}
+def test_common_values_go_to_every_candidate_that_lacks_them():
+    found = candidates_of(as_written("model=sagn", "auto.candidates.plain=null", "+auto.candidates.mine.train.lr=0.1"))
+    norms = {name: values["model"]["batch_norm"] for name, values in found.items()}
+    assert norms == {"few_labels": True, "many_labels": True, "no_norm": False, "mine": True}
 
 
 @pytest.mark.parametrize(("tries", "stored"), [(3, True), (4, "auto")])
