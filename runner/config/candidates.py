@@ -50,7 +50,7 @@ def with_values(config: dict[str, Any], values: Values) -> dict[str, Any]:
 
 
 def with_unrivalled_values(config: dict[str, Any]) -> dict[str, Any]:
-    """Fills in what leaves no choice. A run or a search is then stored as it was before those settings became `auto`."""
+    """Fills in what leaves no choice. A run or a search is then stored as before those settings became `auto`."""
     if not (tried := candidates_of(config)):
         return config
     auto = config["auto"]
