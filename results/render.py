@@ -15,7 +15,6 @@ import numpy as np
 import yaml
 from collect import Row, read_rows
 from matplotlib.figure import Figure
-from scipy.stats import rankdata
 
 from farhop.runner.config import catalog
 from farhop.runner.config.settings import ReproduceSettings
@@ -32,7 +31,6 @@ CITATION_GRAPHS = ("cora", "citeseer", "pubmed")
 OWN_RECIPES = ("/best", "cora/gamlp_rlu", "/gbp_stack", "/structure_only")
 FINALISTS = {"appnp": "APPNP", "gbp": "GBP", "gamlp": "GAMLP", "grand": "GRAND"}
 FINALISTS |= {"ensemble": "The ensemble of the three", "taught": "**The best, taught by it**"}
-BENCHMARK_TASKS = {"us_county": "us_county/election"}
 LARGEST_SHADED_GAIN = 4
 MARGIN = ReproduceSettings().margin
 
@@ -186,21 +184,10 @@ def auto_scores() -> dict[str, Row]:
     return {row["task"]: row for row in read_rows(HERE / "auto.csv")}
 
 
-def contestants() -> dict[str, dict[str, Row]]:
-    """The winners and `model=auto`, ranked on each graph. It has not been through the paired tests that set `bold`."""
-    graphs = {}
-    for graph, tuned in winners().items():
-        own = auto_scores().get(BENCHMARK_TASKS.get(graph, graph))
-        rows = tuned | ({"auto": own | {"bold": ""}} if own else {})
-        ranks = rankdata([-float(row["test"]) for row in rows.values()])
-        graphs[graph] = {name: rows[name] | {"rank": str(rank)} for name, rank in zip(rows, ranks, strict=True)}
-    return graphs
-
-
 def ranked_winners() -> dict[str, list[Row]]:
     """By method, best first. A mean rank needs the same rivals on each graph, so others are left out."""
-    methods = sorted({method for rows in contestants().values() for method in rows})
-    whole = [rows for rows in contestants().values() if len(rows) == len(methods)]
+    methods = sorted({method for rows in winners().values() for method in rows})
+    whole = [rows for rows in winners().values() if len(rows) == len(methods)]
     by_method = {method: [rows[method] for rows in whole] for method in methods}
     return dict(sorted(by_method.items(), key=lambda pair: mean_rank(pair[1])))
 
@@ -210,8 +197,6 @@ def mean_rank(rows: list[Row]) -> float:
 
 
 def method_name(method: str) -> str:
-    if method == "auto":
-        return "`model=auto`"
     return "+".join((MODELS | OTHER_MODELS | TRICKS)[part] for part in method.split("+"))
 
 
@@ -219,8 +204,7 @@ def standings() -> str:
     rows = []
     for method, found in ranked_winners().items():
         tops, seconds = sum(row["bold"] == "True" for row in found), median(float(row["seconds"]) for row in found)
-        among_the_best = "not tested" if method == "auto" else f"{tops} of {len(found)}"
-        rows.append([method_name(method), f"{mean_rank(found):.1f}", among_the_best, f"{seconds:.1f}"])
+        rows.append([method_name(method), f"{mean_rank(found):.1f}", f"{tops} of {len(found)}", f"{seconds:.1f}"])
     return table(["Method", "Mean rank", "Graphs where it is among the best", "Median seconds for a run"], rows)
 
 
@@ -235,7 +219,7 @@ def benchmark() -> str:
     def heading(graph: str, metric: str) -> str:
         return f"`{graph}`" + f", {metric}" * (metric != "accuracy")
 
-    graphs = contestants().values()
+    graphs = winners().values()
     rows = [[method_name(name), *(text(each.get(name)) for each in graphs)] for name in ranked_winners()]
     headings = (heading(graph, next(iter(each.values()))["metric"]) for graph, each in winners().items())
     return table(["Method", *headings], rows)

@@ -32,31 +32,16 @@ def test_the_benchmark_gave_every_cell_twenty_trials_and_ran_the_best_on_validat
 
 
 def test_mean_ranks_leave_out_a_graph_that_lacks_a_method(monkeypatch):
-    def row(test, bold, seconds):
-        return {"test": test, "bold": str(bold), "seconds": seconds}
+    def row(rank, bold, seconds):
+        return {"rank": rank, "bold": str(bold), "seconds": seconds}
 
     graphs = {
-        "first": {"gcn": row(0.6, True, 1), "mlp": row(0.7, True, 5)},
-        "second": {"gcn": row(0.2, False, 3), "mlp": row(0.7, True, 6)},
-        "partial": {"gcn": row(0.9, True, 100)},
+        "first": {"gcn": row(2, True, 1), "mlp": row(1, True, 5)},
+        "second": {"gcn": row(2, False, 3), "mlp": row(1, True, 6)},
+        "partial": {"gcn": row(1, True, 100)},
     }
     monkeypatch.setattr(render, "winners", lambda: graphs)
-    monkeypatch.setattr(render, "auto_scores", dict)
     assert render.standings().splitlines()[2:] == ["| MLP | 1.0 | 2 of 2 | 5.5 |", "| GCN | 2.0 | 1 of 2 | 2.0 |"]
-    monkeypatch.setattr(render, "auto_scores", lambda: dict.fromkeys(graphs, row(0.6, "", 9)))
-    lines = [
-        "| MLP | 1.0 | 2 of 2 | 5.5 |",
-        "| `model=auto` | 2.2 | not tested | 9.0 |",
-        "| GCN | 2.8 | 1 of 2 | 2.0 |",
-    ]
-    assert render.standings().splitlines()[2:] == lines
-
-
-def test_auto_joins_the_benchmark_on_the_same_splits():
-    with_one_split = "cora", "citeseer", "pubmed"
-    for graph, rows in render.contestants().items():
-        assert graph in with_one_split or rows["auto"]["seeds"] == rows["gcn"]["runs"], graph
-        assert rows["auto"]["metric"] == rows["gcn"]["metric"], graph
 
 
 def test_results_name_experiments_whose_references_are_read_as_hydra_reads_them():
