@@ -7,7 +7,6 @@ import shutil
 import numpy as np
 import pytest
 import torch
-import yaml
 from helpers import (
     EASY,
     EXPERIMENTS,
@@ -26,9 +25,7 @@ from safetensors.torch import load_file
 
 from farhop.runner.config import catalog
 from farhop.runner.config.candidates import candidates_of
-from farhop.runner.config.components import Component
-from farhop.runner.config.edge_use import EDGE_SETTINGS
-from farhop.runner.config.settings import Settings
+from farhop.runner.config.invocation import as_job
 from farhop.runner.reproduction.checks import reference_of
 from farhop.runner.reproduction.dry_run import at_official_size
 from farhop.runner.reproduction.official import official_of
@@ -208,24 +205,17 @@ def test_no_recipe_chooses_among_candidates(name):
     assert list(candidates_of(as_written(f"experiment={name}"))) in FIRST_ALONE
 
 
-@pytest.mark.parametrize("name", catalog.options("tuned"))
-def test_tuned_settings_are_applied_and_the_command_line_wins(name):
-    dataset, model = name.split("/")
-    tuned = compose(f"dataset={dataset}", f"model={model}", "train.weight_decay=1")
-    plain = compose(f"model={model}", "train.weight_decay=1")
-    written = yaml.safe_load(catalog.options("tuned")[name].read_bytes())
-    for shared in written.pop("defaults", ()):
-        written |= yaml.safe_load((catalog.BUILT_IN / f"{shared[1:].partition('@')[0]}.yaml").read_bytes())
-    defaults = compose(f"model={model}")
-    written.pop("auto", None)
-    assert any(defaults[section] | written[section] != defaults[section] for section in written)
-    written["train"] = written.get("train", {}) | {"weight_decay": 1}
-    assert {section: tuned[section] for section in written} == {key: plain[key] | written[key] for key in written}
-    assert (
-        list(candidates_of(as_written(f"dataset={dataset}", f"model={model}", "train.weight_decay=1"))) in FIRST_ALONE
-    )
-    Component(tuned["model"], "model", handled=EDGE_SETTINGS)
-    assert Settings.parse(tuned).train.weight_decay == 1
+def test_no_dataset_gives_a_model_a_head_start():
+    assert list(catalog.options("tuned")) == ["none"]
+    assert as_written("dataset=cora", "model=gcn") == as_written("dataset=cora", "model=gcn", "~tuned")
+
+
+@pytest.mark.parametrize(("words", "hidden"), [([], 7), (["model.hidden=9"], 9), (["~tuned"], 64), (["model=gbp"], 64)])
+def test_a_users_tuned_settings_apply_to_their_pair_unless_the_command_says_otherwise(words, hidden, tmp_path):
+    (folder := tmp_path / "tuned/cora").mkdir(parents=True)
+    (folder / "gamlp.yaml").write_text("# @package _global_\nmodel: {hidden: 7}\n")
+    with as_job(["dataset=cora", *words], tmp_path) as config:
+        assert config.model.hidden == hidden
 
 
 def test_every_choice_is_listed_with_a_description(farhop):

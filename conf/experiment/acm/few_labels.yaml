@@ -1,9 +1,8 @@
 # @package _global_
 # 5 labels a class, for task=pretrain and for training with or without its encoder
 defaults:
-  - override /dataset: acm
+  - /experiment/acm/hgt_tuned
   - override /split: per_class
-  - override /model: hgt
 split:
   train: 5
 pretrain:

@@ -1,26 +1,14 @@
 # @package _global_
 # GCN as tuned by Luo, Shi and Wu
 defaults:
+  - /experiment/amazon_photo/gcn
   - override /dataset: coauthor_cs
-  - override /model: gcn
 model:
   layers: 2
   hidden: 512
   dropout: 0.3
-  input_dropout: 0.0
-  output_layer: true
-  residual: true
-  norm: layer
-  activation: relu
-features:
-  scaling: l1
 train:
   epochs: 1500
-  lr: 0.001
   weight_decay: 5.0e-4
-auto:
-  tries: 1
 reference:
-  source: Luo et al. 2024
   test: 96.17 ± 0.06
-  runs: 3

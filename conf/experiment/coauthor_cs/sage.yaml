@@ -1,27 +1,10 @@
 # @package _global_
 # GraphSAGE as tuned by Luo, Shi and Wu
 defaults:
-  - override /dataset: coauthor_cs
+  - /experiment/coauthor_cs/gcn
   - override /model: sage
 model:
-  layers: 2
-  hidden: 512
   aggregator: mean
   dropout: 0.5
-  input_dropout: 0.0
-  output_layer: true
-  residual: true
-  norm: layer
-  activation: relu
-features:
-  scaling: l1
-train:
-  epochs: 1500
-  lr: 0.001
-  weight_decay: 5.0e-4
-auto:
-  tries: 1
 reference:
-  source: Luo et al. 2024
   test: 96.38 ± 0.11
-  runs: 3

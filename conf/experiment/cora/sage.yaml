@@ -1,23 +1,9 @@
 # @package _global_
 # GraphSAGE with the settings of DGL's example
 defaults:
-  - override /dataset: cora
+  - /experiment/cora/gcn
   - override /model: sage
 model:
-  layers: 2
-  hidden: 16
   aggregator: gcn
-  dropout: 0.5
-  input_dropout: 0.0
-features:
-  scaling: l1
-train:
-  epochs: 200
-  lr: 0.01
-  weight_decay: 5.0e-4
-  validate_every: 200
-auto:
-  tries: 1
 reference:
-  source: DGL's example
   test: 83.3

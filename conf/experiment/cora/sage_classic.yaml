@@ -1,30 +1,10 @@
 # @package _global_
 # GraphSAGE as tuned by Luo, Shi and Wu, on their random split
 defaults:
-  - override /dataset: cora
-  - override /split: planetoid
+  - /experiment/cora/gcn_classic
   - override /model: sage
-split:
-  seed: 123
 model:
-  layers: 3
   hidden: 256
   aggregator: mean
-  dropout: 0.7
-  input_dropout: 0.0
-  output_layer: true
-  residual: false
-  norm: none
-  activation: relu
-features:
-  scaling: none
-train:
-  epochs: 500
-  lr: 0.001
-  weight_decay: 5.0e-4
-auto:
-  tries: 1
 reference:
-  source: Luo et al. 2024
   test: 83.88 ± 0.65
-  runs: 5

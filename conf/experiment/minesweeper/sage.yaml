@@ -1,27 +1,10 @@
 # @package _global_
 # GraphSAGE as tuned by Luo, Shi and Wu
 defaults:
-  - override /dataset: minesweeper
+  - /experiment/minesweeper/gcn
   - override /model: sage
 model:
   layers: 15
-  hidden: 64
   aggregator: mean
-  dropout: 0.2
-  input_dropout: 0.0
-  output_layer: true
-  residual: true
-  norm: batch
-  activation: relu
-features:
-  scaling: none
-train:
-  epochs: 2000
-  lr: 0.01
-  weight_decay: 0.0
-auto:
-  tries: 1
 reference:
-  source: Luo et al. 2024
   test: 97.77 ± 0.62
-  runs: 3

@@ -1,0 +1,5 @@
+# @package _global_
+# GAT: the best of 4 trials on validation
+defaults:
+  - /experiment/cornell/gat_tuned
+  - override /dataset: actor

@@ -1,0 +1,19 @@
+# @package _global_
+# PH-GCN for Cornell, dataset=texas and dataset=wisconsin: the best of 20 trials by their mean validation
+defaults:
+  - override /dataset: cornell
+  - override /model: phgcn
+model:
+  heads: 1
+  hidden: 32
+  dropout: 0.6
+  input_dropout: 0.6
+  output_layer: false
+features:
+  scaling: none
+train:
+  lr: 0.05
+  weight_decay: 5.0e-3
+  patience: 50
+auto:
+  tries: 1

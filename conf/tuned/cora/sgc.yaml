@@ -1,5 +1,0 @@
-# @package _global_
-# The SGC authors' weight decay. Like them, keep the last epoch
-train:
-  weight_decay: 1.3e-5
-  validate_every: 100

@@ -1,4 +1,0 @@
-# @package _global_
-# The three WebKB graphs share one setting
-defaults:
-  - /tuned/cornell/mlp@_global_
