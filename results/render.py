@@ -1,10 +1,9 @@
-"""Writes the docs' and the README's tables and figure from the CSV files here and the experiments' references.
+"""Writes the docs' tables and figure from the CSV files here and the experiments' references.
 
 A table goes between the lines `<!-- table: name -->` and `<!-- end -->`.
 """
 
 import re
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -23,16 +22,16 @@ from farhop.runner.reproduction.reference import MeanScore, Reference
 
 HERE = Path(__file__).parent
 DOCS = HERE.with_name("docs")
+PAGES = ("results.md", "reproducing.md")
 MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "phgcn": "PH-GCN"}
 OTHER_MODELS = {"mlp": "MLP", "sage": "GraphSAGE", "sgformer": "SGFormer", "trees": "Trees", "hgt": "HGT"}
 TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
 GRID_GRAPHS = ("cora", "citeseer", "chameleon_filtered")
 CITATION_GRAPHS = ("cora", "citeseer", "pubmed")
 OWN_RECIPES = ("/best", "cora/gamlp_rlu", "/gbp_stack", "/structure_only")
-FINALISTS = {"appnp": "APPNP", "gbp": "GBP", "gamlp": "GAMLP", "grand": "GRAND"}
-FINALISTS |= {"ensemble": "The ensemble of the three", "taught": "**The best, taught by it**"}
 LARGEST_SHADED_GAIN = 4
 MARGIN = ReproduceSettings().margin
+VERDICTS = ("matches", "inconclusive", "above", "below", "too few seeds")
 
 
 @cache
@@ -42,7 +41,11 @@ def grid() -> dict[tuple[str, str, str], Row]:
 
 @cache
 def experiments() -> dict[str, Row]:
-    return {row["command"].split()[1].removeprefix("experiment="): row for row in read_rows(HERE / "experiments.csv")}
+    return {experiment_of(row): row for row in read_rows(HERE / "experiments.csv")}
+
+
+def experiment_of(row: Row) -> str:
+    return row["command"].split()[1].removeprefix("experiment=")
 
 
 @cache
@@ -58,9 +61,8 @@ def reference_of(experiment: str) -> dict[str, Any]:
     return inherited | content.get("reference", {})
 
 
-def references(are_ogb: bool) -> dict[str, Reference]:
-    names = [name for name in experiment_files() if name.startswith("ogbn-") == are_ogb]
-    return {name: Reference(**written) for name in names if (written := reference_of(name))}
+def references() -> dict[str, Reference]:
+    return {name: Reference(**written) for name in experiment_files() if (written := reference_of(name))}
 
 
 def score(row: Row, part: str = "test") -> MeanScore:
@@ -73,14 +75,6 @@ def paired_gains(row: Row, baseline: Row) -> list[float]:
     return [float(ours) - float(theirs) for ours, theirs in pairs]
 
 
-def gain(dataset: str, model: str, trick: str) -> tuple[MeanScore, int] | None:
-    """Over the seeds that both have, and how many those are."""
-    if (row := grid().get((dataset, model, trick))) is None:
-        return None
-    gains = paired_gains(row, grid()[dataset, model, "none"])
-    return MeanScore.of(gains)._replace(decimals=1), len(gains)
-
-
 def signed(mean: float, decimals: int = 1) -> str:
     return f"{round(mean, decimals) + 0:+.{decimals}f}".replace("-", "−")
 
@@ -90,84 +84,54 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
-def reproduced() -> str:
-    rows = []
-    for name, reference in (references(False) | references(True)).items():
+def experiments_by_verdict() -> dict[str, list[str]]:
+    """Of the published recipes that have run on real data."""
+    names: dict[str, list[str]] = {verdict: [] for verdict in VERDICTS}
+    for name, reference in references().items():
         if row := experiments().get(name):
             measured, seeds = score(row), int(row["seeds"])
             exact = measured._replace(deviation=0) if reference.parameters == 0 else measured
-            verdict = reference.verdict(exact, seeds, MARGIN) if seeds >= reference.runs else "too few seeds"
-            gap = signed(measured.mean - reference.test.mean, 2)
-            rows.append([f"`{name}`", reference.test, measured, f"{seeds} of {reference.runs}", gap, verdict])
-    return table(["`experiment`", "Published", "Measured", "Seeds", "Gap", "Verdict"], rows)
+            names[reference.verdict(exact, seeds, MARGIN) if seeds >= reference.runs else "too few seeds"].append(name)
+    return names
 
 
-def checked() -> str:
-    rows = [
-        [f"`{name}`", each.valid or "", each.test, "" if each.parameters is None else f"{each.parameters:,}"]
-        for name, each in references(True).items()
-        if name not in experiments()
-    ]
-    return table(["`experiment`", "Published validation", "Published test", "Published parameters"], rows)
+def verdicts() -> str:
+    rows = (
+        [verdict, len(names), ", ".join(f"`{name}`" for name in names)]
+        for verdict, names in experiments_by_verdict().items()
+    )
+    return table(["Verdict", "Recipes", "`experiment`"], rows)
+
+
+def mismatches() -> str:
+    names, published = experiments_by_verdict(), references()
+    rows = (
+        [f"`{name}`", published[name].test, score(experiments()[name]), experiments()[name]["seeds"]]
+        for name in names["below"] + names["above"]
+    )
+    return table(["`experiment`", "Published", "Measured", "Seeds"], rows)
 
 
 def tuned() -> str:
     rows = [grid()[dataset, "gamlp", "none"] for dataset in CITATION_GRAPHS]
     rows += [row for name, row in experiments().items() if name.endswith(OWN_RECIPES)]
-    cells = ([f"`{row['command']}`", score(row, "valid"), score(row)] for row in rows)
-    return table(["Command", "Validation", "Test"], cells)
+    cells = sorted([f"`{experiment_of(row)}`", row["seeds"], str(score(row))] for row in rows)
+    return table(["`experiment`", "Seeds", "Test"], cells)
 
 
-def finalists() -> str:
-    """Of results/stacks.py. Only its last round has several seeds."""
-    trainings, rows = read_rows(HERE / "stacks.csv"), []
-    search_seed = min(row["seed"] for row in trainings)
-    for family, name in FINALISTS.items():
-        cells = []
-        for graph in CITATION_GRAPHS:
-            own = [row for row in trainings if (row["graph"], row["family"]) == (graph, family)]
-            final = [row for row in own if row["seed"] != search_seed]
-            brier, valid = ([float(row[key]) for row in final] for key in ("brier", "valid"))
-            scores = (MeanScore.of(each)._replace(decimals=1) if final else "" for each in (brier, valid))
-            cells += [len(own) - len(final) or "", *scores]
-        rows.append([name, *cells])
-    header = (name for graph in CITATION_GRAPHS for name in (f"`{graph}`: entries", "Brier", "Accuracy"))
-    return table(["", *header], rows)
-
-
-def ablation() -> str:
-    """Each recipe, and then its variants from the best on validation down."""
-    variants: dict[str, list[tuple[str, Row]]] = {}
-    for row in sorted(read_rows(HERE / "ablation.csv"), key=lambda row: -float(row["valid"])):
-        _, experiment, *changes, _ = shlex.split(row["command"])
-        variants.setdefault(experiment.removeprefix("experiment="), []).append((f"`{shlex.join(changes)}`", row))
-    rows = [
-        ["" if change else f"`{name}`", change, row["seeds"], score(row, "valid"), score(row)]
-        for name in sorted(variants)
-        for change, row in [("", experiments()[name]), *variants[name]]
-    ]
-    return table(["`experiment`", "With", "Seeds", "Validation", "Test"], rows)
+def task_name(task: str) -> str:
+    return f"`{task}`" + ", generated" * (task == "minesweeper")
 
 
 def tasks() -> str:
     rows = []
     for row in read_rows(HERE / "tasks.csv"):
-        command = row["command"]
-        files = re.search(r"dataset.nodes=(\w+)/", command)
-        shown = re.findall(r" ((?:dataset.label=[a-z]+|model.direction=\w+))", command)
-        graph, trick = files[1] if files else row["dataset"], row["trick"]
-        rows.append(
-            [
-                f"`{graph}`" + ", generated" * (graph == "minesweeper"),
-                row["model"] + f"+{trick}" * (trick != "none"),
-                " ".join(f"`{each}`" for each in shown),
-                row["metric"],
-                row["seeds"],
-                score(row, "valid"),
-                score(row),
-            ]
-        )
-    return table(["Graph", "Method", "Setting", "Metric", "Splits", "Validation", "Test"], rows)
+        from_table = re.search(r"dataset.label=(\w+) dataset.nodes=(\w+)/", row["command"])
+        task = f"{from_table[2]}/{from_table[1]}" if from_table else row["dataset"]
+        method = method_name(f"{row['model']}+{row['trick']}".removesuffix("+none"))
+        direction = re.findall(r"model.direction=(\w+)", row["command"])
+        rows.append([task_name(task), ", ".join([method, *direction]), row["seeds"], str(in_points(row))])
+    return table(["Task", "Method", "Splits", "Test"], sorted(rows))
 
 
 @cache
@@ -177,11 +141,6 @@ def winners() -> dict[str, dict[str, Row]]:
     for row in read_rows(HERE / "benchmark.csv"):
         graphs.setdefault(row["dataset"], {})[row["method"]] = row
     return graphs
-
-
-@cache
-def auto_scores() -> dict[str, Row]:
-    return {row["task"]: row for row in read_rows(HERE / "auto.csv")}
 
 
 def ranked_winners() -> dict[str, list[Row]]:
@@ -205,48 +164,15 @@ def standings() -> str:
     for method, found in ranked_winners().items():
         tops, seconds = sum(row["bold"] == "True" for row in found), median(float(row["seconds"]) for row in found)
         rows.append([method_name(method), f"{mean_rank(found):.1f}", f"{tops} of {len(found)}", f"{seconds:.1f}"])
-    return table(["Method", "Mean rank", "Graphs where it is among the best", "Median seconds for a run"], rows)
-
-
-def benchmark() -> str:
-    def text(row: Row | None) -> str:
-        if row is None:
-            return ""
-        shown = score(row)
-        shown = shown._replace(decimals=1) if METRICS[row["metric"]].unit == "%" else shown
-        return f"**{shown}**" if row["bold"] == "True" else str(shown)
-
-    def heading(graph: str, metric: str) -> str:
-        return f"`{graph}`" + f", {metric}" * (metric != "accuracy")
-
-    graphs = winners().values()
-    rows = [[method_name(name), *(text(each.get(name)) for each in graphs)] for name in ranked_winners()]
-    headings = (heading(graph, next(iter(each.values()))["metric"]) for graph, each in winners().items())
-    return table(["Method", *headings], rows)
+    return table(["Method", "Mean rank", "Graphs among the best", "Median seconds"], rows)
 
 
 def auto() -> str:
-    rows = []
+    rows, measured = [], {row["task"]: row for row in read_rows(HERE / "auto.csv")}
     for task, (published, source) in yaml.safe_load((HERE / "published.yaml").read_bytes()).items():
-        name, ours = f"`{task}`" + ", generated" * (task == "minesweeper"), ["not run", "", "", ""]
-        if row := auto_scores().get(task):
-            ours = [str(in_points(row)), signed(in_points(row).mean - published), row["seeds"], row["seconds"]]
-        rows.append([name, published, source, *ours])
-    return table(["Task", "Published", "By", "`model=auto`", "Gap", "Seeds", "Seconds"], rows)
-
-
-def defaults() -> str:
-    """Each test score, and its gap to the benchmark's winner."""
-    measured = {(row["model"], row["dataset"]): row for row in read_rows(HERE / "defaults.csv")}
-    rows, graphs = [], [graph for graph in winners() if ("gcn", graph) in measured]
-    for model in (name for name in ranked_winners() if (name, "cora") in measured):
-        tests = {graph: 100 * float(row["test"]) for graph in graphs if (row := measured.get((model, graph)))}
-        gaps = {graph: test - 100 * float(winners()[graph][model]["test"]) for graph, test in tests.items()}
-        cells = [
-            f"{in_points(measured[model, graph])} ({signed(gaps[graph])})" if graph in gaps else "" for graph in graphs
-        ]
-        rows.append([method_name(model), f"**{signed(fmean(gaps.values()))}**", *cells])
-    return table(["Model", "Mean gap", *(f"`{graph}`" for graph in graphs)], rows)
+        row = measured[task]
+        rows.append([task_name(task), in_points(row), row["seeds"], row["seconds"], f"{published}, {source}"])
+    return table(["Task", "`model=auto`", "Seeds", "Seconds", "Published"], rows)
 
 
 def in_points(row: Row) -> MeanScore:
@@ -267,47 +193,13 @@ def pretraining() -> str:
     return table(["Graph", "Model", "Seeds", "Usual split", "Gain", "Seeds", "5 labels a class", "Gain"], rows)
 
 
-def grid_rows() -> list[tuple[str, str]]:
-    return [
-        (dataset, model)
-        for dataset in GRID_GRAPHS
-        for model in MODELS
-        if all((dataset, model, trick) in grid() for trick in TRICKS)
-    ]
-
-
-def gains_of(dataset: str, model: str) -> list[MeanScore]:
-    return [found[0] for trick in TRICKS if (found := gain(dataset, model, trick))]
-
-
-def tricks() -> str:
-    rows: list[list[object]] = []
-    for dataset, model in grid_rows():
-        cells = [f"{signed(each.mean)} ± {each.deviation:.1f}" for each in gains_of(dataset, model)]
-        seeds = min(found[1] for trick in TRICKS if (found := gain(dataset, model, trick)))
-        plain = MeanScore.of(list(map(float, grid()[dataset, model, "none"]["test_by_seed"].split()[:seeds])))
-        rows.append([f"`{dataset}`", MODELS[model], seeds, plain._replace(decimals=1), *cells])
-    columns = zip(*(gains_of(*pair) for pair in grid_rows()), strict=True)
-    rows.append(["Mean", "", "", "", *(signed(fmean(each.mean for each in column), 2) for column in columns)])
-    return table(["Graph", "Model", "Seeds", "No trick", *TRICKS.values()], rows)
+def mean_gain(dataset: str, model: str, trick: str) -> float:
+    """In points, over the seeds that both runs have."""
+    return 100 * fmean(paired_gains(grid()[dataset, model, trick], grid()[dataset, model, "none"]))
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    each.__name__: each
-    for each in (
-        standings,
-        benchmark,
-        auto,
-        defaults,
-        pretraining,
-        reproduced,
-        checked,
-        tuned,
-        finalists,
-        ablation,
-        tasks,
-        tricks,
-    )
+    each.__name__: each for each in (standings, auto, tuned, tasks, pretraining, verdicts, mismatches)
 }
 
 
@@ -321,14 +213,13 @@ def with_tables(text: str) -> str:
 def draw(path: Path) -> None:
     figure = Figure(figsize=(11, 3.1), layout="constrained")
     for axes, dataset in zip(figure.subplots(1, len(GRID_GRAPHS)), GRID_GRAPHS, strict=True):
-        models = [model for graph, model in grid_rows() if graph == dataset]
-        means = np.array([[each.mean for each in gains_of(dataset, model)] for model in models])
+        means = np.array([[mean_gain(dataset, model, trick) for trick in TRICKS] for model in MODELS])
         axes.imshow(means, cmap="RdBu", vmin=-LARGEST_SHADED_GAIN, vmax=LARGEST_SHADED_GAIN, aspect="auto")
         for (row, column), mean in np.ndenumerate(means):
             is_dark = abs(mean) > 0.6 * LARGEST_SHADED_GAIN
             axes.text(column, row, signed(mean), ha="center", va="center", color="white" if is_dark else "black")
         axes.set_xticks(range(len(TRICKS)), [name.replace("Distillation", "Distil") for name in TRICKS.values()])
-        axes.set_yticks(range(len(models)), [MODELS[model] for model in models])
+        axes.set_yticks(range(len(MODELS)), list(MODELS.values()))
         axes.tick_params(length=0)
         axes.set(title=dataset, frame_on=False)
     figure.suptitle("Each trick's mean paired gain in test accuracy, in points, with its default settings")
@@ -336,6 +227,6 @@ def draw(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    for page in (DOCS.with_name("README.md"), *DOCS.glob("*.md")):
+    for page in (DOCS / name for name in PAGES):
         page.write_text(with_tables(page.read_text(encoding="utf-8")), encoding="utf-8")
     draw(DOCS / "trick_gains.png")

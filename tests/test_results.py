@@ -10,9 +10,9 @@ import render
 from helpers import EXPERIMENTS, compose
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/results.md", "docs/reproducing.md"])
+@pytest.mark.parametrize("page", render.PAGES)
 def test_the_tables_are_up_to_date(page):
-    text = (render.DOCS.parent / page).read_text(encoding="utf-8")
+    text = (render.DOCS / page).read_text(encoding="utf-8")
     assert "<!-- table: " in text
     assert render.with_tables(text) == text, "run `make results`"
 
@@ -51,7 +51,17 @@ def test_results_name_experiments_whose_references_are_read_as_hydra_reads_them(
 
 
 def test_every_published_recipe_for_a_small_graph_has_been_run():
-    assert set(render.references(are_ogb=False)) <= set(render.experiments())
+    assert {name for name in render.references() if not name.startswith("ogbn-")} <= set(render.experiments())
+
+
+def test_the_readme_counts_the_verdicts_of_the_results():
+    counts = {verdict: len(names) for verdict, names in render.experiments_by_verdict().items()}
+    said = " ".join((render.DOCS.parent / "README.md").read_text(encoding="utf-8").split())
+    assert f"Of {sum(counts.values()) - counts['too few seeds']} published recipes" in said
+    assert (
+        "{matches} match within a point, {above} is above, {below} are below and {inconclusive}".format(**counts)
+        in said
+    )
 
 
 def test_collected_seeds_replace_their_commands_row(tmp_path):
