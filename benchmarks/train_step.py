@@ -1,6 +1,6 @@
 """A training step with the ogbn-products settings, batch 10,000, against the literal model in stock torch.
 
-`ratio_mkl` is against farhop's own step with torch's products. It is about 1 where farhop keeps to MKL anyway.
+`ratio_mkl` is against farhop's own step without oneDNN. It is about 1 where farhop keeps to MKL anyway.
 """
 
 from typing import Any

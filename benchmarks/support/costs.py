@@ -3,41 +3,36 @@
 import multiprocessing
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from farhop.models.ops import product_kernels, products
 from farhop.runner.process.machine import MemoryMeter
 
 
 def products_of(step: Callable[[], None]) -> Callable[[], None]:
     """The matrix products of one step, replayed alone on the same operands. MKL's go into ready outputs."""
-    operands = []
+    operands, convolutions = [], []
 
     class Recorder(TorchDispatchMode):
         def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
             if function.overloadpacket.__name__ in ("mm", "addmm", "addmm_"):
                 operands.append([matrix.detach() for matrix in args[-2:]])
+            if function.overloadpacket.__name__ in ("convolution", "convolution_backward"):
+                convolutions.append(partial(function, *args))
             return function(*args, **(kwargs or {}))
 
-    with (
-        patch.object(products, "_product", wraps=products._product) as own,
-        patch.object(product_kernels, "transposed_product", wraps=product_kernels.transposed_product) as transposed,
-        Recorder(),
-    ):
+    with Recorder():
         step()
     outputs = {(len(left), right.shape[1]): left @ right for left, right in operands}
 
     def replay() -> None:
         for left, right in operands:
             torch.mm(left, right, out=outputs[len(left), right.shape[1]])
-        for call in own.call_args_list:
-            products._product(*call.args)
-        for call in transposed.call_args_list:
-            product_kernels.transposed_product(*call.args)
+        for convolve in convolutions:
+            convolve()
 
     return replay
 

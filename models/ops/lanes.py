@@ -37,9 +37,9 @@ class LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, FLOATS)
 
 
-def in_every_lane(builder: Any, number: Any, lanes: int = LANES) -> Any:
-    first = builder.insert_element(ir.VectorType(number.type, lanes)(ir.Undefined), number, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, lanes)([0] * lanes))
+def in_every_lane(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, LANES)(ir.Undefined), number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, INTEGERS([0] * LANES))
 
 
 def _as_vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> Iterator[Any]:

@@ -1,6 +1,10 @@
-"""Matrix products. torch's MKL is slow on AMD's processors with AVX-512, so there farhop has kernels of its own."""
+"""Matrix products. torch's MKL is slow on AMD's processors with AVX-512, where oneDNN takes about half the time.
 
-import math
+torch sends only convolutions to oneDNN, so a product is written as a 1 × 1 convolution of an image that has a pixel for
+each row. oneDNN compiles and keeps every new shape, which costs milliseconds and megabytes. It therefore gets pieces
+of a few lengths that depend on the weights alone, and MKL gets the rows that are left.
+"""
+
 from typing import Any
 
 import torch
@@ -8,82 +12,95 @@ import torch.nn.functional as F
 from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn.grad import conv2d_weight
 
-from farhop.models.ops import product_kernels
-from farhop.models.ops.kernels import as_array, has_kernel, use_threads_for
-from farhop.models.ops.tiles import PANEL
+from farhop.data.arrays import spans
+from farhop.models.ops.kernels import has_kernel
 
 # Only AMD's processors have SSE4a.
-PREFERS_KERNELS = torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(get_host_cpu_features().get("sse4a"))
-# A smaller product does not repay the call and the packing of the weights.
-FEWEST_MULTIPLICATIONS, FEWEST_ROWS, NARROWEST = 2**23, 64, 32
-# A weight's gradient is cut into tasks for the threads: by its columns, and then by shares of the rows that it sums.
-ROWS_OF_A_SHARE, ENOUGH_TASKS = 500, 16
+PREFERS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(get_host_cpu_features().get("sse4a"))
+# A whole piece repays the call, and the rearranging of the weights, many times.
+FEWEST_MULTIPLICATIONS, FEWEST_ROWS, NARROWEST = 2**25, 1024, 32
+# A last, shorter piece has so many sixteenths of that length. Under a quarter, MKL is about as fast.
+STEPS, FEWEST_STEPS = 16, 4
+# torch keeps an undilated 1 × 1 convolution from oneDNN when it has one thread. Dilating one tap changes nothing.
+DILATION = 2
 
 
 def linear(x: Tensor, weight: Tensor, added: Tensor | None = None) -> Tensor:
     """x @ weight.T + added, where `added` is a bias or a whole matrix."""
-    return _Linear.apply(x, weight, added) if _suits_kernels(x, weight, added) else F.linear(x, weight, added)
+    return _Linear.apply(x, weight, added) if _has_pieces(x, *weight.shape) else F.linear(x, weight, added)
 
 
 def add_linear(total: Tensor, x: Tensor, weight: Tensor) -> Tensor:
     """total + x @ weight.T, which may overwrite `total`."""
-    return _Linear.apply(x, weight, total) if _suits_kernels(x, weight, total) else total.addmm_(x, weight.T)
+    return _Linear.apply(x, weight, total) if _has_pieces(x, *weight.shape) else total.addmm_(x, weight.T)
 
 
 def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """grad.T @ x, outside autograd."""
-    if not (_is_large(x, grad.shape[1]) and has_kernel(grad) and len(grad) == len(x)):
+    shape = grad.shape[1], x.shape[1]
+    if not _has_pieces(x, *shape):
         return grad.T @ x
-    shares = min(len(x) // ROWS_OF_A_SHARE, ENOUGH_TASKS // math.ceil(x.shape[1] / product_kernels.BLOCK_COLUMNS))
-    parts = x.new_empty(max(1, shares), grad.shape[1], x.shape[1])
-    use_threads_for(x)
-    product_kernels.transposed_product(as_array(grad), as_array(x), parts.numpy())
-    return parts.sum(dim=0) if len(parts) > 1 else parts[0]
+    pieces, rest = _pieces(len(x), *shape)
+    total = grad[rest].T @ x[rest]
+    for rows in pieces:
+        total += conv2d_weight(_image(x[rows]), (*shape, 1, 1), _image(grad[rows]), dilation=DILATION).flatten(1)
+    return total
 
 
-def _is_large(x: Tensor, outputs: int) -> bool:
-    # torch's switch for its own alternative to MKL serves for this one too.
-    if not (PREFERS_KERNELS and has_kernel(x) and x.ndim == 2 and torch.backends.mkldnn.enabled):
+def _has_pieces(x: Tensor, outputs: int, inputs: int) -> bool:
+    if not (PREFERS_ONEDNN and has_kernel(x) and torch.backends.mkldnn.enabled):
         return False
-    rows, inputs = x.shape
-    return rows >= FEWEST_ROWS and min(inputs, outputs) >= NARROWEST and x.numel() * outputs >= FEWEST_MULTIPLICATIONS
+    return x.ndim == 2 and min(outputs, inputs) >= NARROWEST and bool(_pieces(len(x), outputs, inputs)[0])
 
 
-def _suits_kernels(x: Tensor, weight: Tensor, added: Tensor | None) -> bool:
-    """Shapes that do not fit go to torch, which names them."""
-    if not (_is_large(x, len(weight)) and has_kernel(weight) and weight.shape[1:] == x.shape[1:]):
-        return False
-    return added is None or (has_kernel(added) and added.shape in [(len(weight),), (len(x), len(weight))])
+def _pieces(rows: int, outputs: int, inputs: int) -> tuple[list[slice], slice]:
+    """oneDNN's rows, and MKL's."""
+    length = max(FEWEST_ROWS, FEWEST_MULTIPLICATIONS // (outputs * inputs))
+    end = rows - rows % length
+    if (steps := (rows - end) * STEPS // length) >= FEWEST_STEPS:
+        end += length * steps // STEPS
+    return list(spans(end, length)), slice(end, rows)
 
 
-def _product(x: Tensor, right: Tensor, added: Tensor | None) -> Tensor:
-    """x @ right + added"""
-    (depth, width), is_transposed = right.shape, not right.is_contiguous()
-    panels = x.new_empty(math.ceil(width / PANEL), depth, PANEL).numpy()
-    out, added = x.new_empty(len(x), width), x.new_empty(0, width) if added is None else torch.atleast_2d(added)
-    use_threads_for(x)
-    product_kernels.pack(as_array(right.T if is_transposed else right), is_transposed, panels)
-    product_kernels.product(as_array(x), panels, as_array(added), out.numpy())
+def _image(rows: Tensor) -> Tensor:
+    """Of shape (1, width, 1, rows), with its channels last in memory, so that nothing is copied."""
+    return rows.contiguous().view(1, 1, *rows.shape).permute(0, 3, 1, 2)
+
+
+def _convolve(x: Tensor, weight: Tensor, added: Tensor | None) -> Tensor:
+    out, kernel = x.new_empty(len(x), len(weight)), weight.contiguous().view(*weight.shape, 1, 1)
+    pieces, rest = _pieces(len(x), *weight.shape)
+
+    def store(rows: slice, product: Tensor) -> None:
+        if added is None:
+            out[rows] = product
+        else:
+            torch.add(product, added.expand_as(out)[rows], out=out[rows])
+
+    for rows in pieces:
+        store(rows, F.conv2d(_image(x[rows]), kernel, dilation=DILATION)[0, :, 0].T)
+    store(rest, x[rest] @ weight.T)
     return out
 
 
 class _Linear(torch.autograd.Function):
-    """x @ weight.T + added and its gradients, each by a kernel."""
+    """x @ weight.T + added and its gradients, each by oneDNN."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, added: Tensor | None) -> Tensor:
         needs_x, needs_weight, needs_added = ctx.needs_input_grad
         ctx.save_for_backward(x if needs_weight else None, weight if needs_x else None)
         ctx.added_shape = added.shape if added is not None and needs_added else None
-        return _product(x, weight.T, added)
+        return _convolve(x, weight, added)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
         return (
-            None if weight is None else _product(grad, weight, None),
+            None if weight is None else _convolve(grad, weight.T, None),
             None if x is None else weight_gradient(grad, x),
             None if ctx.added_shape is None else grad.sum_to_size(ctx.added_shape),
         )

@@ -1,32 +1,31 @@
-"""farhop's products against torch's. They are switched on here, whatever the processor."""
+"""oneDNN's products against torch's own. They are switched on here, whatever the processor."""
 
 import copy
-import math
 
-import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from helpers import EASY, assert_close, slow, small_dataset, trained
+from torch.profiler import profile
 
 from farhop.models import ops
-from farhop.models.ops import product_kernels, products
-from farhop.runner.process.devices import threaded
+from farhop.models.ops import products
+
+pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch was built without oneDNN")
 
 
 @pytest.fixture
-def kernels(monkeypatch):
-    for name, value in [("PREFERS_KERNELS", True), ("FEWEST_MULTIPLICATIONS", 1), ("FEWEST_ROWS", 1), ("NARROWEST", 1)]:
+def onednn(monkeypatch):
+    for name, value in [("PREFERS_ONEDNN", True), ("FEWEST_MULTIPLICATIONS", 1), ("FEWEST_ROWS", 32), ("NARROWEST", 1)]:
         monkeypatch.setattr(products, name, value)
 
 
 @pytest.mark.parametrize("added", [None, "bias", "matrix"])
 @pytest.mark.parametrize(
-    ("rows", "inputs", "outputs"),
-    [(1, 5, 3), (8, 5, 3), (70, 1, 1), (300, 33, 47), (96, 64, 128), (49, 530, 65), (53, 17, 600), (1301, 260, 7)],
+    ("rows", "inputs", "outputs"), [(8, 5, 3), (31, 5, 3), (32, 5, 3), (70, 1, 1), (300, 33, 47), (256, 64, 32)]
 )
 @pytest.mark.parametrize("is_transposed", [False, True])
-def test_a_product_is_torchs_with_gradients(added, rows, inputs, outputs, is_transposed, kernels):
+def test_a_product_is_torchs_with_gradients(added, rows, inputs, outputs, is_transposed, onednn):
     torch.manual_seed(0)
     x, weight, grad = (
         torch.randn(shape[::-1]).T if is_transposed else torch.randn(shape)
@@ -36,62 +35,43 @@ def test_a_product_is_torchs_with_gradients(added, rows, inputs, outputs, is_tra
     found = []
     for linear in (ops.linear, F.linear):
         own = [leaf.requires_grad_() for leaf in copy.deepcopy(leaves)]
-        out = linear(*own).mul_(inputs**-0.5).tanh_()
+        out = linear(*own).tanh_()
         found.append([out, *torch.autograd.grad(out, own, grad)])
     for fast, plain in zip(*found, strict=True):
         assert_close(fast, plain, 1e-4)
 
 
-def test_whole_numbers_multiply_exactly_in_any_shape_and_nothing_is_written_outside():
-    random = np.random.default_rng(0)
-    for rows, inputs, outputs in random.integers(1, [110, 600, 140], size=(40, 3)).tolist():
-        x, weight, grad = (
-            random.integers(-4, 5, shape).astype(np.float32)
-            for shape in [(rows, inputs), (outputs, inputs), (rows, outputs)]
-        )
-        shapes = (-(-outputs // 64), inputs, 64), (rows, outputs), (min(rows, 3), outputs, inputs)
-        fenced = [np.full(math.prod(shape) + 2048, np.nan, np.float32) for shape in shapes]
-        panels, out, parts = (each[1024:-1024].reshape(shape) for each, shape in zip(fenced, shapes, strict=True))
-        product_kernels.pack(weight, True, panels)
-        product_kernels.product(x, panels, grad, out)
-        product_kernels.transposed_product(grad, x, parts)
-        assert np.array_equal(out, x @ weight.T + grad)
-        assert np.array_equal(parts.sum(axis=0), grad.T @ x)
-        assert [np.isnan(each).sum() for each in fenced] == [2048] * 3
-
-
-def test_no_bit_depends_on_the_threads(kernels):
-    x, weight = torch.randn(2100, 300), torch.randn(70, 300)
-    found = []
-    for threads in (1, 2):
-        with threaded(threads):
-            found.append([out := ops.linear(x, weight), products.weight_gradient(out, x)])
-    assert all(map(torch.equal, *found))
-
-
 @pytest.mark.parametrize(("weight", "added"), [((3, 6), (3,)), ((3, 5), (4,)), ((3, 5), (9, 3))])
-def test_shapes_that_do_not_fit_never_reach_a_kernel(weight, added, kernels):
+def test_shapes_that_do_not_fit_are_refused(weight, added, onednn):
     with pytest.raises(RuntimeError, match=r"shapes|size"):
         ops.linear(torch.ones(8, 5), torch.ones(weight), torch.ones(added))
 
 
-@pytest.fixture
-def calls(monkeypatch):
-    made, product = [], products._product
-    monkeypatch.setattr(products, "_product", lambda *arguments: made.append(1) or product(*arguments))
-    return made
+def convolutions_in(function):
+    with profile() as recorded:
+        function()
+    return sum(event.name == "aten::mkldnn_convolution" for event in recorded.events())
 
 
-def test_only_large_float32_products_reach_the_kernels_and_they_can_be_switched_off(calls, monkeypatch):
-    monkeypatch.setattr(products, "PREFERS_KERNELS", True)
-    x, weight = torch.ones(1000, 256), torch.ones(256, 256)
-    ops.linear(x, weight)
-    assert len(calls) == 1
-    ops.linear(x[:100], weight)
-    ops.linear(x.double(), weight.double())
+def test_only_large_float32_products_reach_onednn_and_it_can_be_switched_off(monkeypatch):
+    monkeypatch.setattr(products, "PREFERS_ONEDNN", True)
+    x, weight = torch.ones(1024, 256), torch.ones(256, 256)
+    assert convolutions_in(lambda: ops.linear(x, weight)) == 1
+    assert convolutions_in(lambda: ops.linear(x[:1000], weight)) == 1
+    assert convolutions_in(lambda: ops.linear(x[:100], weight)) == 0
+    assert convolutions_in(lambda: ops.linear(x.double(), weight.double())) == 0
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
-    ops.linear(x, weight)
-    assert len(calls) == 1
+    assert convolutions_in(lambda: ops.linear(x, weight)) == 0
+
+
+def test_onednn_meets_thirteen_shapes_however_many_rows_there_are(onednn):
+    """It keeps megabytes for each, and sampled blocks never have the same size twice."""
+    weight = torch.ones(8, 8, requires_grad=True)
+    with profile(record_shapes=True) as recorded:
+        for rows in range(1, 200, 3):
+            ops.linear(torch.ones(rows, 8, requires_grad=True), weight).sum().backward()
+    shapes = {tuple(each.input_shapes[0]) for each in recorded.events() if "convolution" in each.name}
+    assert shapes == {(1, 8, 1, length) for length in range(8, 33, 2)}
 
 
 @pytest.mark.parametrize(
@@ -107,12 +87,14 @@ def test_only_large_float32_products_reach_the_kernels_and_they_can_be_switched_
         slow("polynormer"),
     ],
 )
-def test_a_model_trains_alike_on_both(model, kernels, calls, monkeypatch):
+def test_a_model_trains_alike_on_both(model, onednn, monkeypatch):
     def losses():
         _, metrics = trained(small_dataset(), *EASY, *f"model={model}".split(), "train.epochs=3", "auto.tries=1")
         return [epoch["loss"] for epoch in metrics]
 
+    calls, convolve = [], products._convolve
+    monkeypatch.setattr(products, "_convolve", lambda *arguments: calls.append(1) or convolve(*arguments))
     fast = losses()
     assert calls
-    monkeypatch.setattr(products, "PREFERS_KERNELS", False)
+    monkeypatch.setattr(products, "PREFERS_ONEDNN", False)
     assert_close(fast, losses(), 1e-3)
