@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -12,7 +13,7 @@ from farhop.data.tensors import to_device
 from farhop.models.inputs import DEGREE, DIRECTION, GRAPH_ID, WEIGHT
 from farhop.models.ops import ArcMatrix, Arcs, SparseRows, full_precision
 
-T = TypeVar("T")
+Function = TypeVar("Function", bound=Callable[..., Any])
 WHOLE_GRAPH_ROW = "whole_graph_row"
 
 
@@ -28,24 +29,29 @@ class Reach:
     graphs: list[Any]
     start: int
     nodes: Tensor
-    _places: dict[Tensor, SparseRows] = field(default_factory=dict)
+    _places: dict[Arcs, SparseRows] = field(default_factory=dict)
 
     def rows_of(self, x: Any) -> Any:
         if isinstance(x, Tensor):
             return x.index_select(0, self.nodes)
-        if x.columns not in self._places:
-            self._places[x.columns] = x.places(self.nodes)
-        return x.at(self._places[x.columns])
+        if x.pattern not in self._places:
+            self._places[x.pattern] = x.places(self.nodes)
+        return x.at(self._places[x.pattern])
 
 
-def derived(graph: Any, make: Callable[..., T], *arguments: Any) -> T:
-    """`make(graph, *arguments)`, remembered with the graph."""
-    # DGL copies a graph's attributes to its edited copies. Only the index tells them apart.
-    if vars(graph).get("_derived", [None])[0] is not graph._graph:
-        graph._derived = graph._graph, {}
-    if (make, arguments) not in (known := graph._derived[1]):
-        known[make, arguments] = make(graph, *arguments)
-    return known[make, arguments]
+def derived(make: Function) -> Function:
+    """Caches a function's results with the graph that is its first argument."""
+
+    @wraps(make)
+    def cached(graph: Any, *arguments: Any) -> Any:
+        # DGL copies a graph's attributes to its edited copies. Only the index tells them apart.
+        if vars(graph).get("_derived", [None])[0] is not graph._graph:
+            graph._derived = graph._graph, {}
+        if (make, arguments) not in (known := graph._derived[1]):
+            known[make, arguments] = make(graph, *arguments)
+        return known[make, arguments]
+
+    return cast(Function, cached)
 
 
 def forget_derived(graph: Any) -> None:
@@ -62,36 +68,49 @@ def mask_rows(graph: Any) -> Tensor | None:
     return graph.srcdata.get(WHOLE_GRAPH_ROW) if graph.is_block else None
 
 
+@derived
 def arcs_of(graph: Any, device: torch.device) -> Arcs:
-    return derived(graph, _arcs, device)
+    return Arcs.of(graph, device, arc_weights(graph, device))
 
 
 def arc_weights(graph: Any, device: torch.device) -> Tensor | None:
     return to_device(graph.edata[WEIGHT].cpu(), device) if WEIGHT in graph.edata else None
 
 
+@derived
 def one_direction(graph: Any, number: int) -> Any:
     """A block with the arcs of that `DIRECTION`."""
-    return derived(graph, _one_direction, number)
+    kept, sizes = graph.edata[DIRECTION] == number, (graph.num_src_nodes(), graph.num_dst_nodes())
+    block = import_dgl().create_block(tuple(ends[kept] for ends in graph.edges()), *sizes)
+    for name, data in graph.srcdata.items():
+        block.srcdata[name] = data[:, number - 1] if name == DEGREE else data
+    if WEIGHT in graph.edata:
+        block.edata[WEIGHT] = graph.edata[WEIGHT][kept]
+    return block
 
 
+@derived
 def node_data(graph: Any, name: str, device: torch.device) -> Tensor | None:
     """Of the nodes that can send."""
-    return derived(graph, _moved, name, device) if name in graph.srcdata else None
+    return to_device(graph.srcdata[name].cpu(), device) if name in graph.srcdata else None
 
 
+@derived
 def symmetric_matrix(graph: Any, device: torch.device) -> ArcMatrix:
     """D^-1/2 A D^-1/2. Blocks state their nodes' degrees. So does pre-training, so that added copies change none."""
-    return derived(graph, _symmetric, device)
+    return ArcMatrix.symmetric(arcs_of(graph, device), node_data(graph, DEGREE, device))
 
 
+@derived
 def mean_matrix(graph: Any, device: torch.device) -> ArcMatrix:
-    return derived(graph, _mean, device)
+    return ArcMatrix.mean(arcs_of(graph, device))
 
 
+@derived
 def sum_matrix(graph: Any, device: torch.device) -> ArcMatrix:
     """A, with its weights scaled to a mean of 1, so that their unit does not matter."""
-    return derived(graph, _sum, device)
+    weights = (arcs := arcs_of(graph, device)).weights
+    return ArcMatrix(arcs, None if weights is None else weights / weights.mean().clamp_min(1e-30))
 
 
 def within_each_graph(graph: Any, attend: Callable[..., Tensor], *rows: Tensor) -> Tensor:
@@ -100,44 +119,13 @@ def within_each_graph(graph: Any, attend: Callable[..., Tensor], *rows: Tensor) 
     with torch.autocast(device.type, enabled=False):
         if GRAPH_ID not in graph.ndata:
             return attend(*rows)
-        order, sizes, back = derived(graph, _by_graph, device)
+        order, sizes, back = _by_graph(graph, device)
         pieces = zip(*(each.index_select(0, order).split(sizes) for each in rows), strict=True)
         return torch.cat([attend(*piece) for piece in pieces]).index_select(0, back)
 
 
+@derived
 def _by_graph(graph: Any, device: torch.device) -> tuple[Tensor, list[int], Tensor]:
     ids, order = graph.ndata[GRAPH_ID].cpu().sort(stable=True)
     sizes = ids.unique_consecutive(return_counts=True)[1].tolist()
     return to_device(order, device), sizes, to_device(order.argsort(), device)
-
-
-def _sum(graph: Any, device: torch.device) -> ArcMatrix:
-    weights = (arcs := arcs_of(graph, device)).weights
-    return ArcMatrix(arcs, None if weights is None else weights / weights.mean().clamp_min(1e-30))
-
-
-def _arcs(graph: Any, device: torch.device) -> Arcs:
-    return Arcs.of(graph, device, arc_weights(graph, device))
-
-
-def _one_direction(graph: Any, number: int) -> Any:
-    kept, sizes = graph.edata[DIRECTION] == number, (graph.num_src_nodes(), graph.num_dst_nodes())
-    block = import_dgl().create_block(tuple(ends[kept] for ends in graph.edges()), *sizes)
-    block.srcdata.update(
-        {name: data[:, number - 1] if name == DEGREE else data for name, data in graph.srcdata.items()}
-    )
-    if WEIGHT in graph.edata:
-        block.edata[WEIGHT] = graph.edata[WEIGHT][kept]
-    return block
-
-
-def _moved(graph: Any, name: str, device: torch.device) -> Tensor:
-    return to_device(graph.srcdata[name].cpu(), device)
-
-
-def _symmetric(graph: Any, device: torch.device) -> ArcMatrix:
-    return ArcMatrix.symmetric(arcs_of(graph, device), node_data(graph, DEGREE, device))
-
-
-def _mean(graph: Any, device: torch.device) -> ArcMatrix:
-    return ArcMatrix.mean(arcs_of(graph, device))

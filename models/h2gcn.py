@@ -58,10 +58,11 @@ class H2GCN(nn.Module):
         h = affine(self.input_layer, drop(features, self.input_dropout, self.training))
         rounds = [ops.full_precision(h.relu() if self.activation == "relu" else h)]
         for _ in range(self.layers):
-            rounds.append(torch.cat([ring @ rounds[-1] for ring in derived(graph, _rings, h.device)], dim=1))
+            rounds.append(torch.cat([ring @ rounds[-1] for ring in _rings(graph, h.device)], dim=1))
         return self.readout(ops.dropout(torch.cat(rounds, dim=1), self.dropout, self.training))
 
 
+@derived
 def _rings(graph: Any, device: torch.device) -> list[ops.ArcMatrix]:
     senders, receivers = (ids.cpu().numpy() for ids in graph.edges())
     shape, is_edge, weights = (graph.num_nodes(),) * 2, senders != receivers, arc_weights(graph, torch.device("cpu"))

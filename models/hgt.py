@@ -133,6 +133,7 @@ class Messages:
     counts: list[int]
 
     @staticmethod
+    @derived
     def of(graph: Any, kinds: int, timed: bool, device: torch.device) -> "Messages":
         senders, targets = (ids.long() for ids in graph.edges())
         nodes, rows = graph.num_src_nodes(), 2 * TIME_REACH
@@ -169,7 +170,7 @@ class HGTLayer(nn.Module):
         self.time_layer = nn.Linear(width, width) if relative_time else None
 
     def forward(self, graph: Any, h: Tensor) -> Tensor:
-        messages = derived(graph, Messages.of, len(self.matrices), self.time_layer is not None, h.device)
+        messages = Messages.of(graph, len(self.matrices), self.time_layer is not None, h.device)
         all_types: Any = node_data(graph, NODE_TYPE, h.device)
         types, own = receivers(graph, all_types), receivers(graph, h)
         keys, values = self._keys_and_values(messages, h, all_types)

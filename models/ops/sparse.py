@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
+import scipy.sparse
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from farhop.models.ops import kernels, sparse_kernels
+from farhop.models.ops.arcs import Arcs
 from farhop.models.ops.fused import dropout
 from farhop.models.ops.kernels import as_array, has_kernel
 from farhop.models.ops.sparse_kernels import TILE
@@ -20,45 +20,25 @@ TILED_FROM = 2**25
 
 @dataclass(frozen=True)
 class SparseRows:
-    """A constant matrix, indexed by row for products and by column for their gradients."""
+    """A constant matrix. For each of its `values`, row by row, `pattern` has an arc from the column to the row."""
 
+    pattern: Arcs
     values: Tensor
-    rows: Tensor
-    columns: Tensor
-    row_starts: Tensor
-    by_column: Tensor
-    rows_by_column: Tensor
-    column_starts: Tensor
 
     @staticmethod
     def from_dense(matrix: Tensor) -> "SparseRows":
         rows, columns = (index.contiguous() for index in matrix.nonzero(as_tuple=True))
-        return SparseRows._of(matrix[rows, columns], rows, columns, *matrix.shape)
-
-    @staticmethod
-    def _of(values: Tensor, rows: Tensor, columns: Tensor, height: int, width: int) -> "SparseRows":
-        sorted_columns, by_column = columns.sort(stable=True)
-
-        def starts(sorted_ids: Tensor, count: int) -> Tensor:
-            return torch.searchsorted(sorted_ids, torch.arange(count, device=values.device))
-
-        return SparseRows(
-            values=values,
-            rows=rows,
-            columns=columns,
-            row_starts=starts(rows, height),
-            by_column=by_column,
-            rows_by_column=rows[by_column],
-            column_starts=starts(sorted_columns, width),
-        )
+        pattern = Arcs((columns.cpu().numpy(), rows.cpu().numpy()), (matrix.shape[1], len(matrix)), matrix.device)
+        return SparseRows(pattern, matrix[rows, columns])
 
     def places(self, rows: Tensor) -> "SparseRows":
-        """These rows, with each entry's place in `values` for its value. `at` then fills in the values."""
-        lengths = self.row_starts.diff(append=self.row_starts.new_tensor([len(self.values)]))[rows]
-        new_rows = torch.repeat_interleave(lengths)
-        shifts = self.row_starts[rows] - lengths.cumsum(0) + lengths
-        places = shifts[new_rows] + torch.arange(len(new_rows), device=rows.device)
-        return SparseRows._of(places, new_rows, self.columns[places], len(rows), len(self.column_starts))
+        """These rows, with each entry's place in `values` for its value. `at` then fills in the values. CPU only."""
+        offsets, columns, places = self.pattern.by_receiver.arrays
+        width, height = self.pattern.shape
+        chosen = scipy.sparse.csr_array((places, columns, offsets), (height, width))[rows.numpy()].tocoo()
+        return SparseRows(
+            Arcs((chosen.col, chosen.row), (width, len(rows)), rows.device), torch.from_numpy(chosen.data)
+        )
 
     def at(self, places: "SparseRows") -> "SparseRows":
         return replace(places, values=self.values.index_select(0, places.values))
@@ -68,7 +48,7 @@ class SparseRows:
 
     def __mul__(self, row_scales: Tensor) -> "SparseRows":
         """Scale the rows by a column of shape (N, 1)."""
-        return replace(self, values=self.values * row_scales.squeeze(1)[self.rows])
+        return replace(self, values=self.values * row_scales.squeeze(1)[self.pattern.receivers])
 
     def __matmul__(self, weight: Tensor) -> Tensor:
         return _Product.apply(self, weight)
@@ -95,10 +75,10 @@ class _Product(torch.autograd.Function):
     def forward(ctx: Any, x: SparseRows, weight: Tensor) -> Tensor:
         ctx.x, ctx.is_tiled = x, _is_worth_tiles(x, weight)
         if ctx.is_tiled:
-            out, ctx.layout = weight.new_empty(len(x.row_starts), weight.shape[1]), (weight.shape, weight.stride())
+            out, ctx.layout = weight.new_empty(x.pattern.shape[1], weight.shape[1]), (weight.shape, weight.stride())
             _tiled_product(x, weight.detach(), out, is_backward=False)
             return out
-        return _weighted_sums(x.columns, weight, x.row_starts, x.values)
+        return x.pattern.by_receiver.sums(weight, x.values)
 
     @staticmethod
     @once_differentiable
@@ -108,7 +88,8 @@ class _Product(torch.autograd.Function):
             at_weight = grad.new_empty_strided(*ctx.layout)
             _tiled_product(x, at_weight, grad, is_backward=True)
             return None, at_weight
-        return None, _weighted_sums(x.rows_by_column, grad, x.column_starts, x.values.index_select(0, x.by_column))
+        by_column = x.pattern.by_sender
+        return None, by_column.sums(grad, x.values.index_select(0, by_column.numbers))
 
 
 def _is_worth_tiles(x: SparseRows, weight: Tensor) -> bool:
@@ -119,12 +100,8 @@ def _is_worth_tiles(x: SparseRows, weight: Tensor) -> bool:
 
 
 def _tiled_product(x: SparseRows, weight: Tensor, rows: Tensor, is_backward: bool) -> None:
-    if len(weight) != len(x.column_starts):
-        raise ValueError(f"The features have {len(x.column_starts)} columns, but the weight has {len(weight)} rows.")
-    entries = np.append(x.row_starts.numpy(), len(x.values)), x.columns.numpy(), as_array(x.values)
+    if len(weight) != (width := x.pattern.shape[0]):
+        raise ValueError(f"The features have {width} columns, but the weight has {len(weight)} rows.")
+    offsets, columns, _ = x.pattern.by_receiver.arrays
     kernels.use_threads_for(rows)
-    sparse_kernels.product(entries, weight.numpy(), as_array(rows), is_backward)
-
-
-def _weighted_sums(ids: Tensor, table: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
-    return F.embedding_bag(ids, table.detach().contiguous(), starts, mode="sum", per_sample_weights=weights)
+    sparse_kernels.product((offsets, columns, as_array(x.values)), weight.numpy(), as_array(rows), is_backward)

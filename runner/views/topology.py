@@ -109,9 +109,10 @@ def needs_dgl(model: nn.Module) -> bool:
 
 def graph_for(model: nn.Module, graph: Any, device: str) -> Any:
     """`graph`, where the model expects it."""
-    return graph if device == "cpu" or not needs_dgl(model) else derived(graph, _copy_on, device)
+    return graph if device == "cpu" or not needs_dgl(model) else _copy_on(graph, device)
 
 
+@derived
 def _copy_on(graph: Any, device: str) -> Any:
     moved = graph.to(device)
     # It would share the original's memory of it, and that circle would keep a block on the card.

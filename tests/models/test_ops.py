@@ -111,6 +111,14 @@ def test_sparse_rows_act_as_the_dense_matrix():
         assert_close(actual, expected)
 
 
+@pytest.mark.parametrize("rows", [[3, 0, 29, 1], [0], list(range(30))])
+def test_chosen_sparse_rows_are_those_of_the_dense_matrix(rows):
+    dense = torch.randn(30, 20) * (torch.rand(30, 20) < 0.2)
+    dense[0], dense[1, 0] = 0, 5
+    sparse = ops.SparseRows.from_dense(dense)
+    assert torch.equal(sparse.at(sparse.places(torch.tensor(rows))) @ torch.eye(20), dense[rows])
+
+
 def test_kernels_use_torchs_threads_and_give_the_same_bits_on_any_number():
     script = """
 import numba, torch
@@ -135,7 +143,7 @@ def test_a_tiled_sparse_product_is_the_plain_one(transposed, monkeypatch):
     dense[[0, 7, 49]] = 0
     weight = (torch.randn(96, 21).T if transposed else torch.randn(21, 96)).requires_grad_()
     monkeypatch.setattr("farhop.models.ops.sparse.TILED_FROM", 0)
-    monkeypatch.setattr("farhop.models.ops.sparse._weighted_sums", None)
+    monkeypatch.setattr("farhop.models.ops.arcs.Rows.sums", None)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     tiled, plain, grad = ops.SparseRows.from_dense(dense) @ weight, dense @ weight, torch.randn(50, 96)
     assert_close(tiled, plain)
