@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from farhop.data import import_dgl
 from farhop.models import ops
-from farhop.models.graphs import arcs_of, mean_matrix, one_direction, receivers, symmetric_matrix
+from farhop.models.graphs import arcs_of, mean_matrix, one_direction, receivers, sum_matrix, symmetric_matrix
 
 dgl = import_dgl()
 from dgl.nn.pytorch import GATConv, GraphConv, SAGEConv  # noqa: E402  (DGL must first load through import_dgl)
@@ -97,12 +97,10 @@ class SAGELayer(SAGEConv):
 
         def mean(rows: Tensor) -> Tensor:
             counts = arcs.by_receiver.offsets.diff().unsqueeze(1)
-            # The node weighs as much as its mean neighbour.
-            sums = (
-                ops.ArcMatrix.scaled(arcs) @ rows
-                if arcs.weights is None
-                else counts * (ops.ArcMatrix.mean(arcs) @ rows)
-            )
+            if arcs.weights is None:
+                sums = sum_matrix(graph, weight.device) @ rows
+            else:  # The node weighs as much as its mean neighbour.
+                sums = counts * (mean_matrix(graph, weight.device) @ rows)
             return (sums + receivers(graph, rows)) / (counts + 1)
 
         if isinstance(x, Tensor) and weight.shape[0] <= weight.shape[1]:
@@ -157,7 +155,3 @@ class BothDirections(nn.ModuleList):
     def forward(self, graph: Any, x: Features) -> Tensor:
         along, against = (layer(one_direction(graph, number), x) for number, layer in enumerate(self, start=1))
         return torch.lerp(along, against, 0.5)
-
-
-def drops_attention(model: nn.Module) -> bool:
-    return any(getattr(part, "attention_dropout", False) for part in model.modules())

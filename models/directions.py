@@ -26,7 +26,7 @@ def for_both_directions(build: Callable[..., Any], num_features: int | None, nam
     if isinstance(model.inputs, SummaryInputs | MemberInputs):
         return model
     if isinstance(model.inputs, HopInputs):
-        return build(num_features=num_features and 2 * num_features)
+        return build(num_features=None if num_features is None else 2 * num_features)
     if model.inputs.typed:
         return build(graph_schema=ONE_RELATION)
     model.keep_directions_apart()

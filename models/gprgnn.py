@@ -6,15 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import Features, affine, drop
+from farhop.models.convolutions import Features
 from farhop.models.graphs import symmetric_matrix
 from farhop.models.inputs import LayeredInputs
-from farhop.models.layered import LayeredModel
-from farhop.models.ops.fused import RELU
+from farhop.models.restarts import PropagatedLogits
 from farhop.models.settings import DropRate, OneOrMore, Share, Size
 
 
-class GPRGNN(LayeredModel):
+class GPRGNN(PropagatedLogits):
     r"""`"Adaptive Universal Generalized PageRank Graph Neural Network" <https://arxiv.org/abs/2006.07988>`_.
 
     .. math::
@@ -41,13 +40,11 @@ class GPRGNN(LayeredModel):
         input_dropout: DropRate,
         logit_dropout: DropRate,
     ) -> None:
-        super().__init__()
+        super().__init__(num_features, hidden, num_classes, dropout, input_dropout)
         self.inputs = LayeredInputs(
             sparse_features=True, depth=hops, width=num_classes, node_floats=2 * num_classes, kept_layers=hops
         )
-        self.dropout, self.input_dropout, self.logit_dropout = dropout, input_dropout, logit_dropout
-        self.input_layer = nn.Linear(num_features, hidden)
-        self.output_layer = nn.Linear(hidden, num_classes)
+        self.logit_dropout = logit_dropout
         shares = [alpha * (1 - alpha) ** hop for hop in range(hops)]
         self.hop_weights = nn.Parameter(torch.tensor([*shares, (1.0 - alpha) ** hops]))
 
@@ -56,9 +53,7 @@ class GPRGNN(LayeredModel):
         return [{"params": mlp}, {"params": [self.hop_weights], "weight_decay": 0.0}]
 
     def embed(self, features: Features) -> Tensor:
-        h = affine(self.input_layer, drop(features, self.input_dropout, self.training))
-        logits = self.output_layer(ops.norm_act_drop(h, None, RELU, self.dropout, self.training))
-        return ops.dropout(ops.full_precision(logits), self.logit_dropout, self.training)
+        return ops.dropout(super().embed(features), self.logit_dropout, self.training)
 
     def convolve(self, index: int, graph: Any, h: Tensor, initial: None) -> Tensor:
         return symmetric_matrix(graph, h.device) @ h

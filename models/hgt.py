@@ -62,7 +62,7 @@ class HGT(LayeredModel):
             timed=relative_time,
             depth=layers,
             width=hidden,
-            arc_floats=FLOATS_PER_ATTENTION * heads + 4 * hidden * relative_time,
+            arc_floats=FLOATS_PER_ATTENTION * heads + (4 * hidden if relative_time else 0),
             node_floats=4 * hidden * min(kinds, 3),
         )
         self.dropout, self.input_dropout = dropout, input_dropout
@@ -73,21 +73,14 @@ class HGT(LayeredModel):
         )
         self.output_layer = nn.Linear(hidden, num_classes)
 
-    @property
-    def classifier(self) -> nn.Linear:
-        return self.output_layer
-
     def embed(self, features: Features) -> Features:
         return drop(features, self.input_dropout, self.training)
 
     def convolve(self, index: int, graph: Any, h: Any, initial: None) -> Tensor:
         if index == 0:
-            types = node_data(graph, NODE_TYPE, self.output_layer.weight.device)
+            types = node_data(graph, NODE_TYPE, next(self.parameters()).device)
             h = ops.dropout(self.input_layer(h, types).tanh(), self.dropout, self.training)
         return ops.dropout(self.layers[index](graph, h), self.dropout, self.training)
-
-    def classify(self, representation: Tensor) -> Tensor:
-        return self.output_layer(representation)
 
 
 class TypedLinear(nn.ModuleList):

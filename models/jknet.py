@@ -17,7 +17,6 @@ from farhop.models.convolutions import (
     SAGELayer,
     affine,
     drop,
-    drops_attention,
 )
 from farhop.models.graphs import mask_rows
 from farhop.models.hop_attention import weighted_sum
@@ -44,6 +43,7 @@ class JKNet(LayeredModel):
     """
 
     jumps = True
+    supports_reach = True
 
     def __init__(
         self,
@@ -74,8 +74,8 @@ class JKNet(LayeredModel):
             sparse_features=True,
             depth=layers,
             width=hidden,
-            arc_floats=FLOATS_PER_ATTENTION * heads * (conv == "gat"),
-            node_floats=hidden * (conv == "gat"),
+            arc_floats=FLOATS_PER_ATTENTION * heads if conv == "gat" else 0,
+            node_floats=hidden if conv == "gat" else 0,
             kept_layers=layers - 1,
         )
         self.jump, self.dropout, self.input_dropout = jump, dropout, input_dropout
@@ -83,14 +83,6 @@ class JKNet(LayeredModel):
         self.layers = nn.ModuleList(new_layer() for _ in range(layers))
         self.attention = LayerAttention(hidden, layers) if jump == "lstm" else None
         self.output_layer = nn.Linear(hidden * (layers + 1 if jump == "concat" else 1), num_classes)
-
-    @property
-    def classifier(self) -> nn.Linear:
-        return self.output_layer
-
-    @property
-    def runs_on_reach(self) -> bool:
-        return not (self.training and drops_attention(self))
 
     def keep_directions_apart(self) -> None:
         self.layers = nn.ModuleList(map(BothDirections, self.layers))
@@ -108,7 +100,7 @@ class JKNet(LayeredModel):
         return stacked.amax(dim=1) if self.attention is None else weighted_sum(self.attention(stacked), stacked)
 
     def classify(self, representation: Tensor) -> Tensor:
-        return self.output_layer(ops.dropout(representation, self.dropout, self.training))
+        return super().classify(ops.dropout(representation, self.dropout, self.training))
 
 
 class LayerAttention(nn.Module):

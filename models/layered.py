@@ -19,6 +19,7 @@ class LayeredModel(nn.Module):
     Attributes:
         restarts: `convolve` gets the output of `embed` as `initial`.
         jumps: `combine` gets the output of `embed` and of every layer, and not only the last.
+        supports_reach: `convolve` gives its dropout the `mask_rows`, so a `Reach` may stand in for the graph.
 
     Shapes:
         a graph of N nodes, a `Reach` in it, or one block for each layer; features (N, F), dense or sparse; output
@@ -26,20 +27,26 @@ class LayeredModel(nn.Module):
     """
 
     inputs: LayeredInputs
+    output_layer: nn.Linear | None
     restarts = False
     jumps = False
+    supports_reach = False
     _frozen = False
     _remembered: tuple[Any, Any, Tensor] | None = None
 
     @property
     def classifier(self) -> nn.Linear | None:
         """The last linear map, if all before it is an encoder that knows nothing of the classes."""
-        return None
+        return self.output_layer
 
     @property
     def runs_on_reach(self) -> bool:
         """Whether, in the present mode, a `Reach` gives what the whole graph gives, dropout's masks included."""
-        return False
+        if not (self.supports_reach and self.training):
+            return self.supports_reach
+        has_batch_statistics = any(isinstance(part, nn.BatchNorm1d) for part in self.modules())
+        drops_attention = any(getattr(part, "attention_dropout", 0) for part in self.modules())
+        return not (has_batch_statistics or drops_attention)
 
     def encoder_state(self) -> dict[str, Tensor]:
         own = next(name for name, module in self.named_children() if module is self.classifier)
@@ -65,20 +72,22 @@ class LayeredModel(nn.Module):
         return layers[-1]
 
     def classify(self, representation: Tensor) -> Tensor:
-        return representation
+        return representation if self.classifier is None else self.classifier(representation)
 
     def layer_outputs(self, graph: Any, features: Features) -> list[Tensor]:
         """Those that `combine` reads, for every node."""
-        h = initial = self.embed(features)
-        layers: list[Any] = [h] if self.jumps else []
+        initial = self.embed(features)
+        h: Any = initial
+        layers = [h] if self.jumps else []
         reach, graph = (graph, graph.graphs) if isinstance(graph, Reach) else (None, graph)
         for index, arcs in enumerate(graph if isinstance(graph, list) else [graph] * self.inputs.depth):
             if reach and index == reach.start:
-                h, layers = reach.rows_of(h), [reach.rows_of(layer) for layer in layers if self.jumps]
+                h, layers = reach.rows_of(h), [reach.rows_of(layer) for layer in layers]
                 initial = reach.rows_of(initial) if self.restarts else initial
             h = self.convolve(index, arcs, h, receivers(arcs, initial) if self.restarts else None)
-            layers = [*(receivers(arcs, layer) for layer in layers if self.jumps), h]
-        return layers
+            if self.jumps:
+                layers = [*(receivers(arcs, layer) for layer in layers), h]
+        return layers if self.jumps else [h]
 
     def represent(self, graph: Any, features: Features, rows: Tensor | None = None) -> Tensor:
         """The last representation: what a classifier reads, or the logits where there is none."""

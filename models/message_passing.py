@@ -18,7 +18,6 @@ from farhop.models.convolutions import (
     SAGELayer,
     affine,
     drop,
-    drops_attention,
     with_residual,
 )
 from farhop.models.graphs import mask_rows
@@ -44,6 +43,8 @@ class ConvolutionStack(LayeredModel):
         residual: A learnt linear map beside each convolution.
         norm, activation: Norm and :math:`\sigma`.
     """
+
+    supports_reach = True
 
     def __init__(
         self,
@@ -72,15 +73,6 @@ class ConvolutionStack(LayeredModel):
         self.norms = nn.ModuleList(new_norm(hidden) for _ in range(self.hidden_layers) if new_norm)
         self.output_layer = nn.Linear(hidden, num_classes) if output_layer else None
 
-    @property
-    def classifier(self) -> nn.Linear | None:
-        return self.output_layer
-
-    @property
-    def runs_on_reach(self) -> bool:
-        has_batch_statistics = any(isinstance(norm, nn.BatchNorm1d) for norm in self.norms)
-        return not (self.training and (has_batch_statistics or drops_attention(self)))
-
     def keep_directions_apart(self) -> None:
         self.layers = nn.ModuleList(map(BothDirections, self.layers))
 
@@ -104,9 +96,6 @@ class ConvolutionStack(LayeredModel):
             return ops.dropout(F.elu(out), self.dropout, self.training, mask_rows(graph))
         slope = RELU if self.activation == "relu" else IDENTITY
         return ops.norm_act_drop(out, norm, slope, self.dropout, self.training, rows=mask_rows(graph))
-
-    def classify(self, representation: Tensor) -> Tensor:
-        return representation if self.output_layer is None else self.output_layer(representation)
 
 
 class GCN(ConvolutionStack):

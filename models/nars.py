@@ -52,8 +52,8 @@ def choose_subsets(schema: Schema | None, wanted: Subsets, seed: int) -> tuple[t
         return None
     names = list(dict.fromkeys(name for _, name, _ in schema.relations))
     if isinstance(wanted, list):
-        for name in (name for subset in wanted for name in subset if name not in names):
-            raise FarhopError(f"model.subsets names the unknown relation {name}. {suggest(name, names)}")
+        if unknown := [name for subset in wanted for name in subset if name not in names]:
+            raise FarhopError(f"model.subsets names the unknown relation {unknown[0]}. {suggest(unknown[0], names)}")
         return tuple(map(tuple, wanted))
     touching = {name for _, name, _ in schema.within_reach(names, 1)}
     if not touching:

@@ -84,7 +84,7 @@ class PHGCN(ConvolutionStack):
             width=width,
             local=global_means is None,
             arc_floats=heads * (FLOATS_PER_ATTENTION + 3 * dimensions),
-            node_floats=width + heads * lattice_floats * (global_attention == "lattice"),
+            node_floats=width + heads * lattice_floats if global_attention == "lattice" else width,
         )
 
 

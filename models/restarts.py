@@ -16,7 +16,24 @@ from farhop.models.ops.fused import RELU
 from farhop.models.settings import DropRate, OneOrMore, Share, Size
 
 
-class APPNP(LayeredModel):
+class PropagatedLogits(LayeredModel):
+    """A perceptron gives the logits, and the layers only propagate them."""
+
+    output_layer: nn.Linear
+    classifier = None
+
+    def __init__(self, num_features: int, hidden: int, num_classes: int, dropout: float, input_dropout: float) -> None:
+        super().__init__()
+        self.dropout, self.input_dropout = dropout, input_dropout
+        self.input_layer = nn.Linear(num_features, hidden)
+        self.output_layer = nn.Linear(hidden, num_classes)
+
+    def embed(self, features: Features) -> Tensor:
+        h = affine(self.input_layer, drop(features, self.input_dropout, self.training))
+        return ops.full_precision(self.output_layer(ops.norm_act_drop(h, None, RELU, self.dropout, self.training)))
+
+
+class APPNP(PropagatedLogits):
     r"""`"Predict then Propagate" <https://arxiv.org/abs/1810.05997>`_.
 
     .. math::
@@ -41,17 +58,11 @@ class APPNP(LayeredModel):
         input_dropout: DropRate,
         edge_dropout: DropRate,
     ) -> None:
-        super().__init__()
+        super().__init__(num_features, hidden, num_classes, dropout, input_dropout)
         self.inputs = LayeredInputs(
             sparse_features=True, depth=hops, width=num_classes, arc_floats=1, node_floats=num_classes
         )
-        self.alpha, self.dropout, self.input_dropout, self.edge_dropout = alpha, dropout, input_dropout, edge_dropout
-        self.input_layer = nn.Linear(num_features, hidden)
-        self.output_layer = nn.Linear(hidden, num_classes)
-
-    def embed(self, features: Features) -> Tensor:
-        h = affine(self.input_layer, drop(features, self.input_dropout, self.training))
-        return ops.full_precision(self.output_layer(ops.norm_act_drop(h, None, RELU, self.dropout, self.training)))
+        self.alpha, self.edge_dropout = alpha, edge_dropout
 
     def convolve(self, index: int, graph: Any, h: Tensor, initial: Tensor) -> Tensor:
         step = symmetric_matrix(graph, h.device).dropout(self.edge_dropout, self.training)
@@ -74,7 +85,9 @@ class GCNII(LayeredModel):
             program, they meet it without their factors :math:`1 - \alpha` and :math:`\alpha`.
     """
 
+    output_layer: nn.Linear
     restarts = True
+    supports_reach = True
 
     def __init__(
         self,
@@ -96,14 +109,6 @@ class GCNII(LayeredModel):
         self.starred, bound, rows = starred, hidden**-0.5, 2 * hidden if starred else hidden
         self.weights = nn.ParameterList(torch.empty(rows, hidden).uniform_(-bound, bound) for _ in range(layers))
         self.output_layer = nn.Linear(hidden, num_classes)
-
-    @property
-    def classifier(self) -> nn.Linear:
-        return self.output_layer
-
-    @property
-    def runs_on_reach(self) -> bool:
-        return True
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         own_decay = {} if self.layer_weight_decay is None else {"weight_decay": self.layer_weight_decay}

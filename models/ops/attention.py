@@ -96,7 +96,8 @@ class _Additive(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, settings: _Settings, *inputs: Tensor) -> Tensor:
         rows, values, padded = settings.arcs.by_receiver, inputs[2], settings.padded_heads
-        nodes, kept = len(inputs[1]), len(inputs[1]) * settings.needs_gradients
+        nodes = len(inputs[1])
+        kept = nodes if settings.needs_gradients else 0
         results = values.new_empty(nodes, values.shape[1]), values.new_zeros(nodes, 3 * padded)
         sloped = values.new_empty(kept, values.shape[1]), values.new_empty(kept, padded)
         additive_kernels.forward(rows.cuts, rows.arrays, *settings.arguments(inputs, [*results, *sloped]))

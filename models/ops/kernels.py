@@ -179,22 +179,13 @@ def normalize_backward(grad: Array, x: Array, terms: Array, out: Array | None) -
 
 
 @kernel
-def take_rows(x: Array, rows: Array, scales: Array | None, out: Array) -> None:
+def take_rows(x: Array, rows: Array, scales: Array, out: Array) -> None:
     """out = (x * scales)[rows]"""
     for index in numba.prange(len(rows)):
         row = rows[index]
-        scale = float32(1) if scales is None else scales[row]
+        scale = scales[row]
         for column in range(x.shape[1]):
             out[index, column] = x[row, column] * scale
-
-
-@kernel
-def add_rows(x: Array, rows: Array, out: Array) -> None:
-    """out[rows] += x, for distinct rows"""
-    for index in numba.prange(len(rows)):
-        row = rows[index]
-        for column in range(x.shape[1]):
-            out[row, column] += x[index, column]
 
 
 @numba.njit(cache=True, parallel=True, nogil=True, fastmath={"contract", "reassoc"})

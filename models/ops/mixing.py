@@ -55,7 +55,7 @@ class _Mix(torch.autograd.Function):
             if len(rows) == len(total):
                 total = products.add_linear(total, scaled, matrix)
             else:
-                kernels.add_rows(as_array(products.linear(scaled, matrix)), rows, total.numpy())
+                total.index_add_(0, torch.from_numpy(rows), products.linear(scaled, matrix))
         return total
 
     @staticmethod
@@ -66,7 +66,7 @@ class _Mix(torch.autograd.Function):
         at_weights, at_states, at_matrices, scales = biases @ grad.T, [], [], as_array(weights)
         for hop, kept in enumerate(ctx.kept):
             state, matrix, rows = tensors[hop], tensors[len(ctx.kept) + hop], np.flatnonzero(kept)
-            kept_grad = grad if len(rows) == len(grad) else _take(grad, rows, None)
+            kept_grad = grad if len(rows) == len(grad) else grad.index_select(0, torch.from_numpy(rows))
             at_matrices.append(products.weight_gradient(kept_grad, _take(state, rows, scales[hop])))
             at_states.append(state.new_empty(state.shape))
             slots, outputs = np.where(kept, kept.cumsum() - 1, -1), (at_states[-1].numpy(), at_weights[hop].numpy())
@@ -75,7 +75,7 @@ class _Mix(torch.autograd.Function):
         return None, at_weights, weights @ grad, *at_states, *at_matrices
 
 
-def _take(x: Tensor, rows: np.ndarray, scales: np.ndarray | None) -> Tensor:
+def _take(x: Tensor, rows: np.ndarray, scales: np.ndarray) -> Tensor:
     out = x.new_empty(len(rows), x.shape[1])
     kernels.take_rows(as_array(x), rows, scales, out.numpy())
     return out

@@ -25,8 +25,9 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         held = context.make_array(array)(context, builder, arguments[0])
         stride = builder.extract_value(held.strides, 0)
         start = builder.gep(builder.bitcast(held.data, cgutils.voidptr_t), [builder.mul(arguments[1], stride)])
-        for address in [start, builder.gep(start, [builder.sub(stride, stride.type(1))])][: array.ndim]:
-            emit_prefetch(builder, address)
+        emit_prefetch(builder, start)
+        if array.ndim > 1:
+            emit_prefetch(builder, builder.gep(start, [builder.sub(stride, stride.type(1))]))
         return context.get_dummy_value()
 
     return types.void(array, types.intp), generate
