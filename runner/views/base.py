@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from farhop.data.arrays import spans
 from farhop.data.errors import FarhopError
+from farhop.data.graph import Direction
 from farhop.data.propagation.adjacency import Adjacency
 from farhop.data.propagation.label_hops import Labels
 from farhop.runner.core.problem import Problem, Scores
@@ -70,14 +71,14 @@ class View:
         self.device = problem.workspace.device
 
     @property
-    def demand(self) -> Workload:
-        """Users' tricks may know `workload` by this name."""
-        return self.workload
-
-    @property
     def whole(self) -> "View":
         """The view that hides no node."""
         return self
+
+    @property
+    def rows_at_once(self) -> int | None:
+        """The most nodes in one pass of a prediction."""
+        return None
 
     def in_training(self, nodes: Tensor) -> tuple["View", Tensor]:
         """The view that training sees, and these nodes' ids in it."""
@@ -122,7 +123,7 @@ class View:
         """Logits in evaluation mode, for sorted node ids."""
         logits = torch.empty(len(nodes), self.problem.num_classes)
         with self._evaluating(model):
-            for span in spans(len(nodes), self._rows_per_prediction() or len(nodes)):
+            for span in spans(len(nodes), self.rows_at_once or len(nodes)):
                 logits[span] = self.logits(model, nodes[span])
         return Scores(nodes, logits, self.problem.targets)
 
@@ -162,9 +163,6 @@ class View:
             raise FarhopError("This model reads node features, so its constructor must take num_features.")
         return self.problem.features
 
-    def _rows_per_prediction(self) -> int | None:
-        return None
-
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         raise NotImplementedError
 
@@ -174,9 +172,6 @@ def jacobian_rows(outputs: Tensor, source: Tensor) -> Iterator[Tensor]:
     return (torch.autograd.grad(output, source, retain_graph=True)[0] for output in outputs.flatten())
 
 
-def summed_jacobian(outputs: Tensor, features: Tensor, sources: Tensor, num_nodes: int) -> Tensor:
-    """`View.influence`, where row i of `features` belongs to node `sources[i]`."""
-    total = torch.zeros(num_nodes, dtype=torch.float64)
-    for gradient in jacobian_rows(outputs, features):
-        total[sources] += gradient.abs_().sum(dim=1)
-    return total
+def ways_of(direction: Direction) -> list[Direction]:
+    """The directions that get an index each."""
+    return ["in", "out"] if direction == "both" else [direction]

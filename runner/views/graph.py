@@ -15,7 +15,7 @@ from farhop.models.inputs import GRAPH_ID, GraphInputs, LayeredInputs
 from farhop.models.ops import SparseRows
 from farhop.runner.core.problem import Problem
 from farhop.runner.views import reach
-from farhop.runner.views.base import Perturbation, View, Workload, summed_jacobian
+from farhop.runner.views.base import Perturbation, View, Workload, jacobian_rows, ways_of
 from farhop.runner.views.shared_pass import SharedPass, can_share, is_plain
 from farhop.runner.views.topology import Topology, graph_for
 
@@ -28,29 +28,53 @@ def is_sparse(features: np.ndarray) -> bool:
     return bool(np.count_nonzero(features) < SPARSE_BELOW_DENSITY * features.size)
 
 
-class GraphView(View):
+class MessagePassingView(View):
+    """What the whole graph and sampled blocks have in common."""
+
+    def __init__(self, inputs: GraphInputs, problem: Problem, workload: Workload) -> None:
+        super().__init__(inputs, problem, workload)
+        self._topology = Topology.of(inputs, problem)
+
+    def disk_bytes(self) -> int:
+        return self._topology.disk_bytes()
+
+    def influence(self, model: Any, node: int) -> Tensor:
+        outputs, features, sources = self._traced(model, node)
+        total = torch.zeros(self.problem.graph.num_nodes, dtype=torch.float64)
+        for gradient in jacobian_rows(outputs, features):
+            total[sources] += gradient.abs_().sum(dim=1)
+        return total
+
+    def gradients(self, model: Any, node: int, answer: Tensor) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        outputs, features, sources = self._traced(model, node)
+        logits = model.classify(outputs) if isinstance(self.inputs, LayeredInputs) else outputs
+        yield sources.numpy(), torch.autograd.grad(logits[0] @ answer, features)[0].numpy()
+
+    def _traced(self, model: Any, node: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The node's last representation, the features that it is a function of, and their nodes."""
+        raise NotImplementedError
+
+
+class GraphView(MessagePassingView):
     """Runs a message-passing model on the whole graph."""
 
     memory_remedy = "lower model.hidden"
 
     def __init__(self, inputs: GraphInputs, problem: Problem, workload: Workload) -> None:
         super().__init__(inputs, problem, workload)
-        self._topology = Topology.of(inputs, problem)
         self.batches_by, self._shared = problem.graph_ids, SharedPass()
         if isinstance(inputs, LayeredInputs) and inputs.local:
             self.memory_remedy = "sample neighbours with train.fanouts=10"
 
-    def disk_bytes(self) -> int:
-        return self._topology.disk_bytes()
-
     def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
         graph, inputs = self.problem.graph, self.inputs
         arcs = self._topology.most_arcs
-        size = 3 * self._features().nbytes + graph.num_nodes * bytes_per_row + BYTES_PER_ARC * arcs
-        size += BYTES_PER_ARC * arcs * (self.problem.direction == "both")
+        size = 3 * self._features().nbytes + graph.num_nodes * bytes_per_row
+        size += BYTES_PER_ARC * arcs * len(ways_of(self.problem.direction))
         if isinstance(inputs, LayeredInputs) and batch_rows:
             size += 4 * inputs.depth * (arcs * inputs.arc_floats + graph.num_nodes * inputs.node_floats)
-            size += self._uses_reaches * reach.REMEMBERED * BYTES_PER_ARC * reach.most_arcs(arcs)
+            if self._uses_reaches:
+                size += reach.REMEMBERED * BYTES_PER_ARC * reach.most_arcs(arcs)
         return size
 
     def prepare(self) -> None:
@@ -106,16 +130,7 @@ class GraphView(View):
     def _rows_of(self, batch: Tensor, nodes: Tensor) -> Tensor:
         return batch.float().cpu()[nodes]
 
-    def influence(self, model: Any, node: int) -> Tensor:
-        return summed_jacobian(*self._traced(model, node), self.problem.graph.num_nodes)
-
-    def gradients(self, model: Any, node: int, answer: Tensor) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        outputs, features, members = self._traced(model, node)
-        logits = model.classify(outputs) if isinstance(self.inputs, LayeredInputs) else outputs
-        yield members.numpy(), torch.autograd.grad(logits[0] @ answer, features)[0].numpy()
-
     def _traced(self, model: Any, node: int) -> tuple[Tensor, Tensor, Tensor]:
-        """The node's last representation, the features that it is a function of, and their nodes."""
         graph_ids, nodes = self.problem.graph_ids, torch.tensor([node])
         graph, members = self._graph, torch.arange(self.problem.graph.num_nodes)
         if graph_ids is not None:

@@ -1,7 +1,6 @@
 """Precomputed hops of the features and, for models that ask, of the labels."""
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy.sparse
@@ -13,12 +12,13 @@ from farhop.data.graph import Direction
 from farhop.data.propagation.feature_hops import FeatureHops
 from farhop.data.propagation.label_hops import LabelHops, Labels
 from farhop.data.propagation.propagator import Propagator
+from farhop.data.propagation.relation_subsets import SubsetHops
 from farhop.data.propagation.sparse_hop import SparseHop
 from farhop.data.propagation.walks import operator_rows
 from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import HopInputs
 from farhop.runner.core.problem import Problem
-from farhop.runner.views.base import Perturbation, View, Workload, jacobian_rows
+from farhop.runner.views.base import Perturbation, View, Workload, jacobian_rows, ways_of
 from farhop.runner.views.row_store import RowStore
 
 # Smaller hops are cached whole, so that any choice of nodes shares them.
@@ -29,29 +29,22 @@ GPU_ROWS_PER_PREDICTION = 32768
 BYTES_PER_THINNED_ARC = 24
 
 
-class Hops(Protocol):
-    """Cached hops: hop 0 of every walk, then hop 1, and so on."""
-
-    def up_to(self, depth: int) -> list[np.ndarray]: ...
-    def disk_bytes(self, depth: int) -> int: ...
-
-
 class HopView(View):
     """Gathers a batch's rows from the precomputed hops."""
+
+    _feature_hops: Sequence[FeatureHops | SubsetHops]
 
     def __init__(self, inputs: HopInputs, problem: Problem, workload: Workload) -> None:
         super().__init__(inputs, problem, workload)
         features, labels = self._features(), inputs.labels
-        keep_whole = features.nbytes < KEEP_WHOLE_BELOW_BYTES or len(workload.nodes) > KEEP_WHOLE_FROM_SHARE * len(
-            features
-        )
-        self._rows = None if keep_whole else workload.nodes.numpy()
+        is_small = features.nbytes < KEEP_WHOLE_BELOW_BYTES
+        self._keeps_first_rows = is_small or len(workload.nodes) > KEEP_WHOLE_FROM_SHARE * len(features)
+        self._rows = None if self._keeps_first_rows else workload.nodes.numpy()
 
         feature_work = inputs.hops * features.shape[1]
         label_work = labels.hops * labels.folds * problem.num_classes * workload.label_rounds if labels else 0
         shared = labels is not None and labels.operator == inputs.operator and inputs.exponent is None
-        self._keeps_first_rows = keep_whole
-        self._plan_features(feature_work + shared * label_work)
+        self._plan_features(feature_work + label_work if shared else feature_work)
         self._num_rows = len(features if self._rows is None else self._rows)
         self._label_hops: dict[Propagator, LabelHops] = {}
         if labels:
@@ -64,11 +57,11 @@ class HopView(View):
         self._labels: RowStore | None = None
 
     def _plan_features(self, planned_work: int) -> None:
-        """`_walks` holds what propagates the features: one operator, or one for each subset of the relations."""
-        inputs, problem = self.inputs, self.problem
-        self._propagator = problem.propagator(inputs.operator, inputs.exponent, planned_work, problem.direction)
-        self._feature_hops: Hops = FeatureHops(self._propagator, self._features(), self._rows)
-        self._walks = [self._propagator]
+        """`_walks` holds what propagates the features: an operator for each direction, or each subset of relations."""
+        inputs, ways = self.inputs, ways_of(self.problem.direction)
+        self._walks = [self.problem.propagator(inputs.operator, inputs.exponent, planned_work, way) for way in ways]
+        self._propagator = self._walks[0]
+        self._feature_hops = [FeatureHops(walk, self._features(), self._rows) for walk in self._walks]
 
     def _label_walks(self) -> dict[Direction, range]:
         return {self.problem.direction: self._kept_label_hops}
@@ -82,7 +75,7 @@ class HopView(View):
         return hops
 
     def disk_bytes(self) -> int:
-        size = self._feature_hops.disk_bytes(self.inputs.hops)
+        size = sum(hops.disk_bytes(self.inputs.hops) for hops in self._feature_hops)
         for walk, hops in self._label_hops.items():
             problem = self.problem
             # Nothing is cached for an outline, so its one-hot rows need not be built just to be hashed.
@@ -94,7 +87,7 @@ class HopView(View):
 
     def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
         features, inputs = self._features(), self.inputs
-        row_bytes = 4 * features.shape[1] * (2 if self.problem.direction == "both" else 1)
+        row_bytes = 4 * features.shape[1] * len(ways_of(self.problem.direction))
         label_bytes = 4 * self.problem.num_classes * len(self._kept_label_hops) if self._label_hops else 0
         # A batch exists twice: as gathered, and after input dropout.
         batch_bytes = 2 * (row_bytes * (1 if inputs.weights else inputs.hops + 1) + label_bytes)
@@ -107,7 +100,9 @@ class HopView(View):
         return size
 
     def prepare(self) -> None:
-        matrices = self._feature_hops.up_to(self.inputs.hops)
+        families = [hops.up_to(self.inputs.hops) for hops in self._feature_hops]
+        # Hop 0 of every walk, then hop 1, and so on.
+        matrices = [matrix for hop in zip(*families, strict=True) for matrix in hop]
         if self.inputs.weights:
             walks = len(self._walks)
             matrices = [_weighted_sum(matrices[walk::walks], self.inputs.weights) for walk in range(walks)]
@@ -129,7 +124,8 @@ class HopView(View):
             matrices = [matrix for hops in walks for matrix in hops.of(known.plus(pseudo_labels))]
         self._labels = RowStore(matrices, self.device)
 
-    def _rows_per_prediction(self) -> int:
+    @property
+    def rows_at_once(self) -> int:
         return (CPU_ROWS_PER_PREDICTION if self.device == "cpu" else GPU_ROWS_PER_PREDICTION) // len(self._walks)
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
@@ -206,6 +202,7 @@ class HopView(View):
 def _weighted_sum(matrices: list[np.ndarray], weights: tuple[float, ...]) -> np.ndarray:
     total = torch.zeros(matrices[0].shape)
     for matrix, weight in zip(matrices, weights, strict=True):
-        for rows in row_spans(*matrix.shape) if weight else ():
-            total[rows].add_(as_tensor(matrix[rows]), alpha=weight)
+        if weight:
+            for rows in row_spans(*matrix.shape):
+                total[rows].add_(as_tensor(matrix[rows]), alpha=weight)
     return total.numpy()

@@ -53,9 +53,8 @@ class InductiveView(View):
 
     def use_pseudo_labels(self, pseudo_labels: Labels | None) -> None:
         for visible, part in zip(self._visible, self._parts, strict=True):
-            part.use_pseudo_labels(
-                pseudo_labels and replace(pseudo_labels, nodes=_within(visible, pseudo_labels.nodes))
-            )
+            renumbered = replace(pseudo_labels, nodes=_within(visible, pseudo_labels.nodes)) if pseudo_labels else None
+            part.use_pseudo_labels(renumbered)
         self.whole.use_pseudo_labels(pseudo_labels)
 
     def logits(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None = None) -> Tensor:

@@ -15,10 +15,11 @@ from farhop.data.propagation.walks import operator_rows
 from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import LayeredInputs
 from farhop.runner.config.settings import ALL_NEIGHBOURS
-from farhop.runner.core.problem import Problem, Scores
-from farhop.runner.views.base import Perturbation, View, Workload, summed_jacobian
+from farhop.runner.core.problem import Scores
+from farhop.runner.views.base import Perturbation
+from farhop.runner.views.graph import MessagePassingView
 from farhop.runner.views.sampler import Blocks, Sampler, new_seed
-from farhop.runner.views.topology import Topology, graph_for
+from farhop.runner.views.topology import graph_for
 
 # A piece of a prediction gathers at most this many floats.
 FLOATS_AT_ONCE = 2**24
@@ -29,7 +30,7 @@ BYTES_PER_BLOCK_ARC = 32
 BYTES_PER_NODE = 32
 
 
-class SampledView(View):
+class SampledView(MessagePassingView):
     """Runs a message-passing model on sampled blocks.
 
     The graph and the features stay on the host, mapped from the cache. Only blocks go to the device.
@@ -38,14 +39,10 @@ class SampledView(View):
     memory_remedy = "lower train.fanouts, train.batch_size or model.hidden"
     inputs: LayeredInputs
 
-    def __init__(self, inputs: LayeredInputs, problem: Problem, workload: Workload) -> None:
-        super().__init__(inputs, problem, workload)
-        self._topology = Topology.of(inputs, problem)
-        fanouts = workload.fanouts or [ALL_NEIGHBOURS]
-        self._fanouts = fanouts * inputs.depth if len(fanouts) == 1 else fanouts
-
-    def disk_bytes(self) -> int:
-        return self._topology.disk_bytes()
+    @property
+    def _fanouts(self) -> list[int]:
+        fanouts = self.workload.fanouts or [ALL_NEIGHBOURS]
+        return fanouts * self.inputs.depth if len(fanouts) == 1 else fanouts
 
     def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
         graph, inputs = self.problem.graph, self.inputs
@@ -84,7 +81,8 @@ class SampledView(View):
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         (targets, rows), seed = nodes.unique(return_inverse=True), new_seed()
         rate = perturbation.rate if perturbation and perturbation.kind == "drop_edge" else None
-        drawn, self._drawn = self._drawn.get((seed, targets.numpy().tobytes())) if rate is None else None, {}
+        drawn = self._drawn.get((seed, targets.numpy().tobytes())) if rate is None else None
+        self._drawn = {}
         sources, blocks = drawn or self._sampler.draw(self._fanouts, targets, seed, rate)
         self._last_arcs = sum(block.num_edges() for block in blocks) if rate is None else 0
         features = self._input.index_select(0, sources)
@@ -100,7 +98,8 @@ class SampledView(View):
             initial = initial if model.restarts else torch.empty(0)
             earlier: list[Tensor] = []
             for index in range(self.inputs.depth - 1):
-                earlier += [h[nodes]] if model.jumps else []
+                if model.jumps:
+                    earlier.append(h[nodes])
                 h = _joined((piece for _, piece in self._convolved(model, index, h, initial, every_node)), len(h))
 
             logits = torch.empty(len(nodes), self.problem.num_classes)
@@ -112,15 +111,8 @@ class SampledView(View):
                     logits[rows][part] = model.classify(model.combine([layer[part] for layer in layers]))
         return Scores(nodes, logits, self.problem.targets)
 
-    def influence(self, model: Any, node: int) -> Tensor:
-        return summed_jacobian(*self._traced(model, node), len(self._input))
-
-    def gradients(self, model: Any, node: int, answer: Tensor) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        outputs, features, sources = self._traced(model, node)
-        yield sources.numpy(), torch.autograd.grad(model.classify(outputs)[0] @ answer, features)[0].numpy()
-
     def _traced(self, model: Any, node: int) -> tuple[Tensor, Tensor, Tensor]:
-        """As in `GraphView`. With every neighbour, as in a prediction."""
+        """With every neighbour, as in a prediction."""
         inputs, size = self.inputs, 0
         for row in operator_rows(self._topology.adjacency, node, inputs.depth, laziness=0.5):
             reached = torch.from_numpy(row > 0)

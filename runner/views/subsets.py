@@ -1,6 +1,6 @@
 """Precomputed hops over several subsets of a typed graph's relations. Labels travel over all of them."""
 
-import torch
+import numpy as np
 from torch import Tensor
 
 from farhop.data.propagation.operators import operator_named
@@ -15,19 +15,12 @@ class SubsetView(HopView):
         inputs, problem = self.inputs, self.problem
         # Other types' rows are never asked for.
         if self._rows is None:
-            self._rows = torch.arange(problem.graph.num_classified).numpy()
+            self._rows = np.arange(problem.graph.num_classified)
         operator = operator_named(inputs.operator, inputs.exponent)
         self._propagator = problem.propagator(inputs.operator, inputs.exponent, planned_work)
-        self._feature_hops = SubsetHops(
-            problem.weighted_graph,
-            inputs.subsets,
-            operator,
-            inputs.hops,
-            self._features(),
-            self._rows,
-            problem.workspace,
-        )
-        self._walks = self._feature_hops.propagators
+        graph, features = problem.weighted_graph, self._features()
+        hops = SubsetHops(graph, inputs.subsets, operator, inputs.hops, features, self._rows, problem.workspace)
+        self._feature_hops, self._walks = [hops], hops.propagators
 
     def _shaped(self, hops: Tensor) -> Tensor:
         return hops.unflatten(0, (-1, len(self._walks)))

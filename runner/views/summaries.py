@@ -12,8 +12,7 @@ from farhop.data.propagation.label_hops import Labels
 from farhop.data.propagation.summaries import DEGREE_COLUMNS, Extremes, LabelShares, degrees
 from farhop.models.inputs import SummaryInputs
 from farhop.runner.core.problem import Problem
-from farhop.runner.views.base import Perturbation, View, Workload
-from farhop.runner.views.directions import WAYS
+from farhop.runner.views.base import Perturbation, View, Workload, ways_of
 
 # A value of the training table, its bin, and LightGBM's sample for finding the bins.
 BYTES_PER_CELL = 17
@@ -28,8 +27,7 @@ class SummaryView(View):
 
     def __init__(self, inputs: SummaryInputs, problem: Problem, workload: Workload) -> None:
         super().__init__(inputs, problem, workload)
-        ways = WAYS if problem.direction == "both" else [problem.direction]
-        self._walks = [problem.propagator("da", direction=way) for way in ways]
+        self._walks = [problem.propagator("da", direction=way) for way in ways_of(problem.direction)]
         self._own = np.empty((problem.graph.num_nodes, 0), np.float32)
         self._feature_hops: list[FeatureHops] = []
         self._extremes: list[Extremes] = []
@@ -45,7 +43,8 @@ class SummaryView(View):
     def _degree_width(self) -> int:
         """The degrees, and in each direction their means and extremes."""
         ways, hops = len(self._walks), self.inputs.hops
-        return DEGREE_COLUMNS * ways * (1 + ways * (hops + 2 * bool(hops)))
+        summaries = hops + 2 if hops else 0
+        return DEGREE_COLUMNS * ways * (1 + ways * summaries)
 
     def _width(self, components: int | None = None) -> int:
         own, means = self._own.shape[1], len(self._walks) * self.inputs.hops
@@ -72,8 +71,9 @@ class SummaryView(View):
         hops, own_degrees = self.inputs.hops, degrees(self._walks)
         self._means = [matrix for each in self._feature_hops for matrix in each.up_to(hops)[1:]]
         self._others = [*(block for each in self._extremes for block in each.cached()), own_degrees]
-        for walk in self._walks if hops else ():
-            self._others += [*FeatureHops(walk, own_degrees).up_to(hops)[1:], *Extremes(walk, own_degrees).cached()]
+        if hops:
+            for walk in self._walks:
+                self._others += [*FeatureHops(walk, own_degrees).up_to(hops)[1:], *Extremes(walk, own_degrees).cached()]
         self.use_pseudo_labels(None)
 
     def use_pseudo_labels(self, pseudo_labels: Labels | None) -> None:
@@ -89,9 +89,6 @@ class SummaryView(View):
     @property
     def rows_at_once(self) -> int:
         return max(1, 4 * PIECE_BYTES // (4 * self._width()))
-
-    def _rows_per_prediction(self) -> int:
-        return self.rows_at_once
 
     def rows(self, nodes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The model's arguments."""

@@ -17,6 +17,7 @@ from farhop.data.workspace import Workspace
 from farhop.models.graphs import derived, forget_derived
 from farhop.models.inputs import DIRECTION, NODE_TYPE, RELATION, TIME, WEIGHT, GraphInputs
 from farhop.runner.core.problem import Problem
+from farhop.runner.views.base import ways_of
 
 
 class Topology:
@@ -32,8 +33,7 @@ class Topology:
     ) -> None:
         self._inputs, self._graph, self._given_times, self._workspace = inputs, graph, times, workspace
         operator, self._direction = operator_named("gcn" if inputs.self_loops else "dad"), direction
-        ways: list[Direction] = ["in", "out"] if direction == "both" else [direction]
-        self._ways = [Propagator(graph, operator.along(way), workspace) for way in ways]
+        self._ways = [Propagator(graph, operator.along(way), workspace) for way in ways_of(direction)]
         self._by_relation = inputs.typed and graph.schema is not None
         self.most_arcs = sum(way.operator.structure.most_arcs(graph) for way in self._ways)
 
@@ -53,9 +53,8 @@ class Topology:
     def disk_bytes(self) -> int:
         if not self._by_relation:
             return sum(way.index_bytes() for way in self._ways)
-        return (
-            0 if self._workspace.cache.has(typed_entry(self._graph)) else 8 * (self.most_arcs + self._graph.num_nodes)
-        )
+        is_cached = self._workspace.cache.has(typed_entry(self._graph))
+        return 0 if is_cached else 8 * (self.most_arcs + self._graph.num_nodes)
 
     def mark(
         self, graph: Any, nodes: np.ndarray, relations: np.ndarray | None, weights: np.ndarray | None = None
@@ -79,7 +78,7 @@ class Topology:
         if self._direction == "undirected":
             return torch.from_numpy(self.adjacency.in_weights())
         pairs = [np.stack([way.adjacency.in_weights(), way.adjacency.out_weights()], axis=1) for way in self._ways]
-        return torch.from_numpy(np.stack(pairs, axis=1) if pairs[1:] else pairs[0]).float()
+        return torch.from_numpy(np.stack(pairs, axis=1) if self._direction == "both" else pairs[0]).float()
 
     @cached_property
     def _times(self) -> np.ndarray:

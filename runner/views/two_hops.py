@@ -18,7 +18,8 @@ class TwoHopView(GraphView):
     memory_remedy = "choose a model that does not pair each node with its neighbours' neighbours, such as model=gprgnn"
 
     def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
-        bytes_per_row += BYTES_PER_FLOAT * self.inputs.width * bool(batch_rows)
+        if batch_rows:
+            bytes_per_row += BYTES_PER_FLOAT * self.inputs.width
         return super().memory_bytes(batch_rows, bytes_per_row) + BYTES_PER_ARC * self._most_pairs
 
     @cached_property
