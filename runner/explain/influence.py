@@ -45,7 +45,7 @@ def chosen_node(run: Restored) -> Chosen:
     if (isinstance(settings.node, int) or (ids is None and word.isdecimal())) and int(word) < count:
         node = int(word)
         if ids and ids[node] != word:
-            other = f" For the node whose id is {word}, set explain.id={word}." * (word in ids)
+            other = f" For the node whose id is {word}, set explain.id={word}." if word in ids else ""
             say(f"explain.node={word} is taken as a row number, which is the node {ids[node]}.{other}")
     elif ids and word in ids:
         node = ids.index(word)

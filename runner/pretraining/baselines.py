@@ -34,10 +34,8 @@ class AutoEncoder(Objective):
         if not (apart := ~linked & (others != masked.receivers)).any():
             return {}
         z = self.head(encode(observed if self._hide_edges else batch, None))
-        true, false = (
-            _products(z, masked.receivers, masked.senders),
-            _products(z, masked.receivers[apart], others[apart]),
-        )
+        true = _products(z, masked.receivers, masked.senders)
+        false = _products(z, masked.receivers[apart], others[apart])
         return {"loss": (F.softplus(-true).mean() + F.softplus(false).mean()) / 2}
 
 

@@ -19,7 +19,7 @@ from farhop.models.layered import LayeredModel
 from farhop.models.ops import SparseRows, StackedRows
 from farhop.runner.config.settings import PretrainSettings
 from farhop.runner.pretraining.corpus import Corpus
-from farhop.runner.views.graph import SPARSE_BELOW_DENSITY
+from farhop.runner.views.graph import is_sparse
 from farhop.runner.views.topology import Topology, graph_for
 
 WHOLE_UP_TO_NODES = 5000
@@ -78,7 +78,7 @@ class Batches:
         if self._corpus.graph.schema and not self._inputs.typed:
             # The merged graph has one arc between two nodes, however many relations join them.
             batch = batch.keep(np.unique(batch.receivers * len(nodes) + batch.senders, return_index=True)[1])
-        loops = np.arange(len(nodes) * self._inputs.self_loops)
+        loops = np.arange(len(nodes) if self._inputs.self_loops else 0)
         ends = (torch.from_numpy(np.concatenate([ids, loops])) for ids in (batch.senders, batch.receivers))
         graph = import_dgl().graph(tuple(ends), num_nodes=len(nodes))
         graph.ndata[DEGREE] = graph.in_degrees()
@@ -103,12 +103,8 @@ class Batches:
         return Batch(*graph, graph.nodes, self._rows(graph.nodes))
 
     def _rows(self, nodes: np.ndarray) -> Tensor | SparseRows:
-        rows = to_device(as_tensor(self._corpus.features[nodes]), self.device)
+        features = self._corpus.features[nodes]
+        rows = to_device(as_tensor(features), self.device)
         # Finding the non-zeros costs about as much as one dense product, so it pays only for rows that are kept.
-        if (
-            self.is_whole
-            and self._inputs.sparse_features
-            and rows.count_nonzero() < SPARSE_BELOW_DENSITY * rows.numel()
-        ):
-            return SparseRows.from_dense(rows)
-        return rows
+        may_be_sparse = self.is_whole and self._inputs.sparse_features
+        return SparseRows.from_dense(rows) if may_be_sparse and is_sparse(features) else rows

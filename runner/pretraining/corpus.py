@@ -72,9 +72,9 @@ class Corpus:
 
 def _of_types(graph: Graph, names: list[str] | None) -> np.ndarray:
     node_spans = graph.schema.node_spans if graph.schema else {}
-    for name in (name for name in names or () if name not in node_spans):
-        choices = suggest(name, node_spans) if node_spans else "This graph is not typed, so remove the setting."
-        raise FarhopError(f"pretrain.target_types names the unknown type {name}. {choices}")
+    if unknown := [name for name in names or () if name not in node_spans]:
+        choices = suggest(unknown[0], node_spans) if node_spans else "This graph is not typed, so remove the setting."
+        raise FarhopError(f"pretrain.target_types names the unknown type {unknown[0]}. {choices}")
     nodes = np.arange(graph.num_nodes)
     nodes = np.concatenate([nodes[node_spans[name]] for name in dict.fromkeys(names)]) if names else nodes
     if len(nodes) < 2:

@@ -126,8 +126,9 @@ class Generative(Objective):
             self._queues[relation].push(entries.to(self.token.device), len(entries))
 
     def summarise(self, means: dict[str, float]) -> dict[str, float]:
-        names = {"perplexity": "attribute_loss", "unigram_perplexity": "unigram_loss"}
-        return {name: math.exp(means[loss]) for name, loss in names.items() if "unigram_loss" in means}
+        if "unigram_loss" not in means:
+            return {}
+        return {"perplexity": math.exp(means["attribute_loss"]), "unigram_perplexity": math.exp(means["unigram_loss"])}
 
     def _edge_loss(
         self, h: Tensor, batch: Batch, masked: Batch, random: np.random.Generator, allowance: int
@@ -138,12 +139,9 @@ class Generative(Objective):
             edges, queue = masked.keep(masked.relations == relation), self._queues[relation]
             queries = self.matchers[str(relation)].query(rows_at(h, edges.receivers))  # type: ignore[operator]
             pool, chosen = draw_negatives(batch, relation, edges.receivers, self._negatives, random)
-            scores = [
-                (queries * rows_at(keys, edges.senders)).sum(dim=1, keepdim=True),
-                (queries @ rows_at(keys, pool).T).masked_fill(
-                    to_device(torch.from_numpy(~chosen), h.device), -math.inf
-                ),
-            ]
+            true = (queries * rows_at(keys, edges.senders)).sum(dim=1, keepdim=True)
+            left_out = to_device(torch.from_numpy(~chosen), h.device)
+            scores = [true, (queries @ rows_at(keys, pool).T).masked_fill(left_out, -math.inf)]
             if self.training and allowance:
                 if (queued := queue.slices(len(queries), allowance)) is not None:
                     scores.append(torch.bmm(queries.unsqueeze(1), queued.mT).squeeze(1))

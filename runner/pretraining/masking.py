@@ -49,9 +49,8 @@ def with_attribute_copies(batch: Batch) -> Batch:
 def with_targets_replaced(batch: Batch) -> tuple[Batch, np.ndarray]:
     """Without node separation, a copy takes over all of its target's arcs. Also returns each node's new number."""
     number = _copy_numbers(batch)
-    return replace(
-        batch, senders=number[batch.senders], receivers=number[batch.receivers], copies=batch.targets
-    ), number
+    replaced = replace(batch, senders=number[batch.senders], receivers=number[batch.receivers], copies=batch.targets)
+    return replaced, number
 
 
 def _copy_numbers(batch: Batch) -> np.ndarray:

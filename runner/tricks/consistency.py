@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import torch
@@ -19,6 +20,7 @@ from farhop.runner.views import Perturbation
 CONFIDENT = "confident"
 
 
+@dataclass(eq=False)
 class Consistency(Trick):
     r"""From `"SCR: Training Graph Neural Networks with Consistency Regularization"
     <https://arxiv.org/abs/2112.04319>`_. It pulls :math:`S` noisy predictions towards one sharpened target:
@@ -52,81 +54,73 @@ class Consistency(Trick):
     role = "add a consistency term"
     resumable = works_on_numbers = True
 
-    def __init__(
-        self,
-        weight: NonNegativeFloat,
-        temperature: PositiveFloat,
-        views: OneOrMore,
-        target: Literal["teacher", "views"],
-        distance: Literal["kl", "squared"],
-        decay: DropRate,
-        perturbation: Literal["dropout", "drop_node", "drop_edge"],
-        rate: DropRate,
-        nodes: Literal["confident", "previous_stage", "reliable", "all"],
-        threshold: Share,
-        final_threshold: Share,
-        warmup: NonNegativeInt,
-        refresh: PositiveInt,
-        main_pass: bool,
-        follow_rlu: bool,
-        batch_size: Annotated[int, Field(ge=2)] | None,
-        evaluation_decay: DropRate,
-        ramp_decay: bool = True,
-    ) -> None:
-        self._weight, self._temperature, self._views = weight, temperature, views
-        self._target, self._distance, self._decay = target, distance, decay
-        self._perturbation = None if perturbation == "dropout" else Perturbation(perturbation, rate)
+    weight: NonNegativeFloat
+    temperature: PositiveFloat
+    views: OneOrMore
+    target: Literal["teacher", "views"]
+    distance: Literal["kl", "squared"]
+    decay: DropRate
+    perturbation: Literal["dropout", "drop_node", "drop_edge"]
+    rate: DropRate
+    nodes: Literal["confident", "previous_stage", "reliable", "all"]
+    threshold: Share
+    final_threshold: Share
+    warmup: NonNegativeInt
+    refresh: PositiveInt
+    main_pass: bool
+    follow_rlu: bool
+    batch_size: Annotated[int, Field(ge=2)] | None
+    evaluation_decay: DropRate
+    ramp_decay: bool = True
+
+    def __post_init__(self) -> None:
+        self._perturbation = None if self.perturbation == "dropout" else Perturbation(self.perturbation, self.rate)
+        self._group = RELIABLE if self.nodes == "reliable" else CONFIDENT
         self.perturbs = self._perturbation is not None
-        self._nodes, self._thresholds = nodes, (threshold, final_threshold)
-        self._warmup, self._refresh = warmup, refresh
-        self._main_pass, self._batch_size, self._evaluation_decay = main_pass, batch_size, evaluation_decay
-        self._follow_rlu, self._ramp_decay = follow_rlu, ramp_decay
-        self._group = RELIABLE if nodes == "reliable" else CONFIDENT
-        self.needs_pool = nodes != "all"
-        self.changes_first_stage = nodes in ("confident", "all") or evaluation_decay > 0
+        self.needs_pool = self.nodes != "all"
+        self.changes_first_stage = self.nodes in ("confident", "all") or self.evaluation_decay > 0
 
     def check(self, stack: Sequence[Trick]) -> None:
-        if self._decay and self._target == "views":
+        if self.decay and self.target == "views":
             raise FarhopError("A decay needs a teacher to average. Set the trick's target=teacher or decay=0.")
-        if self._nodes == "reliable" and not any(isinstance(trick, RLU) for trick in stack):
+        if self.nodes == "reliable" and not any(isinstance(trick, RLU) for trick in stack):
             raise FarhopError("nodes=reliable takes its nodes from rlu. Stack the two: 'trick=[rlu,scr]'.")
-        if self._nodes == "previous_stage" and stage_count(stack) == 1:
+        if self.nodes == "previous_stage" and stage_count(stack) == 1:
             raise FarhopError("nodes=previous_stage needs a trick with stages: 'trick=[rlu,scr]'.")
-        if self._nodes == "all" and not self._main_pass:
+        if self.nodes == "all" and not self.main_pass:
             raise FarhopError("nodes=all takes its first view from the main pass. Set the trick's main_pass=true.")
 
     def begin_stage(self, stage: Stage) -> None:
         self._teacher: nn.Module | None = None
         self._has_started = False
-        if self._evaluation_decay and (self._nodes in ("confident", "all") or stage.index == 0):
+        if self.evaluation_decay and (self.nodes in ("confident", "all") or stage.index == 0):
             stage.validated = copy.deepcopy(stage.model).requires_grad_(False)
-        if self._nodes == "confident":
+        if self.nodes == "confident":
             # The cap keeps the term alive in a recipe that train.epochs has cut short.
-            self._first_epoch: int | None = min(self._warmup + 1, stage.epochs // 2)
-        elif self._nodes == "all":
+            self._first_epoch: int | None = min(self.warmup + 1, stage.epochs // 2)
+        elif self.nodes == "all":
             self._first_epoch, stage.groups[CONFIDENT] = 0, Group(stage.pool)
         else:
             self._first_epoch = None if stage.previous is None else 0
-        if self._nodes == "previous_stage" and stage.previous is not None:
-            nodes = confident_nodes(stage.previous, stage.pool, self._thresholds[0])
-            stage.groups[CONFIDENT] = Group(nodes, self._main_pass, in_budget=False)
+        if self.nodes == "previous_stage" and stage.previous is not None:
+            nodes = confident_nodes(stage.previous, stage.pool, self.threshold)
+            stage.groups[CONFIDENT] = Group(nodes, self.main_pass, in_budget=False)
 
     def begin_epoch(self, stage: Stage, epoch: int) -> None:
         if self._first_epoch is None or epoch < self._first_epoch:
             return
         if epoch == self._first_epoch:
             self._start(stage)
-        if self._nodes == "confident" and (epoch == self._first_epoch or (epoch - 1) % self._refresh == 0):
-            first, final = self._thresholds
-            threshold = first - (first - final) * epoch / stage.epochs
+        if self.nodes == "confident" and (epoch == self._first_epoch or (epoch - 1) % self.refresh == 0):
+            threshold = self.threshold - (self.threshold - self.final_threshold) * epoch / stage.epochs
             nodes = confident_nodes(stage.view.predict(stage.model, stage.pool), stage.pool, threshold)
-            stage.groups[CONFIDENT] = Group(nodes, self._main_pass)
+            stage.groups[CONFIDENT] = Group(nodes, self.main_pass)
 
     def _start(self, stage: Stage) -> None:
         self._has_started = True
-        stage.batch_size = self._batch_size or stage.batch_size
-        stage.perturbation = self._perturbation if self._main_pass else None
-        if self._target == "teacher":
+        stage.batch_size = self.batch_size or stage.batch_size
+        stage.perturbation = self._perturbation if self.main_pass else None
+        if self.target == "teacher":
             # As published, the teacher's first target comes from random weights.
             self._teacher = stage.new_model().requires_grad_(False)
 
@@ -135,7 +129,7 @@ class Consistency(Trick):
             return {}
         return {
             "teacher": None if self._teacher is None else self._teacher.state_dict(),
-            "confident": stage.groups[CONFIDENT].nodes if self._nodes == "confident" else None,
+            "confident": stage.groups[CONFIDENT].nodes if self.nodes == "confident" else None,
         }
 
     def restore(self, stage: Stage, state: dict[str, Any]) -> None:
@@ -145,26 +139,25 @@ class Consistency(Trick):
         if self._teacher is not None:
             self._teacher.load_state_dict(state["teacher"])
         if state["confident"] is not None:
-            stage.groups[CONFIDENT] = Group(state["confident"], self._main_pass)
+            stage.groups[CONFIDENT] = Group(state["confident"], self.main_pass)
 
     def loss(self, step: Step) -> Tensor | None:
-        wanted = [SUPERVISED, self._group] if self._nodes == "all" else [self._group]
+        wanted = [SUPERVISED, self._group] if self.nodes == "all" else [self._group]
         groups = [name for name in wanted if name in step.nodes]
         # A pass of its own needs two nodes for batch normalisation.
         if sum(len(step.nodes[name]) for name in groups) < 2:
             return None
         nodes, stage = torch.cat([step.nodes[name] for name in groups]), step.stage
-        logits = [torch.cat([step.logits[name] for name in groups])] if self._main_pass else []
-        while len(logits) < self._views:
+        logits = [torch.cat([step.logits[name] for name in groups])] if self.main_pass else []
+        while len(logits) < self.views:
             logits.append(stage.view.logits(stage.model, nodes, self._perturbation))
-        weight = self._weight * (training_share(step) if self._follow_rlu else 1)
+        weight = self.weight * (training_share(step) if self.follow_rlu else 1)
         loss = weight * self._disagreement(logits, nodes, stage)
-        if self._nodes == "all":
-            step.supervised_weight /= self._views
+        if self.nodes == "all":
+            step.supervised_weight /= self.views
             for view in logits[1:]:
-                loss = loss + step.supervised_weight * stage.problem.targets.loss(
-                    view[: len(step.classes)], step.classes
-                )
+                supervised = stage.problem.targets.loss(view[: len(step.classes)], step.classes)
+                loss = loss + step.supervised_weight * supervised
         return loss
 
     def _disagreement(self, logits: list[Tensor], nodes: Tensor, stage: Stage) -> Tensor:
@@ -177,8 +170,8 @@ class Consistency(Trick):
         views = torch.stack([choices(view) for view in logits]).softmax(dim=2)  # (S, n, C)
         with torch.no_grad():
             target = views.mean(dim=0).log() if self._teacher is None else choices(self._taught(nodes, stage))
-            target = (target / self._temperature).softmax(dim=1)
-        if self._distance == "squared":
+            target = (target / self.temperature).softmax(dim=1)
+        if self.distance == "squared":
             return (views - target).square().sum(dim=2).mean()
         return (views * ((views + LOG_FLOOR).log() - (target + LOG_FLOOR).log())).sum(dim=2).mean()
 
@@ -192,10 +185,10 @@ class Consistency(Trick):
             self._teacher.enter_phase_of(step.epoch)
         if self._teacher is not None and self._first_epoch is not None:
             epochs_taught = step.epoch - self._first_epoch
-            ramp = epochs_taught / (epochs_taught + 1) if self._ramp_decay else 1
-            _follow(self._teacher, stage.model, min(ramp, self._decay))
-        if self._evaluation_decay and stage.validated is not stage.model:
-            _follow(stage.validated, stage.model, self._evaluation_decay)
+            ramp = epochs_taught / (epochs_taught + 1) if self.ramp_decay else 1
+            _follow(self._teacher, stage.model, min(ramp, self.decay))
+        if self.evaluation_decay and stage.validated is not stage.model:
+            _follow(stage.validated, stage.model, self.evaluation_decay)
             for averaged, live in zip(stage.validated.buffers(), stage.model.buffers(), strict=True):
                 averaged.copy_(live)
 

@@ -17,7 +17,6 @@ from farhop.runner.tricks.base import Keep, Trick
 from farhop.runner.tricks.stage import SUPERVISED, Group, Stage, Step
 
 RELIABLE = "reliable"
-ROLE = "choose each stage's pseudo-labels"
 LOG_FLOOR = 1e-8
 
 PerStage = Annotated[list[Share], Field(min_length=1), OneOrList]
@@ -57,11 +56,23 @@ def training_share(step: Step) -> float:
     return len(step.nodes[SUPERVISED]) / (len(step.nodes[SUPERVISED]) + len(step.nodes.get(RELIABLE, ())))
 
 
-def _threshold_of(thresholds: list[float], stage: Stage) -> float:
-    return thresholds[min(stage.index, len(thresholds)) - 1]
+class SelfTraining(Trick):
+    """Each stage after the first learns from the nodes that the one before was confident about."""
+
+    order = 10
+    role = "choose each stage's pseudo-labels"
+    needs_pool = True
+    resumable = True
+    changes_first_stage = False
+
+    def __init__(self, stages: OneOrMore, threshold: PerStage, keep: Keep = "last") -> None:
+        self.stages, self._thresholds, self.keeps_best = stages, threshold, keep == "best"
+
+    def _threshold_of(self, stage: Stage) -> float:
+        return self._thresholds[min(stage.index, len(self._thresholds)) - 1]
 
 
-class RLU(Trick):
+class RLU(SelfTraining):
     r"""Reliable label utilisation, from `the GAMLP paper <https://arxiv.org/abs/2108.10097>`_.
 
     With :math:`P = \mathrm{softmax}(z / T)` from the previous stage and :math:`\kappa_i = \max_c P_{ic}`, the
@@ -79,12 +90,6 @@ class RLU(Trick):
         label_input: False keeps the soft rows out of the label input.
     """
 
-    order = 10
-    role = ROLE
-    needs_pool = True
-    resumable = True
-    changes_first_stage = False
-
     def __init__(
         self,
         stages: OneOrMore,
@@ -94,13 +99,13 @@ class RLU(Trick):
         keep: Keep = "last",
         label_input: bool = True,
     ) -> None:
-        self.keeps_best, self._label_input = keep == "best", label_input
-        self.stages, self._thresholds, self._temperature, self._weight = (stages, threshold, temperature, weight)
+        super().__init__(stages, threshold, keep)
+        self._temperature, self._weight, self._label_input = temperature, weight, label_input
 
     def begin_stage(self, stage: Stage) -> None:
         if (previous := stage.previous) is None:
             return
-        nodes = confident_nodes(previous, stage.pool, _threshold_of(self._thresholds, stage), self._temperature)
+        nodes = confident_nodes(previous, stage.pool, self._threshold_of(stage), self._temperature)
         if self._label_input:
             stage.pseudo_labels = Labels(nodes, previous.targets.probabilities(self._softened(previous, nodes)))
         stage.groups[RELIABLE] = Group(nodes)
@@ -120,7 +125,7 @@ class RLU(Trick):
         return previous.of(nodes).div_(self._temperature)
 
 
-class SLE(Trick):
+class SLE(SelfTraining):
     """Self-label-enhanced training, from `the SAGN paper <https://arxiv.org/abs/2104.09376>`_.
 
     Confident nodes take their predicted class as a hard label, and then count as training nodes: in the
@@ -131,20 +136,10 @@ class SLE(Trick):
         threshold: The probability to exceed, or a list for the second stage onwards whose last value repeats.
     """
 
-    order = 10
-    role = ROLE
-    needs_pool = True
-    resumable = True
-    changes_first_stage = False
-
-    def __init__(self, stages: OneOrMore, threshold: PerStage, keep: Keep = "last") -> None:
-        self.keeps_best = keep == "best"
-        self.stages, self._thresholds = stages, threshold
-
     def begin_stage(self, stage: Stage) -> None:
         if stage.previous is None:
             return
-        nodes = confident_nodes(stage.previous, stage.pool, _threshold_of(self._thresholds, stage))
+        nodes = confident_nodes(stage.previous, stage.pool, self._threshold_of(stage))
         classes = stage.previous.classes_of(nodes)
         stage.pseudo_labels = stage.problem.targets.labels(nodes, classes, stage.problem.num_classes)
         stage.groups[SUPERVISED] = Group(torch.cat([stage.groups[SUPERVISED].nodes, nodes]))
