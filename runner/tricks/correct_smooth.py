@@ -45,7 +45,7 @@ class CorrectAndSmooth(Trick):
     smooth_alpha: Share
     smooth_operator: str
     rounds: OneOrMore
-    keep: Keep = "last"
+    keep: Keep = "best"
 
     def __post_init__(self) -> None:
         self.keeps_best = self.keep == "best"

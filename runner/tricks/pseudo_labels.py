@@ -65,7 +65,7 @@ class SelfTraining(Trick):
     resumable = True
     changes_first_stage = False
 
-    def __init__(self, stages: OneOrMore, threshold: PerStage, keep: Keep = "last") -> None:
+    def __init__(self, stages: OneOrMore, threshold: PerStage, keep: Keep = "best") -> None:
         self.stages, self._thresholds, self.keeps_best = stages, threshold, keep == "best"
 
     def _threshold_of(self, stage: Stage) -> float:
@@ -96,7 +96,7 @@ class RLU(SelfTraining):
         threshold: PerStage,
         temperature: PositiveFloat,
         weight: NonNegativeFloat,
-        keep: Keep = "last",
+        keep: Keep = "best",
         label_input: bool = True,
     ) -> None:
         super().__init__(stages, threshold, keep)
