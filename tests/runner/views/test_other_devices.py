@@ -10,6 +10,7 @@ from helpers import assert_close, build_model, compose, prepared, small_dataset,
 from simulated_device import simulated_device
 from torch import nn
 
+from farhop.models.ops import SparseRows
 from farhop.runner.process import devices
 from farhop.runner.recipes.pretraining import PretrainingRecipe
 from farhop.runner.views import Perturbation, new_view
@@ -90,6 +91,20 @@ def test_pretraining_gives_the_hosts_losses(objective, sampler, monkeypatch):
             return loss.device.type, loss.item()
 
     assert losses("meta") == ("meta", pytest.approx(losses("cpu")[1], rel=1e-4))
+
+
+def test_sparse_rows_give_the_dense_product_and_gradient():
+    dense, scales = torch.randn(30, 20) * (torch.rand(30, 20) < 0.2), torch.rand(30, 1)
+    weight = torch.randn(20, 4, requires_grad=True)
+
+    def outcome(rows, scales, weight):
+        out = (rows * scales) @ weight
+        return [x.detach().cpu() for x in (out, *torch.autograd.grad(out.sin().sum(), weight))]
+
+    with simulated_device() as device:
+        found = outcome(SparseRows.from_dense(dense.to(device)), scales.to(device), weight.to(device))
+    for pair in zip(found, outcome(dense, scales, weight), strict=True):
+        assert_close(*pair, 1e-4)
 
 
 def test_the_stand_in_notices_a_tensor_left_on_the_host():
