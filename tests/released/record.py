@@ -2,8 +2,9 @@
 
     <that release's python> tests/released/record.py <an empty folder>
 
-It leaves `pins.json` and `specimens/` there. It uses the command line alone, so any release can run it. The committed
-ones are from 4bd4aae. Add to them when a format or a kind of run is added, and never write them again.
+It leaves `pins.json`, `specimens/` and `blends/` there. It uses the command line alone, so any release can run it. The
+committed `blends/` is from 3609ca9, and the others are from 4bd4aae. Add specimens when a format or a kind of run is
+added, and never write them again.
 """
 
 import json
@@ -46,6 +47,31 @@ INTERRUPTED = {
     "teacher": (f"{TINY} model=mlp model.hidden=2 trick=distill trick.distill.teacher=sgc train.epochs=3", 2),
     "pretraining": (f"{TINY} {PRETRAIN}", 2),
 }
+# Each writes into the output folder of its name, and all but the benchmark then predict.
+TABLE = "dataset=table dataset.nodes=nodes.csv dataset.edges=edges.csv train.epochs=3"
+MEMBERS = 'model.members=[mlp,"gbp model.hidden=2 model.late_norm=true","sgc trick=sle"]'
+NAMED_MEMBERS = 'model.members=[trees,"few_labels model.hidden=2 model.hops=1",sgc]'
+BLENDS = {
+    "trees": [*TABLE.split(), "model=trees", "model.rounds=2"],
+    "ensemble": [*TABLE.split(), "model=ensemble", MEMBERS, "model.folds=3"],
+    "auto": [*TABLE.split(), "model=auto", NAMED_MEMBERS, 'model.follow_ups=["trick=rlu"]'],
+    "late_norm": [*TABLE.split(), "model=gbp", "model.hidden=2", "model.late_norm=true"],
+    "own_code": ["--config-dir=mine", *TABLE.split(), "model=own"],
+    "benchmark": ["-m", "task=benchmark", *TABLE.split(), "model=sgc", "benchmark.trials=2"],
+}
+OWN_MODEL = """from torch import nn
+
+from farhop.models import HopInputs
+
+
+class Own(nn.Linear):
+    def __init__(self, num_features, num_classes):
+        super().__init__(num_features, num_classes)
+        self.inputs = HopInputs(1)
+
+    def forward(self, hops):
+        return super().forward(hops[1])
+"""
 
 SPLITS = [
     "split=public",
@@ -121,10 +147,32 @@ def _run(arguments, output, stop_in_step=None):
         main()
 
 
-def _write_specimens():
+def _write_table():
     rows = [f"n{node},{node % 2 + node % 5},{'abc'[node % 3]},{('no', 'yes')[node % 2]}" for node in range(30)]
     Path("nodes.csv").write_text("\n".join(["id,size,kind,label", *rows, "new,1,a,", ""]))
     Path("edges.csv").write_text("\n".join(["source,target", "new,n0", *(f"n{n},n{n + 2}" for n in range(28)), ""]))
+
+
+def _write_blends():
+    _write_table()
+    Path("mine/model").mkdir(parents=True)
+    Path("mine/own.py").write_text(OWN_MODEL)
+    Path("mine/model/own.yaml").write_text("# @package _global_\nmodel: {_target_: own.Own, name: own}\n")
+    for name, words in BLENDS.items():
+        _run([*words, *ANYWHERE.split()], name)
+        if name != "benchmark":
+            predicting = ["task=predict", f"checkpoint={name}/*_seed0", "predict.probabilities=true"]
+            _run(["--config-dir=mine", *predicting, *ANYWHERE.split()], name)
+    # All of these can be deleted, and they are most of the size.
+    for pattern in ("*.lock", "first_stage_*", "report.*", "comparison.tex", "*.pdf"):
+        for path in Path().rglob(pattern):
+            path.unlink()
+    for path in [Path("benchmark/multirun"), *Path().rglob("__pycache__")]:
+        shutil.rmtree(path)
+
+
+def _write_specimens():
+    _write_table()
     for name, command in SPECIMENS.items():
         _run(f"{command} {ANYWHERE}".split(), name)
     for name, (command, step) in INTERRUPTED.items():
@@ -145,9 +193,10 @@ if __name__ == "__main__":
     root = Path(sys.argv[1]).resolve()
     os.environ["FARHOP_CACHE"] = str(root / "cache")
     shutil.copytree(HERE / "conf", root / "conf")
-    (root / "specimens").mkdir()
-    os.chdir(root / "specimens")
-    _write_specimens()
+    for name, write in [("blends", _write_blends), ("specimens", _write_specimens)]:
+        (root / name).mkdir()
+        os.chdir(root / name)
+        write()
     pins = {}
     for number, command in enumerate(PINNED):
         _run(arguments_of(command), root / f"run{number}")

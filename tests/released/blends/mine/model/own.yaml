@@ -1,0 +1,2 @@
+# @package _global_
+model: {_target_: own.Own, name: own}
