@@ -9,7 +9,7 @@ from typing import Any, cast
 import lightgbm
 import torch
 import xgboost
-from support.harness import cold_cache, compose, execution, interleave, report, require
+from support.harness import cold_cache, compose, configured, interleave, report, require, trainer_of
 
 from farhop.runner.core.problem import Scores
 
@@ -18,11 +18,11 @@ LARGEST_GAP = 0.02
 
 
 def compare(name: str) -> dict[str, Any]:
-    run = execution(compose(f"dataset={name}", "model=trees", "device=cpu"))
-    trainer = run.trainer(recipe := run.plan.first)
+    run = configured(compose(f"dataset={name}", "model=trees", "device=cpu"))
+    trainer = trainer_of(run)
     (learner := trainer.begin_stage(0, None, None)).train_epoch(0)
-    model, view, problem = cast(Any, learner.stage.model), cast(Any, trainer.view), recipe.problem
-    train, valid = (model.table(*view.rows(nodes)) for nodes in (problem.train, recipe.evaluator.valid_nodes))
+    model, view, problem = cast(Any, learner.stage.model), cast(Any, trainer.view), run.problem
+    train, valid = (model.table(*view.rows(nodes)) for nodes in (problem.train, run.setup.evaluator.valid_nodes))
     classes, growth = problem.train_classes.numpy(), model.growth
     alike: dict[str, Any] = {
         "n_estimators": ROUNDS,
@@ -41,7 +41,9 @@ def compare(name: str) -> dict[str, Any]:
     }
     seconds = interleave({key: partial(each.fit, train, classes) for key, each in boosters.items()}, TURNS)
     logits = {key: torch.from_numpy(each.predict_proba(valid)).log() for key, each in boosters.items()}
-    scores = {key: recipe.evaluator.valid(Scores(recipe.evaluator.valid_nodes, each)) for key, each in logits.items()}
+    scores = {
+        key: run.setup.evaluator.valid(Scores(run.setup.evaluator.valid_nodes, each)) for key, each in logits.items()
+    }
     require(abs(scores["lightgbm"] - scores["xgboost"]) < LARGEST_GAP, f"{name} validates at {scores}")
     return {"ratio": seconds["xgboost"] / seconds["lightgbm"], "seconds": seconds, "valid": scores}
 

@@ -8,7 +8,7 @@ import os
 import shutil
 from unittest import mock
 
-from support.harness import cold_cache, compose, execution, report, require, timed
+from support.harness import cold_cache, compose, configured, report, require, timed, trainer_of
 
 from farhop.data.cache import Cache
 
@@ -24,7 +24,7 @@ def measure() -> dict[str, float]:
 
     config = compose(*JOB, "train.epochs=3", "device=cpu")
     with mock.patch.object(Cache, "has", timed_has):
-        seconds = timed(lambda: scores.append(execution(config).run().test))
+        seconds = timed(lambda: scores.append(trainer_of(configured(config)).train().test))
     return {"seconds": seconds, "share": sum(checks) / seconds, "test": scores[0]}
 
 

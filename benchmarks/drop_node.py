@@ -2,7 +2,7 @@
 
 from unittest.mock import patch
 
-from support.harness import cold_cache, compose, execution, interleave, report, require
+from support.harness import cold_cache, compose, configured, interleave, report, require, trainer_of
 from torch import Tensor
 
 from farhop.runner.views.hops import HopView
@@ -14,11 +14,11 @@ LARGEST_GAP = 1e-4
 
 def main() -> None:
     config = compose("experiment=citeseer/grand", "device=cpu", f"train.epochs={EPOCHS}")
-    dataset = execution(config).plan.first.dataset
+    dataset = configured(config).setup.dataset
     logits: dict[str, Tensor] = {}
 
     def train(name: str) -> None:
-        logits[name] = execution(config, dataset).run().scores.logits
+        logits[name] = trainer_of(configured(config, dataset)).train().scores.logits
 
     def hops_first() -> None:
         with patch.object(MappedFirstView, "_forward", HopView._forward):

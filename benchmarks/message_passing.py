@@ -13,11 +13,11 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from support.costs import in_a_fresh_process, memory_of, products_of
-from support.harness import cold_cache, compose, execution, interleave, report, require
+from support.harness import cold_cache, compose, configured, interleave, report, require, trainer_of
 from support.stock_layers import StockHGT, StockStack, dgl
 
-from farhop.runner.recipes.preflight import load_dataset
-from farhop.runner.recipes.spec import Spec
+from farhop.runner.runs.preflight import load_dataset
+from farhop.runner.runs.spec import Spec
 
 ROUNDS, CARD_ROUNDS, ARXIV_FEATURES = 7, 100, 128
 # Attention dropout is off, since drawing its masks would be much of the baselines' time.
@@ -41,8 +41,8 @@ class Epochs:
         if dataset.features is None:
             shape = dataset.graph.num_nodes, ARXIV_FEATURES
             dataset = replace(dataset, features=np.random.default_rng(0).standard_normal(shape, np.float32))
-        run, self._settings, self.device = execution(config, dataset), config["model"], device
-        self._learner = run.trainer(run.plan.first).begin_stage(0, None, None)
+        run, self._settings, self.device = configured(config, dataset), config["model"], device
+        self._learner = trainer_of(run).begin_stage(0, None, None)
         self._stage = self._learner.stage
         self._stock: dict[str, Any] = {}
         view: Any = self._stage.view

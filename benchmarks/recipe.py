@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from support.harness import cold_cache, compose, execution, report, require, timed
+from support.harness import cold_cache, compose, configured, report, require, timed, trainer_of
 from support.published import PublishedRLU, dgl_graph
 
 GRAPH = (
@@ -35,16 +35,16 @@ LARGEST_GAP = 0.015
 
 
 def main() -> None:
-    execution(compose(*SETTINGS, "dataset.nodes=500", "train.epochs=1")).run()  # Loads the kernels.
+    trainer_of(configured(compose(*SETTINGS, "dataset.nodes=500", "train.epochs=1"))).train()  # Loads the kernels.
     config = compose(*SETTINGS, "dataset.nodes=49000", "train.stage_epochs=[40,10,10]")
-    dataset, random = execution(config).plan.first.dataset, np.random.default_rng(0)
+    dataset, random = configured(config).setup.dataset, np.random.default_rng(0)
     redrawn = random.integers(dataset.num_classes, size=len(dataset.labels))
     dataset = replace(dataset, labels=np.where(random.random(len(redrawn)) < LABEL_NOISE, redrawn, dataset.labels))
     published = PublishedRLU(dataset, dgl_graph(dataset), config)
     epochs, turns = published.epochs(), []
 
     start = time.perf_counter()
-    outcome = replace(execution(config, dataset), log=lambda _: turns.append(timed(lambda: next(epochs)))).run()
+    outcome = trainer_of(configured(config, dataset), log=lambda _: turns.append(timed(lambda: next(epochs)))).train()
     farhop_seconds = time.perf_counter() - start - sum(turns)
     baseline_seconds = sum(turns) + timed(lambda: list(epochs))
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from support.harness import cold_cache, compose, execution, report, require, timed
+from support.harness import cold_cache, compose, configured, report, require, timed, trainer_of
 from support.stock_layers import StockJKNet, dgl
 from support.watch import watch
 
@@ -24,11 +24,11 @@ class Contenders:
     """Both start from the same weights, and have their index of the graph ready."""
 
     def __init__(self, settings: list[str]) -> None:
-        run = execution(config := compose(*settings))
-        trainer = run.trainer(run.plan.first)
+        run = configured(config := compose(*settings))
+        trainer = trainer_of(run)
         self.learner, self.valid = trainer.begin_stage(0, None, None), trainer.evaluator.valid_nodes
         view: Any = self.learner.stage.view
-        self._train, self._classes = view.problem.train, torch.tensor(run.plan.first.dataset.labels).long()
+        self._train, self._classes = view.problem.train, torch.tensor(run.setup.dataset.labels).long()
         self._features, index = torch.tensor(view.problem.features), view._topology.adjacency
         parts = (torch.tensor(ids).long() for ids in (index.offsets, index.sources, index.sources[:0]))
         self._graph: Any = dgl.graph(("csc", tuple(parts)), num_nodes=index.num_nodes)

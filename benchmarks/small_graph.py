@@ -4,7 +4,7 @@ from statistics import fmean
 
 import torch
 import torch.nn.functional as F
-from support.harness import cold_cache, compose, execution, interleave, report, require
+from support.harness import cold_cache, compose, configured, interleave, report, require, trainer_of
 from torch_geometric.nn import GCNConv
 
 from farhop.data import Dataset
@@ -40,13 +40,13 @@ def train_with_pyg(dataset: Dataset, seed: int) -> float:
 def main() -> None:
     model = f"model.hidden={HIDDEN}", "model.layers=2", "model.dropout=0.5", "model.input_dropout=0.5"
     training = f"train.epochs={EPOCHS}", "train.lr=0.01", "train.weight_decay=5e-4", "features.scaling=l1"
-    config = compose("dataset=cora", "model=gcn", "device=cpu", *model, *training)
-    dataset = execution(config).plan.first.dataset
+    config = compose("dataset=cora", "model=gcn", "auto.tries=1", "device=cpu", *model, *training)
+    dataset = configured(config).setup.dataset
     ours: list[float] = []
     theirs: list[float] = []
     contenders = {
         "pyg": lambda: theirs.append(train_with_pyg(dataset, seed=len(theirs))),
-        "farhop": lambda: ours.append(execution(config, dataset, len(ours)).run().test),
+        "farhop": lambda: ours.append(trainer_of(configured(config, dataset), len(ours)).train().test),
     }
     seconds = interleave(contenders, ROUNDS)
     accuracies = {"farhop": fmean(ours), "pyg": fmean(theirs)}

@@ -1,4 +1,4 @@
-# Later layers win: this file, the model's defaults, tuned settings, an experiment, the command line.
+# Later layers win: this file, the model's defaults, your own tuned/ file, an experiment, the command line.
 defaults:
   - _self_
   - task: train
@@ -39,7 +39,7 @@ benchmark:
   seconds: null # of training for each cell's search
   search_runs: 1 # the seeds of a trial
   tune: once # or each_split
-  head_start: false # begin from conf/tuned, and try every `auto` candidate
+  head_start: false # begin from your own tuned/ files, and try every `auto` candidate
 
 checkpoint: null # the run's folder, for task=explain; task=predict also averages a list or a pattern with *
 allow_changed_code: false # use that run although your code has changed since it was trained
@@ -59,6 +59,7 @@ finetune:
 
 report:
   baseline: null # such as 'model=gcn trick=none'; null takes the row with the fewest tricks
+  tuned_over: auto # how many settings you compared to find these. Reports count them as tried
 
 output: outputs
 cache: ${oc.env:FARHOP_CACHE,null}

@@ -187,13 +187,9 @@ class Dataset:
 
     @cached_property
     def key(self) -> str:
-        return self._key_with(portable_name(self.features))
+        return self.key_with(portable_name(self.features))
 
-    def is_known_as(self, key: str | None) -> bool:
-        """Whether a run's stored key is this dataset's. Some runs named computed features by their floats."""
-        return key == self.key or (is_computed(self.features) and key == self._key_with(fingerprint(self.features)))
-
-    def _key_with(self, features: str | None) -> str:
+    def key_with(self, features: str | None) -> str:
         arrays = [self.labels, self.train, self.valid, self.test]
         arrays += [] if self.graph_ids is None else [self.graph_ids]
         # A run's files hold these too, so a renamed node must not find the old run finished.

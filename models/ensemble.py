@@ -7,7 +7,7 @@ from annotated_types import Len
 from pydantic import PositiveFloat
 from torch import Tensor, nn
 
-from farhop.models.inputs import MemberInputs, PortfolioInputs
+from farhop.models.inputs import Member, MemberInputs, PortfolioInputs
 from farhop.models.settings import OneOrMore, TwoOrMore
 
 
@@ -21,7 +21,7 @@ class Ensemble(nn.Module):
     The runner trains the members, and mixes their answers by the type of target.
 
     Args:
-        members: Each is a model's name, and then any overrides, as in "gamlp trick=rlu model.hops=4".
+        members: Each is a model's or preset's name with any overrides, as in "gamlp trick=rlu", or a preset's mapping.
         picks: A selection adds this many members, one at a time and with repeats. A weight is a share of the picks.
         folds: Of the validation nodes. Each gets a selection from the other folds, and all other nodes get their mean.
 
@@ -31,7 +31,7 @@ class Ensemble(nn.Module):
 
     weights: Tensor
 
-    def __init__(self, *, members: Annotated[list[str], Len(1, 100)], picks: OneOrMore, folds: TwoOrMore) -> None:
+    def __init__(self, *, members: Annotated[list[Member], Len(1, 100)], picks: OneOrMore, folds: TwoOrMore) -> None:
         super().__init__()
         self.inputs, self.picks = MemberInputs(tuple(members)), picks
         self.register_buffer("weights", torch.zeros(folds, len(members)))
@@ -48,11 +48,16 @@ class Ensemble(nn.Module):
     def fit(self, products: Tensor, places: list[int] | slice = slice(None)) -> None:
         """`products` has shape (folds, M, M): on each fold, the dot products of the errors of those at `places`."""
         for fold, others in enumerate(products.sum(dim=0) - products):
-            counts = torch.zeros(len(others), dtype=others.dtype)
-            for _ in range(self.picks):
-                # What each member would add to the squared norm of the picks' summed errors.
-                counts[(2 * others @ counts + others.diagonal()).argmin()] += 1
-            self.weights[fold, places] = (counts / self.picks).float()
+            self.weights[fold, places] = greedy_weights(others, self.picks).float()
+
+
+def greedy_weights(products: Tensor, picks: int) -> Tensor:
+    """From the dot products of the members' errors, of shape (M, M)."""
+    counts = torch.zeros(len(products), dtype=products.dtype)
+    for _ in range(picks):
+        # What each member would add to the squared norm of the picks' summed errors.
+        counts[(2 * products @ counts + products.diagonal()).argmin()] += 1
+    return counts / picks
 
 
 class Portfolio(Ensemble):
@@ -60,9 +65,8 @@ class Portfolio(Ensemble):
     <https://arxiv.org/abs/2311.02971>`_.
 
     Args:
-        members: In the order in which they are trained. Each may start with a key of `named` in place of a model.
-        follow_ups: Each is overrides, as in "trick=rlu". The best member is trained again with them.
-        named: Members, by short names.
+        members: In the order in which they are trained.
+        follow_ups: Each is settings, as in {trick: rlu}. The best member is trained again with them.
         minutes: For each seed, or None for no limit.
         for_few_labels: Members that are trained only where few of the nodes have a training label.
 
@@ -73,13 +77,12 @@ class Portfolio(Ensemble):
     def __init__(
         self,
         *,
-        members: Annotated[list[str], Len(1, 100)],
-        follow_ups: Annotated[list[str], Len(0, 100)],
-        named: dict[str, str],
+        members: Annotated[list[Member], Len(1, 100)],
+        follow_ups: Annotated[list[Member], Len(0, 100)],
         minutes: PositiveFloat | None,
         picks: OneOrMore,
         folds: TwoOrMore,
         for_few_labels: list[str] | None = None,
     ) -> None:
         super().__init__(members=[*members, *follow_ups], picks=picks, folds=folds)
-        self.inputs = PortfolioInputs(tuple(members), tuple(follow_ups), named, minutes, tuple(for_few_labels or ()))
+        self.inputs = PortfolioInputs(tuple(members), tuple(follow_ups), minutes, tuple(for_few_labels or ()))

@@ -121,18 +121,17 @@ class GBP(MLP):
             hidden=hidden,
             layers=2,
             batch_norm=batch_norm,
-            dropout=0 if late_norm else dropout,
+            dropout=dropout,
+            late_norm=late_norm,
             input_dropout=dropout if input_dropout is None else input_dropout,
         )
         weights = tuple(hop_weight or alpha * (1 - alpha) ** hop for hop in range(hops + 1))
         self.inputs = HopInputs(hops, operator, exponent, weights)
         self.input_norm = nn.BatchNorm1d(num_features) if input_norm else None
-        # Not the perceptron's own: stored runs have these weights under this name, and last in the optimiser.
-        self.late_norm, self.dropout = nn.BatchNorm1d(hidden) if late_norm else None, dropout
 
     def forward(self, hops: Tensor) -> Tensor:
         z = hops[0] if self.input_norm is None else self.input_norm(hops[0])
-        return self._from_hidden(self.perceptron.before_last(ops.dropout(z, self.input_dropout, self.training)))
+        return self.perceptron(ops.dropout(z, self.input_dropout, self.training))
 
     @property
     def first_weight(self) -> Tensor:
@@ -148,9 +147,8 @@ class GBP(MLP):
         r"""The logits in training, from :math:`Z W^\top`."""
         perceptron: Any = self.perceptron
         norm, bias = next(iter(perceptron.norms), None), perceptron.linears[0].bias
-        return self._from_hidden(ops.norm_act_drop(mapped, norm, RELU, perceptron.dropout, self.training, bias=bias))
-
-    def _from_hidden(self, h: Tensor) -> Tensor:
-        if self.late_norm is not None:
-            h = ops.dropout(self.late_norm(h), self.dropout, self.training)
+        fused_dropout = 0 if perceptron.late_norms else perceptron.dropout
+        h = ops.norm_act_drop(mapped, norm, RELU, fused_dropout, self.training, bias=bias)
+        for late_norm in perceptron.late_norms:
+            h = ops.dropout(late_norm(h), perceptron.dropout, self.training)
         return self.readout(h)

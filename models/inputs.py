@@ -120,19 +120,22 @@ class SummaryInputs:
     components: int | None
 
 
+# A model's name with any overrides, or the same as a mapping.
+Member = str | dict[str, Any]
+
+
 @dataclass(frozen=True)
 class MemberInputs:
-    """The predictions of an ensemble's members, each of which is a model's name and any overrides."""
+    """The predictions of an ensemble's members."""
 
-    members: tuple[str, ...]
+    members: tuple[Member, ...]
 
 
 @dataclass(frozen=True)
 class PortfolioInputs(MemberInputs):
     """The predictions of those members that suit the data and the time. `Portfolio` explains the arguments."""
 
-    follow_ups: tuple[str, ...]
-    named: dict[str, str]
+    follow_ups: tuple[Member, ...]
     minutes: float | None
     for_few_labels: tuple[str, ...]
 

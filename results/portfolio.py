@@ -15,9 +15,14 @@ from pathlib import Path
 from statistics import fmean, median
 
 import numpy as np
+import torch
 import yaml
 from collect import Row, read_rows, replace_rows
 from validating import Validated, validate
+
+from farhop.models.ensemble import greedy_weights
+from farhop.models.inputs import Member
+from farhop.runner.config.presets import Preset
 
 MEMBERS, POOL = (Path(__file__).with_name(name) for name in ("members.csv", "pool.yaml"))
 SEED, PICKS = 100, 25
@@ -50,10 +55,9 @@ class Task:
         """Of the ensemble that farhop would pick among those of them that were trained."""
         if not (places := [self.members.index(name) for name in members if name in self.members]):
             return np.inf
-        products, counts = self.products[np.ix_(places, places)], np.zeros(len(places))
-        for _ in range(PICKS):
-            counts[(2 * products @ counts + products.diagonal()).argmin()] += 1
-        return float(counts @ products @ counts) / PICKS**2
+        products = self.products[np.ix_(places, places)]
+        weights = greedy_weights(torch.from_numpy(products), PICKS).numpy()
+        return float(weights @ products @ weights)
 
     def regret(self, members: Sequence[str]) -> float:
         """0 for the whole pool, and 1 for its median member or anything worse."""
@@ -61,8 +65,9 @@ class Task:
         return min(1.0, (self.error(members) - least) / (float(np.median(self.products.diagonal())) - least))
 
 
-def pool() -> dict[str, str]:
-    return yaml.safe_load(POOL.read_bytes())
+def pool() -> dict[str, Member]:
+    content = yaml.safe_load(POOL.read_bytes())
+    return {name: name for name in content["listed"]} | content["further"]
 
 
 def tasks() -> list[Task]:
@@ -108,7 +113,9 @@ def rows_of(task: str, trained: dict[str, Validated]) -> list[Row]:
 
 def overrides(members: list[str], for_few_labels: list[str]) -> list[str]:
     lists = {"members": members, "for_few_labels": for_few_labels}
-    return [f"model.{key}={json.dumps([pool()[name] for name in names])}" for key, names in lists.items()]
+    return [
+        f"model.{key}={json.dumps([Preset.of(pool()[name]).text for name in names])}" for key, names in lists.items()
+    ]
 
 
 if __name__ == "__main__":

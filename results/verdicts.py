@@ -3,6 +3,7 @@
 python results/verdicts.py
 """
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from farhop.runner.core.jackknife import GROUPS, groups_of
 from farhop.runner.report.analysis import analyse
 from farhop.runner.report.results import Run
 from farhop.runner.report.rows import rows_of
+from farhop.runner.storage.upgrade import upgraded_result
 
 ACCURACY = 0.8
 REPORTS = 2000
@@ -66,7 +68,7 @@ def simulated_runs(design: Design, gain: float, random: np.random.Generator) -> 
             about |= {"folder": "", "metric": "accuracy", "valid": 0, "parameters": 0, "seconds": 0}
             about |= {"split": {"train": rest, "test": design.test}, "settings": {}, "generated": True}
             about |= {"protocol": {"split": "random", "number": number}}
-            runs.append(Run.model_validate(about | outcomes[key]))
+            runs.append(Run.model_validate(upgraded_result(about | outcomes[key], Path())))
     return runs
 
 

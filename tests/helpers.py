@@ -10,6 +10,8 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import hydra
 import numpy as np
@@ -28,10 +30,12 @@ from farhop.runner.config.components import Component
 from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.edge_use import EDGE_SETTINGS
 from farhop.runner.config.invocation import Invocation, as_job
-from farhop.runner.recipes.execute import Execution
-from farhop.runner.recipes.plan import Plan
-from farhop.runner.recipes.preflight import load_dataset, prepare_to_train
-from farhop.runner.recipes.spec import Spec
+from farhop.runner.runs.configuration import Configuration
+from farhop.runner.runs.preflight import load_dataset
+from farhop.runner.runs.run import Run, trainer_for
+from farhop.runner.runs.spec import Spec
+from farhop.runner.storage.autosave import Autosave
+from farhop.runner.storage.run_folder import ignore
 
 # Stored files that lack some of what format 1 has today.
 EARLIER = Path(__file__).parent / "released/earlier"
@@ -133,32 +137,44 @@ def load(workspace, *overrides, **settings):
     return DatasetSource(compose(*map(for_hydra, overrides))["dataset"] | settings).load(workspace)
 
 
-def planned(config, dataset=None, invocation=None):
+def configured(config, dataset=None, invocation=None):
     spec = Spec.parse(config, invocation)
-    return Plan.build(spec, dataset or load_dataset(spec))
+    return Configuration.of(spec, dataset or load_dataset(spec))
 
 
 def prepared(dataset, *overrides):
-    prepare_to_train(recipe := planned(compose("device=cpu", *overrides), dataset).first)
-    return recipe
+    (configuration := configured(compose("device=cpu", *overrides), dataset).first_candidate).prepare()
+    return configuration
 
 
 def trainer_of(dataset, *overrides):
-    plan = planned(compose("device=cpu", *overrides), dataset)
-    return Execution(plan, 0).trainer(plan.first)
+    return trainer_for(prepared(dataset, *overrides), 0, "", ignore, Autosave())
+
+
+def run_in_memory(dataset, *overrides, log=ignore):
+    config = compose("device=cpu", *overrides)
+    with job_for(*overrides) as invocation, TemporaryDirectory() as output:
+        return Run.of(configured(config | {"output": output}, dataset, invocation), 0).train(log, Autosave())
 
 
 def trained(dataset, *overrides):
     """The outcome of seed 0, and each epoch's metrics."""
-    metrics, config = [], compose("device=cpu", *overrides)
-    with job_for(*overrides) as invocation:
-        return Execution(planned(config, dataset, invocation), 0, log=metrics.append).run(), metrics
+    metrics = []
+    return run_in_memory(dataset, *overrides, log=metrics.append).outcome, metrics
+
+
+def blended(dataset, *overrides):
+    """An ensemble's outcome, with what it adds to result.json."""
+    found = run_in_memory(dataset, *overrides)
+    return SimpleNamespace(**vars(found.outcome), **found.fields)
 
 
 @contextmanager
 def job_for(*overrides):
     """Only a teacher or a member is composed during a run."""
-    if not any(word.startswith(("model=ensemble", "model=auto", "trick.distill.teacher=")) for word in overrides):
+    if not any(
+        word.startswith(("model=ensemble", "model=auto", "trick.distill.teacher=", "experiment=")) for word in overrides
+    ):
         yield None
         return
     with as_job(list(overrides)):

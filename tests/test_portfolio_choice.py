@@ -13,7 +13,7 @@ from farhop.models.ensemble import Ensemble
 
 
 def task_of(name, seconds=None, **errors):
-    trained = {key: Validated(0.5, np.array(own, float), (seconds or {}).get(key, 1), 1) for key, own in errors.items()}
+    trained = {key: Validated(0.5, np.array(own, float), (seconds or {}).get(key, 1)) for key, own in errors.items()}
     return portfolio.Task.of(portfolio.rows_of(name, trained))
 
 
@@ -48,9 +48,8 @@ def test_a_graph_is_left_out_with_all_its_tasks():
 def test_the_default_members_are_those_that_the_stored_errors_choose():
     model, pool = compose("model=auto")["model"], portfolio.pool()
     assert (model["members"], model["for_few_labels"]) == portfolio.choose(portfolio.tasks())
-    assert {name: model["named"].get(name, name) for name in model["members"]} == {
-        name: pool[name] for name in model["members"]
-    }
+    assert [pool[name] for name in model["members"]] == model["members"]
+    assert {name for task in portfolio.tasks() for name in task.members} == pool.keys()
 
 
 def test_each_score_comes_from_the_choice_without_its_graph():
@@ -65,5 +64,4 @@ def test_validating_gives_a_runs_validation_score(farhop, tmp_path, monkeypatch)
     monkeypatch.setenv("FARHOP_MIRROR", str(tmp_path))
     found = validate("digits", "sgc train.epochs=20", 0)
     assert found.valid == farhop("dataset=digits", "model=sgc", "train.epochs=20").result["valid"]
-    assert found.epochs == 20
-    assert 0 < found.brier < 2 * (1 - found.valid)
+    assert 0 < np.square(found.errors).sum(axis=1).mean() < 2 * (1 - found.valid)

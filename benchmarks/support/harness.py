@@ -14,13 +14,16 @@ import hydra
 from omegaconf import OmegaConf
 
 from farhop.data.dataset import Dataset
-from farhop.runner.config.candidates import with_unrivalled_values
+from farhop.runner.config.candidates import with_only_candidate
 from farhop.runner.process.allocator import tune_allocator
 from farhop.runner.process.machine import describe_machine
-from farhop.runner.recipes.execute import Execution
-from farhop.runner.recipes.plan import Plan
-from farhop.runner.recipes.preflight import load_dataset
-from farhop.runner.recipes.spec import Spec
+from farhop.runner.runs.configuration import Configuration
+from farhop.runner.runs.preflight import load_dataset
+from farhop.runner.runs.run import trainer_for
+from farhop.runner.runs.spec import Spec
+from farhop.runner.storage.autosave import Autosave
+from farhop.runner.storage.run_folder import Log, ignore
+from farhop.runner.training.loop import Trainer
 
 # As the farhop command does. The baselines share this process, so they gain too.
 tune_allocator()
@@ -45,13 +48,18 @@ def compose(*overrides: str) -> Any:
     with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
         config: Any = OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
     # The baselines read the settings too.
-    return with_unrivalled_values(config)
+    return with_only_candidate(config)
 
 
-def execution(config: dict[str, Any], dataset: Dataset | None = None, seed: int = 0) -> Execution:
-    """A run that stores nothing."""
+def configured(config: dict[str, Any], dataset: Dataset | None = None) -> Configuration:
     spec = Spec.parse(config)
-    return Execution(Plan.build(spec, dataset or load_dataset(spec)), seed, "farhop")
+    return Configuration.of(spec, dataset or load_dataset(spec)).first_candidate
+
+
+def trainer_of(configuration: Configuration, seed: int = 0, log: Log = ignore) -> Trainer:
+    """It stores nothing."""
+    configuration.prepare()
+    return trainer_for(configuration, seed, "farhop", log, Autosave())
 
 
 @contextmanager

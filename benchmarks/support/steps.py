@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from farhop.runner.tricks.stage import Group
-from support.harness import compose, execution, require
+from support.harness import compose, configured, require, trainer_of
 from support.literal import LiteralGAMLP, LiteralSAGN
 
 FEATURES, CLASSES = 100, 47
@@ -33,8 +33,8 @@ class Steps:
         )
         if self._is_scr:
             config["trick"]["scr"] |= {"warmup": 0, "batch_size": batch}
-        run = execution(config)
-        trainer = run.trainer(recipe := run.plan.first)
+        run = configured(config)
+        trainer = trainer_of(run)
         self._learner = trainer.begin_stage(0, None, None)
         self._stage = stage = self._learner.stage
         self._known = self._nodes = stage.problem.train
@@ -44,11 +44,11 @@ class Steps:
             self._nodes = torch.cat([self._known, stage.pool[: batch // 2]])
 
         literal = LiteralSAGN if case == "sagn" else LiteralGAMLP
-        self._literal = literal(FEATURES, CLASSES, SimpleNamespace(**config["model"])).to(recipe.device)
+        self._literal = literal(FEATURES, CLASSES, SimpleNamespace(**config["model"])).to(run.device)
         self._literal.load_state_dict(stage.model.state_dict())
         self._literal_optimizer = torch.optim.Adam(self._literal.parameters(), config["train"]["lr"])
         self._teacher, self._average = (deepcopy(self._literal) if self._is_scr else self._literal for _ in range(2))
-        self._classes = stage.classes.to(recipe.device)
+        self._classes = stage.classes.to(run.device)
         stage.view.logits(self._keep_inputs, torch.arange(2 * batch))  # type: ignore[arg-type]
 
     def _keep_inputs(self, hops: Tensor, labels: Tensor) -> Tensor:

@@ -34,12 +34,6 @@ class Stored(BaseModel):
     edge_values: list[str] = []
     edge_types: list[str] = []
 
-    @property
-    def text(self) -> str:
-        """It is part of a run's name, so what format 1 lacked is left out at its default."""
-        unchanged = {name for name, about in Stored.model_fields.items() if getattr(self, name) == about.default}
-        return self.model_dump_json(exclude=unchanged)
-
     @staticmethod
     def of(encoding: Encoding) -> "Stored":
         try:
@@ -102,7 +96,9 @@ class TableEncoder:
             if not self.given:
                 arrays[EDGE_MOMENTS] = self.values.moments(sight)
             append(first, self.values.features(arrays[EDGE_MOMENTS]), self.values.names)
-        return Encoded(matrices, Encoding(stored.text, arrays), names[first])
+        # The text is part of the dataset's key, by which a run knows its own data.
+        text = self.given.text if self.given else stored.model_dump_json()
+        return Encoded(matrices, Encoding(text, arrays), names[first])
 
     def in_sights(
         self, matrix: np.ndarray | None, encoding: Encoding, sights: Sequence[Sight]

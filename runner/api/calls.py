@@ -152,7 +152,7 @@ def compare(*overrides: str, config_dir: Folder = None) -> "DataFrame":
 
 
 def _train(config: dict[str, Any]) -> list[Result]:
-    from farhop.runner.config.identity import run_name
+    from farhop.runner.config.keys import run_name
     from farhop.runner.tasks import train
 
     if config["task"]["_target_"] != catalog.TRAIN_TASK:

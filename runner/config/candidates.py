@@ -8,8 +8,6 @@ from farhop.data.errors import FarhopError
 from farhop.runner.config.validation import StrictSettings, checked
 
 SECTIONS = ("model", "train", "features")
-# The candidate that holds a model's defaults from before it had any others.
-PLAIN = "plain"
 
 Values = dict[str, dict[str, Any]]
 
@@ -39,33 +37,23 @@ def candidates_of(config: dict[str, Any]) -> dict[str, Values]:
         if values not in distinct.values():
             distinct[name] = values
     # An encoder has one architecture, and fan-outs are meant for one depth.
-    if PLAIN in distinct and (config.get("pretrained") or config["train"].get("fanouts")):
-        return {PLAIN: distinct[PLAIN]}
-    return dict(list(distinct.items())[: settings.tries])
+    tries = 1 if config.get("pretrained") or config["train"].get("fanouts") else settings.tries
+    return dict(list(distinct.items())[:tries]) if any(any(each.values()) for each in distinct.values()) else {}
 
 
 def with_values(config: dict[str, Any], values: Values) -> dict[str, Any]:
+    """It has no candidates left."""
     sections = {section: {**config[section], **values[section]} for section in SECTIONS if section in values}
-    return {key: value for key, value in config.items() if key != "auto"} | sections
-
-
-def with_unrivalled_values(config: dict[str, Any]) -> dict[str, Any]:
-    """Fills in what leaves no choice. A run or a search is then stored as before those settings became `auto`."""
-    if not (tried := candidates_of(config)):
-        return config
-    auto = config["auto"]
-    if list(tried) == [PLAIN]:
-        return with_first_candidate(config) | {"auto": auto | {"candidates": {}}}
-    named = {(section, key) for name in tried for section, each in auto["candidates"][name].items() for key in each}
-    common = {
-        section: {key: value for key, value in each.items() if (section, key) not in named}
-        for section, each in next(iter(tried.values())).items()
-    }
-    return with_values(config, common) | {"auto": auto}
+    return config | sections | {"auto": {"tries": (config.get("auto") or {}).get("tries"), "candidates": {}}}
 
 
 def with_first_candidate(config: dict[str, Any]) -> dict[str, Any]:
     return with_values(config, next(iter(candidates_of(config).values()), {}))
+
+
+def with_only_candidate(config: dict[str, Any]) -> dict[str, Any]:
+    """As it is, unless there is just one."""
+    return with_first_candidate(config) if len(candidates_of(config)) == 1 else config
 
 
 def _check_sections(values: Values, name: str) -> None:

@@ -11,7 +11,6 @@ from typing import Any
 from farhop.data.arrays import key_of
 from farhop.runner.config import catalog
 from farhop.runner.config.components import Component
-from farhop.runner.config.own_code import digest_of
 
 # These only start runs or read them, so they cannot change one.
 NOT_TRAINING = ("explain", "inference", "plugins", "report", "reproduction", "sweep")
@@ -22,7 +21,8 @@ ROOT = catalog.BUILT_IN.parent
 def farhop_digest() -> str:
     """Of farhop's own training code. Work is shared or resumed only under an equal one."""
     files = (path.relative_to(ROOT) for top in ("data", "models", "runner") for path in (ROOT / top).rglob("*.py"))
-    return key_of({file.as_posix(): digest_of(ROOT / file) for file in files if file.parts[1] not in NOT_TRAINING})
+    training = (file for file in files if file.parts[1] not in NOT_TRAINING)
+    return key_of({file.as_posix(): (ROOT / file).read_bytes().hex() for file in training})
 
 
 def describe_code(components: Iterable[Component]) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def describe_code(components: Iterable[Component]) -> dict[str, Any]:
 
 def digest_in(result: dict[str, Any]) -> str | None:
     """None where it is not known."""
-    return (result.get("code") or {}).get("farhop")
+    return (result["code"] or {}).get("farhop")
 
 
 def skipped_line(title: str, results: Sequence[dict[str, Any]]) -> str:

@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -27,7 +26,6 @@ class Component:
         handled: Settings that the caller acts on itself, unless the target takes them.
 
     Attributes:
-        source: The file that defines a target other than farhop's.
         own_modules: The user's modules behind it, and behind any `_target_` among its arguments.
     """
 
@@ -40,7 +38,7 @@ class Component:
         self.own_modules: dict[str, SourceFile] = {}
         self.target, *_ = [self._locate(target) for target in _targets_in(section)]
         file = None if self.built_in else getattr(inspect.getmodule(self.target), "__file__", None)
-        self.source = file and SourceFile(Path(file), digest_of(Path(file)))
+        self._digest = file and digest_of(Path(file))
         name = str(section.get("name", self.target_name.rpartition(".")[2].lower()))
         if not re.fullmatch(r"\w[\w.+-]{0,59}", name):
             raise FarhopError(f"{path}.name={name} goes into folder names: use up to 60 letters, digits and -_.+")
@@ -55,8 +53,17 @@ class Component:
 
     def settings(self) -> dict[str, Any]:
         """As written, with the defaults of those that are not."""
-        values = defaults_of(self.target) | self.written
-        return {key: value for key, value in values.items() if key not in self._supplied}
+        defaults = {key: each.default for key, each in self._parameters.items() if each.default is not each.empty}
+        return {key: value for key, value in (defaults | self.written).items() if key not in self._supplied}
+
+    @property
+    def identity(self) -> Any:
+        """Its part of a run's key. The user's code is in it, so an edit is a new run."""
+        # Checked numbers, so that 1 and 1.0 are one setting.
+        numbers = {key: value for key, value in self.arguments.items() if isinstance(value, int | float)}
+        code = {name: file.digest for name, file in self.own_modules.items()}
+        settings = self.settings() if self.built_in else self.written
+        return self.target_name, settings | numbers, self._digest, code
 
     def __call__(self, **supplied: Any) -> Any:
         supplied = {key: value for key, value in {"name": self.name, **supplied}.items() if self.takes(key)}
@@ -110,13 +117,6 @@ class Component:
             return adapter.validate_python((value,))[0]
         except ValidationError as error:
             raise invalid_setting(error, f"{self.path}.{key}") from error
-
-
-def defaults_of(target: Any) -> dict[str, Any]:
-    parameters = inspect.signature(target).parameters
-    defaults = {key: each.default for key, each in parameters.items() if each.default is not each.empty}
-    made = fields(target) if is_dataclass(target) else ()
-    return defaults | {each.name: each.default_factory() for each in made if callable(each.default_factory)}
 
 
 def _targets_in(section: Any) -> Iterator[str]:

@@ -32,6 +32,3 @@ class EdgeUse(StrictSettings):
             raise FarhopError(f"model.direction={self.direction} does not apply: {cause}. Or set model.direction=auto.")
         if self.edge_weights == "log" and graph.weights is None:
             raise FarhopError("model.edge_weights=log needs weights. Set it to auto, or name dataset.weight=<column>.")
-
-    def identity(self, graph: Graph) -> dict[str, Any]:
-        return self.model_dump(exclude_defaults=True, exclude={"edge_weights"} if graph.weights is None else None)

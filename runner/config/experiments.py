@@ -9,8 +9,9 @@ from omegaconf import DictConfig, open_dict
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
+from farhop.runner.config import catalog
 from farhop.runner.config.arguments import key_of_override
-from farhop.runner.config.invocation import Invocation, choices_of, compose
+from farhop.runner.config.invocation import Invocation, compose
 
 GROUPS = ("dataset", "split", "model", "objective")
 # An experiment that has these, as a search's winner does, holds a whole section and not only changes to it.
@@ -19,6 +20,12 @@ NAMING_KEYS = ("_target_", "name", "kind")
 
 def apply_group_overrides(config: DictConfig, invocation: Invocation, quiet: bool = False) -> None:
     """Makes each group that the command chooses take effect, in place."""
+    # The group is optional, so Hydra would pass over a name that it lacks.
+    if "tuned" in invocation.typed and (name := invocation.choice("tuned")) not in (
+        None,
+        *catalog.options("tuned", invocation.config_dirs),
+    ):
+        raise FarhopError(f"There is no tuned/{name}.yaml. farhop's own tuned settings are experiments: see task=list.")
     if not (groups := _changed_groups(invocation)):
         return
     with open_dict(config):
@@ -50,12 +57,12 @@ def blaming_overrides(config: dict[str, Any], invocation: Invocation) -> Iterato
 
 
 def _changed_groups(invocation: Invocation) -> list[str]:
-    typed = [group for group in (*GROUPS, "trick") if group in map(key_of_override, invocation.overrides)]
+    typed = [group for group in (*GROUPS, "trick") if group in invocation.typed]
     if not typed or not (experiment := invocation.choice("experiment")):
         return []
-    own = choices_of([f"experiment={experiment}"])
+    _, alone = compose([f"experiment={experiment}"])
     # Hydra records only the last of a list of tricks.
-    return [group for group in typed if group == "trick" or own.get(group) != invocation.choice(group)]
+    return [group for group in typed if group == "trick" or alone.choice(group) != invocation.choice(group)]
 
 
 def _without_experiment(group: str, invocation: Invocation) -> dict[str, Any]:
@@ -67,4 +74,4 @@ def _without_experiment(group: str, invocation: Invocation) -> dict[str, Any]:
         for word in invocation.overrides
         if group != "trick" and key_of_override(word).startswith(f"{group}.") and not word.startswith("~")
     ]
-    return compose([*chosen, *typed], {})[group]
+    return compose([*chosen, *typed])[0][group]

@@ -13,6 +13,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
+from farhop.runner.config import catalog
 from farhop.runner.config.arguments import key_of_override
 
 # A report adds the seeds itself, and the others would make the command write or log elsewhere.
@@ -23,14 +24,9 @@ TRIAL = "farhop_trial"
 
 @dataclass(frozen=True)
 class Invocation:
-    """The `hydra` section that a task's config lacks, or None outside Hydra. A task reads it and passes it down.
-
-    Args:
-        is_untuned: As if the command had `~tuned`.
-    """
+    """The `hydra` section that a task's config lacks, or None outside Hydra. A task reads it and passes it down."""
 
     hydra: Any = None
-    is_untuned: bool = False
 
     @staticmethod
     def current() -> "Invocation":
@@ -46,10 +42,16 @@ class Invocation:
         return list(self.hydra.overrides.task) if self.hydra else []
 
     @property
-    def without_head_start(self) -> list[str]:
-        """If the job has no tuned settings, the overrides that deny its teacher those and any further candidates."""
-        tries = [word for word in self.overrides if key_of_override(word) == "auto.tries"]
-        return ["~tuned", *tries] if self.is_untuned or "~tuned" in self.overrides else []
+    def typed(self) -> set[str]:
+        return set(map(key_of_override, self.overrides))
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether an experiment or a `tuned` file has chosen settings beforehand."""
+        if not self.hydra:
+            return False
+        tuned_files = catalog.options("tuned", self.config_dirs).keys() - {"none"}
+        return self.choice("experiment") is not None or self.choice("tuned") in tuned_files
 
     @property
     def command(self) -> list[str] | None:
@@ -72,16 +74,13 @@ class Invocation:
         return self.hydra.runtime.choices.get(group)
 
 
-def compose(overrides: list[str], sections: dict[str, Any]) -> Any:
-    """Another config from the running command's folders, with `sections` in place of its own."""
-    with open_dict(composed := hydra.compose("config", overrides)):
-        for key, section in sections.items():
-            composed[key] = section
-    return OmegaConf.to_container(composed, resolve=True)
-
-
-def choices_of(overrides: list[str]) -> dict[str, Any]:
-    return dict(hydra.compose("config", overrides, return_hydra_config=True).hydra.runtime.choices)
+def compose(overrides: list[str], values: dict[str, Any] | None = None) -> tuple[Any, Invocation]:
+    """Another config from the running command's folders. `values` replace its own, by dotted key."""
+    with open_dict(composed := hydra.compose("config", overrides, return_hydra_config=True)):
+        for key, value in (values or {}).items():
+            OmegaConf.update(composed, key, value, merge=False)
+        invocation = Invocation(composed.pop("hydra"))
+    return OmegaConf.to_container(composed, resolve=True), invocation
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import cache_from_source, resolve_name
 from pathlib import Path
@@ -22,7 +23,7 @@ IMPORTING_CALLS = ("import_module", "__import__")
 
 
 class SourceFile(NamedTuple):
-    """A module's file, and the hash of its content."""
+    """A module's file, and the hash of its code."""
 
     path: Path
     digest: str
@@ -39,7 +40,26 @@ def is_own(path: Path) -> bool:
 
 
 def digest_of(path: Path) -> str:
-    return key_of(path.read_bytes().hex())
+    """Comments, docstrings and layout are not code."""
+    return _digest_of_source(path.read_bytes())
+
+
+@cache
+def _digest_of_source(source: bytes) -> str:
+    return key_of(_syntax(_parsed(source)))
+
+
+def _syntax(node: Any) -> Any:
+    """The tree as plain values. `ast.dump` would differ between versions of Python, which add empty fields."""
+    if isinstance(node, list):
+        return [
+            _syntax(each) for each in node if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
+        ]
+    if isinstance(node, ast.AST):
+        return type(node).__name__, {
+            key: _syntax(value) for key, value in ast.iter_fields(node) if value not in (None, [])
+        }
+    return repr(node)
 
 
 def import_own(target: str) -> tuple[Any, dict[str, SourceFile]]:

@@ -27,7 +27,7 @@ AUTO_MEMORY_SHARE = 0.8
 SAMPLED_BATCH_SIZE = 1024
 ALL_NEIGHBOURS = -1
 # Checked by their own code.
-GROUPS = ("task", "dataset", "model", "trick", "objective", "report", "reference")
+GROUPS = ("task", "dataset", "model", "trick", "objective", "auto", "reference")
 
 _Folder = Annotated[
     Path, BeforeValidator(lambda value: Path(str(value)).expanduser() if isinstance(value, str | int) else value)
@@ -113,6 +113,13 @@ class BenchmarkSettings(StrictSettings):
         return self.trials or (1000 if self.seconds else 20)
 
 
+class ReportSettings(StrictSettings):
+    """The `report` section."""
+
+    baseline: str | None = None
+    tuned_over: Annotated[PositiveInt | None, AutoIsNone] = None
+
+
 class ReproduceSettings(StrictSettings):
     """The `reproduce` section."""
 
@@ -142,7 +149,7 @@ class PretrainSettings(StrictSettings):
     sampler: Literal["auto", "budget", "whole"]
     sampler_depth: Annotated[int, Field(ge=1, le=1000)]
     sampler_width: Annotated[int, Field(ge=1, lt=2**31)]
-    feature_length: PositiveFloat | None = None
+    feature_length: PositiveFloat | None
 
 
 class FinetuneSettings(StrictSettings):
@@ -179,6 +186,7 @@ class Settings(StrictSettings):
     benchmark: BenchmarkSettings = BenchmarkSettings()
     reproduce: ReproduceSettings = ReproduceSettings()
     explain: ExplainSettings = ExplainSettings()
+    report: ReportSettings = ReportSettings()
     pretrain: PretrainSettings | None = None
     pretrained: _OptionalFolder = None
     finetune: FinetuneSettings = FinetuneSettings()

@@ -15,7 +15,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class StrictSettings(BaseModel):
-    """A checked group of settings. Only one that older configs lack has a default: the behaviour that they had."""
+    """A checked group of settings. conf/ has the values. A default here serves the stored configs that lack it."""
 
     model_config = ConfigDict(**RULES, extra="forbid", frozen=True)
 

@@ -1,4 +1,4 @@
-"""The metrics, each with its direction and its format. docs/protocols.md defines them. Reports need no torch."""
+"""The metrics, each with its direction and its format. docs/targets.md defines them. Reports need no torch."""
 
 import math
 from collections.abc import Callable

@@ -26,7 +26,7 @@ SIDES = {"own": "The node's own", "neighbours": "Other nodes'"}
 def draw(run: Restored) -> Picture:
     nodes, targets = _sample(run), run.view.problem.targets
     answers = _answers(run.view.predict(run.model, nodes).logits, targets)
-    names = run.recipe.dataset.column_names
+    names = run.dataset.column_names
     if isinstance(run.view, SummaryView):
         parts, further = run.view.contributions(run.model, nodes, answers)
         names, method = names + further, "tree_shap"
@@ -46,7 +46,7 @@ def draw(run: Restored) -> Picture:
 
 def _sample(run: Restored) -> Tensor:
     """Test nodes, evenly spaced. Their labels play no part."""
-    test, problem = run.recipe.dataset.test, run.view.problem
+    test, problem = run.dataset.test, run.view.problem
     values = problem.graph.num_edges + (0 if problem.features is None else problem.features.size)
     count = min(len(test), MOST_NODES, max(FEWEST_NODES, WORK // (1 + values)))
     return torch.from_numpy(test[np.arange(count) * len(test) // count])

@@ -31,7 +31,7 @@ class Chosen(NamedTuple):
 
 def chosen_node(run: Restored) -> Chosen:
     """Unless the user names one, the test node with the median number of two-step walks."""
-    settings, dataset = run.recipe.spec.settings.explain, run.recipe.dataset
+    settings, dataset = run.configuration.spec.settings.explain, run.dataset
     if settings.node is None and settings.id is None:
         adjacency = _adjacency(run)
         rows = adjacency.select(dataset.test)
@@ -59,7 +59,7 @@ def chosen_node(run: Restored) -> Chosen:
 
 def draw(run: Restored, chosen: Chosen) -> Picture:
     adjacency, steps, node = _adjacency(run), _steps(run), chosen.node
-    name = run.recipe.dataset.id_of(node)
+    name = run.dataset.id_of(node)
     influence = run.view.influence(run.model, node).double().numpy()
     if not influence.sum() > 0:
         raise FarhopError(f"No feature changes this model's output for node {name}. Choose another explain.node.")
@@ -95,7 +95,7 @@ def _adjacency(run: Restored) -> Adjacency:
 
 
 def _steps(run: Restored) -> int:
-    inputs, steps = run.view.inputs, run.recipe.spec.settings.explain.steps
+    inputs, steps = run.view.inputs, run.configuration.spec.settings.explain.steps
     if steps is not None:
         return steps
     if isinstance(inputs, HopInputs):

@@ -28,7 +28,7 @@ def draw(run: Restored) -> Picture | None:
     if run.view.workload.fanouts:
         say("Positions are drawn only for a run on the whole graph, and this one sampled neighbours.")
         return None
-    dataset = run.recipe.dataset
+    dataset = run.dataset
     with recording(probes) as layers:
         run.view.predict(run.model, torch.arange(dataset.graph.num_nodes))
     classes = _one_class_each(dataset)

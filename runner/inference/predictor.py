@@ -18,13 +18,14 @@ from farhop.models.ensemble import Ensemble
 from farhop.models.inputs import SpreadInputs
 from farhop.runner.config.code_record import digest_in, farhop_digest
 from farhop.runner.core.decision import Decision
-from farhop.runner.core.mixing import as_member, mixed
 from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.core.targets import targets_for
 from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.process.devices import choose_device
-from farhop.runner.recipes.spec import Spec
+from farhop.runner.runs.spec import Spec
+from farhop.runner.select.blend import as_member, mixed
 from farhop.runner.storage.fitted_inputs import FittedInputs
+from farhop.runner.storage.upgrade import names_data
 from farhop.runner.tricks.base import Trick, postprocess
 from farhop.runner.tricks.stack import Stack
 from farhop.runner.views import View, new_view, times_for
@@ -43,11 +44,11 @@ class Predictor:
         self._spec, self._is_doubted = spec, False
         self._valid_nodes: Tensor | None = None
         self._nodes = torch.arange(dataset.graph.num_classified)
-        if run.inputs and (not dataset.is_known_as(run.inputs.data) or spec.settings.predict.labels == "new"):
+        if run.inputs and (not names_data(run.inputs.data, dataset) or spec.settings.predict.labels == "new"):
             self._model, self._view = self._on_other_graph(spec, run.inputs)
         else:
-            recipe, self._model, self._view = run.restore(spec, dataset)
-            self._valid_nodes = recipe.evaluator.valid_nodes
+            configuration, self._model, self._view = run.restore(spec, dataset)
+            self._valid_nodes = configuration.setup.evaluator.valid_nodes
             # No record vouches for unknown code, or for features that another machine computed.
             is_vouched_for = digest_in(run.result) == farhop_digest() and not is_computed(dataset.features)
             self._is_doubted = not (is_vouched_for or spec.settings.allow_changed_code)
@@ -60,7 +61,7 @@ class Predictor:
             scores = self._view.predict(model, self._nodes)
         for trick in self._tricks:
             scores = postprocess(trick, self._view.problem, scores)
-        if decision := self._run.result.get("decision"):
+        if decision := self._run.result["decision"]:
             scores = Decision(**decision).applied(scores)
         if not scores.logits.isfinite().all():
             raise FarhopError("A prediction is not finite. The features are far beyond those that the model has seen.")
@@ -90,7 +91,7 @@ class Predictor:
 
     def _on_other_graph(self, spec: Spec, inputs: FittedInputs) -> tuple[nn.Module, View]:
         dataset, settings, reads_features = self._dataset, spec.settings, spec.model.takes("num_features")
-        if spec.has_node_weights and not dataset.is_known_as(inputs.data):
+        if spec.has_node_weights and not names_data(inputs.data, dataset):
             raise FarhopError(f"{spec.model.name} has weights for each node of its own graph. Train it on this one.")
         has_grown = inputs.has_grown_into(dataset)
         # Eigenvectors turn and swap when a graph grows.
@@ -98,7 +99,7 @@ class Predictor:
         self._require_fit(inputs, reads_features, features_last, spec.config["dataset"].get("fill") or {})
         spec.edge_use.check(dataset.graph)
         model = spec.model_for(inputs.num_features, inputs.num_classes, dataset.graph)
-        pseudo_labels, wanted = self._run.folder.read_checkpoint(model), model.inputs
+        pseudo_labels, wanted = self._run.folder.load_into(model), model.inputs
         workspace = settings.workspace(choose_device(settings.device, needs_dgl(model)))
 
         choice = settings.predict.labels

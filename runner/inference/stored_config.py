@@ -11,7 +11,6 @@ from farhop.data.features.structural import STRUCTURAL
 from farhop.runner.config import catalog
 from farhop.runner.storage.run_folder import RunFolder
 
-TABLES = "farhop.data.loaders.table.Tables"
 PATH_KEYS = ("graph", "nodes", "edges", "features", "path", "folder")
 
 
@@ -41,9 +40,6 @@ class StoredConfig:
                 section = {key: value for key, value in section.items() if not str(key).endswith(catalog.ADDRESS_KEYS)}
                 section |= {key: value for key, value in installed.items() if key.endswith(catalog.ADDRESS_KEYS)}
                 break
-        if section.get("_target_") == TABLES:
-            # A run from before the check was trained on its graph, whatever that looks like.
-            section.setdefault("check_graph", False)
         if section.get("text_model"):
             section["text_model"] = self._command["dataset"].get("text_model")
         return _seen_from(Path(working_folder), section) if working_folder else section

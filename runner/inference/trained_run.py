@@ -14,11 +14,12 @@ from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
 from farhop.runner.core.problem import Scores
 from farhop.runner.inference.stored_config import StoredConfig
-from farhop.runner.recipes.recipe import Recipe
-from farhop.runner.recipes.spec import Spec
+from farhop.runner.runs.configuration import Configuration
+from farhop.runner.runs.spec import Spec
 from farhop.runner.storage.fitted_inputs import FittedInputs
 from farhop.runner.storage.result_file import require_result
 from farhop.runner.storage.run_folder import RunFolder
+from farhop.runner.storage.upgrade import names_code, names_data
 from farhop.runner.views.base import View
 
 # These come from the run. The cache, the memory budget, W&B and the rest come from the present command.
@@ -33,9 +34,13 @@ LARGEST_MEAN_CHANGE = 0.02
 class Restored(NamedTuple):
     """A trained model on the data that it was trained on."""
 
-    recipe: Recipe
+    configuration: Configuration
     model: nn.Module
     view: View
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.configuration.setup.dataset
 
 
 class TrainedRun:
@@ -58,7 +63,7 @@ class TrainedRun:
             "finetune": {},
             "runs": 1,
         }
-        choice = self.result.get("choice")
+        choice = self.result["choice"]
         self.config = with_values(config, choice["values"]) if choice else with_first_candidate(config)
 
     def member(self, index: int) -> "TrainedRun":
@@ -67,10 +72,10 @@ class TrainedRun:
 
     def require_same_code(self, components: Iterable[Component], settings: Settings) -> None:
         """Old weights in changed code would give other answers without any error."""
-        if settings.allow_changed_code or not (code := self.result.get("code")):
+        if settings.allow_changed_code or not (code := self.result["code"]):
             return
         for name, file in (each for component in components for each in component.own_modules.items()):
-            if code["own"].get(name) != file.digest:
+            if not names_code(code["own"].get(name), file):
                 raise FarhopError(
                     f"{file.path} has changed since the run in {self.folder.path} was trained. Restore it, train "
                     "again, or add allow_changed_code=true to use the old weights in the new code."
@@ -87,23 +92,23 @@ class TrainedRun:
 
     def tricks(self) -> dict[str, Any]:
         """Those whose post-processing the run applied."""
-        chosen, left_out = chosen_tricks({"trick": self._stored.trusted("trick")}), self.result.get("not_applied", [])
+        chosen, left_out = chosen_tricks({"trick": self._stored.trusted("trick")}), self.result["not_applied"]
         return {key: each for key, each in chosen.items() if each.get("name", key) not in left_out}
 
     def restore(self, spec: Spec, dataset: Dataset, all_nodes: bool = True, hides_nodes: bool = True) -> Restored:
         """With `hides_nodes`, an inductive run's view hides what it hid in training."""
-        recipe = Recipe.build(spec, dataset, all_nodes=all_nodes)
-        if not recipe.dataset.is_known_as(self.result.get("data")):
+        configuration = Configuration.of(spec, dataset, all_nodes=all_nodes)
+        if not names_data(self.result["data"], configuration.setup.dataset):
             raise FarhopError(
                 f"The run in {self.folder.path} was trained on other data than {spec.source.name} now holds. "
                 "Point mirror or cache at the files that it used"
                 + ("." if self.inputs else ", or repeat it with rerun=true to let it predict on other graphs.")
             )
-        model, view = recipe.new_model().eval(), recipe.view if hides_nodes else recipe.view.whole
-        pseudo_labels = self.folder.read_checkpoint(model)
+        model, view = configuration.new_model().eval(), configuration.view if hides_nodes else configuration.view.whole
+        pseudo_labels = self.folder.load_into(model)
         view.prepare_once()
         view.use_pseudo_labels(pseudo_labels)
-        return Restored(recipe, model, view)
+        return Restored(configuration, model, view)
 
     def restore_to_explain(self) -> Restored:
         """On the CPU, in float32 and on the whole graph."""

@@ -13,7 +13,7 @@ from hydra.core.utils import JobReturn
 from hydra.plugins.launcher import Launcher
 from hydra.plugins.sweeper import Sweeper
 from hydra.types import HydraContext, TaskFunction
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 
 class RayLauncher(Launcher):
@@ -53,19 +53,25 @@ class _WithLauncher(Sweeper):
             hydra_context=self.hydra_context if is_local else hydra_context, task_function=task_function, config=config
         )
 
+    def multirun(self, arguments: list[str]) -> Any:
+        from farhop.runner.sweep.multirun import Multirun
+
+        return Multirun(self.config, self.hydra_context, self.launcher, arguments)
+
 
 class GridSweeper(_WithLauncher):
     """`hydra/sweeper=grid`."""
 
     def sweep(self, arguments: list[str]) -> None:
-        from farhop.runner.sweep.grid import is_benchmark, run_grid
+        from farhop.runner.config.catalog import BENCHMARK_TASK
+        from farhop.runner.sweep.multirun import run_grid
 
-        if not is_benchmark(self.config):
-            return run_grid(self.config, self.hydra_context, self.launcher, arguments)
+        if OmegaConf.select(self.config, "task._target_") != BENCHMARK_TASK:
+            return run_grid(self.multirun(arguments))
         _require("optuna", "task=benchmark")
         from farhop.runner.sweep.benchmark.running import Benchmark
 
-        return Benchmark(self.config, self.hydra_context, self.launcher, arguments).run()
+        return Benchmark(self.multirun(arguments)).run()
 
 
 class OptunaSweeper(_WithLauncher):
@@ -75,7 +81,7 @@ class OptunaSweeper(_WithLauncher):
         _require("optuna", "hydra/sweeper=optuna")
         from farhop.runner.sweep.search.study import Search
 
-        Search(self.config, self.hydra_context, self.launcher, arguments).run()
+        Search(self.multirun(arguments)).run()
 
 
 def _require(extra: str, choice: str) -> None:

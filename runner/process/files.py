@@ -49,10 +49,10 @@ def publishing(folder: Path, record: str, outdated: Sequence[str]) -> Iterator[P
 
 def finish_publishing(folder: Path, record: str, outdated: Sequence[str]) -> None:
     """Takes a publication to its end, wherever a crash left it, or drops one whose files were not all written."""
-    _remove(folder / STAGING)
+    remove(folder / STAGING)
     if (folder / WRITTEN).exists():
         for path in [folder / record, *(path for pattern in outdated for path in folder.glob(pattern))]:
-            _remove(path)
+            remove(path)
         (folder / WRITTEN).rename(folder / MOVING)
     if (folder / MOVING).exists():
         for path in sorted((folder / MOVING).iterdir(), key=lambda path: path.name == record):
@@ -68,7 +68,7 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def _remove(path: Path) -> None:
+def remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)
     else:

@@ -37,8 +37,9 @@ class MemoryMeter:
         self._watcher.join()
 
     @property
-    def gpu_peak(self) -> int | None:
-        return None if self._device == "cpu" else torch.cuda.max_memory_allocated(self._device)
+    def peaks(self) -> dict[str, Any]:
+        on_gpu = None if self._device == "cpu" else torch.cuda.max_memory_allocated(self._device)
+        return {"peak_memory_bytes": self.peak, "peak_gpu_memory_bytes": on_gpu}
 
     def _sample(self) -> None:
         memory = self._process.memory_info()

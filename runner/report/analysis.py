@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
 from farhop.data.summary import marked
+from farhop.runner.config.keys import RESULTS_VERSION
 from farhop.runner.core.metrics import Metric
 from farhop.runner.report.cautions import cautions_of
 from farhop.runner.report.comparisons import correct
@@ -26,7 +28,7 @@ T = TypeVar("T")
 
 @dataclass
 class Section:
-    """The rows that share their data, splits and metric, best first.
+    """The rows that share their data, splits, metric and results version, best first.
 
     Args:
         differences, shown: What tells it from other sections on the same dataset, and the keys of that.
@@ -89,7 +91,7 @@ def analyse(rows: list[Row], failures: list[Failure], baseline: str | None, conf
     """No score takes part in choosing the baseline, since that would bias the tests."""
     wanted, report = conditions_of((baseline or "").split()), Report([], failures, [])
     unmatched = []
-    for group in _grouped(rows, lambda row: (row.first.dataset, row.first.setup or row.first.data, row.first.metric)):
+    for group in _grouped(rows, attrgetter("first.dataset", "first.setup", "first.metric", "first.results_version")):
         candidates = [row for row in group if matches(row, wanted)]
         chosen = min(candidates or group, key=lambda row: len(row.first.tricks))
         report.sections.append(
@@ -110,7 +112,12 @@ def analyse(rows: list[Row], failures: list[Failure], baseline: str | None, conf
     if any(row.comparison and not row.comparison.measured_nodes for row in rows):
         report.notes.append(
             "Some runs have no record of how their scores depend on the test nodes. For accuracy their intervals are "
-            "wider than needed, and for other metrics they leave that out. rerun=true records it."
+            "wider than needed, and for other metrics they leave that out. A new run records it."
+        )
+    if any(row.first.results_version < RESULTS_VERSION for row in rows):
+        report.notes.append(
+            f"Runs from before results version {RESULTS_VERSION} are compared only among themselves. Their commands "
+            "now train anew, and may have other defaults: see CHANGELOG.md."
         )
     report.notes += [
         f"{section.title}, {row.label}: {note}"
@@ -139,6 +146,8 @@ def _tell_rows_apart(rows: list[Row]) -> None:
     anywhere = _varying(rows)
     for same_model in _grouped(rows, lambda row: row.first.model):
         varying = _varying(same_model) | (anywhere & {"device", "processes"})
+        if "auto.tries" in varying:  # It explains why some rows have values where others have `auto`.
+            varying -= {key for row in same_model for key, value in row.settings.items() if value == "auto"}
         for row in same_model:
             keys = varying | (anywhere & row.typed.keys()) if row.first.cell is None else set(row.first.cell)
             row.shown = [key for key in row.settings if key in keys and not key.startswith(OF_THE_SETUP)]
@@ -150,7 +159,7 @@ def _tell_rows_apart(rows: list[Row]) -> None:
 
 def _tell_sections_apart(sections: list[Section]) -> None:
     rows = [section.baseline for section in sections]
-    keys = ["split"] if len({row.facts["split"] for row in rows}) > 1 else []
+    keys = [key for key in ("results_version", "split") if len({row.facts[key] for row in rows}) > 1]
     keys += sorted(key for key in _varying(rows) - {"split.kind", "metric"} if key.startswith(OF_THE_SETUP))
     for section, row in zip(sections, rows, strict=True):
         section.shown = [key for key in keys if key in row.facts]
@@ -158,4 +167,4 @@ def _tell_sections_apart(sections: list[Section]) -> None:
     titles = Counter(section.differences for section in sections)
     for section, row in zip(sections, rows, strict=True):
         if titles[section.differences] > 1:
-            section.differences = f"{section.differences} data={(row.first.setup or row.first.data)[:8]}".lstrip()
+            section.differences = f"{section.differences} data={row.first.setup[:8]}".lstrip()

@@ -10,7 +10,7 @@ from farhop.runner.report.comparisons import LEVEL
 from farhop.runner.report.rows import Row, deviation, score_text, seeds_text, value_text
 
 WORDS = ("model", "tricks", "settings", "seeds", "verdict")
-FIGURES = ("seeds", "valid", "test", "constant", "params", "s/run", "published")
+FIGURES = ("seeds", "tried", "valid", "test", "constant", "params", "s/run", "published")
 COMPARISON = ("pairs", "test gain", "95% interval", "p", "verdict")
 
 
@@ -21,6 +21,7 @@ def cells_of(row: Row) -> dict[str, str]:
         "tricks": row.tricks,
         "settings": row.differences,
         "seeds": seeds_text(seeds),
+        "tried": f"{row.tried:,}+" if row.has_uncounted_tuning else f"{row.tried:,}",
         "valid": score_text(row.values("valid"), metric),
         "test": score_text(row.values("test"), metric),
         "constant": "" if (constant := row.constant("test")) is None else score_text([constant], metric),
@@ -60,6 +61,8 @@ def numbers_of(row: Row) -> dict[str, Any]:
         "settings": row.differences,
         "runs": len(row.runs),
         "seeds": " ".join(map(str, row.runs)),
+        "tried": row.tried,
+        "uncounted_tuning": row.has_uncounted_tuning,
         "valid": row.mean("valid"),
         "valid_deviation": deviation(row.values("valid")),
         "test": row.mean("test"),
@@ -113,6 +116,9 @@ def answer_of(section: Section) -> str:
 
 def method_of(report: Report) -> str:
     method = "Scores are mean ± unbiased deviation over seeds, ranked by validation."
+    method += " Tried is the number of settings that a row compared on validation."
+    if any(row.has_uncounted_tuning for row in report.rows):
+        method += " A + marks earlier tuning that is not counted."
     lower = dict.fromkeys(section.metric.name for section in report.sections if not section.metric.higher_is_better)
     method += "".join(f" A lower {name} is better, and counts as a gain." for name in lower)
     if not any(row.comparison for row in report.rows):

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from farhop.runner.report.grid_cells import Cell, Trial, grouped
+from farhop.runner.report.grid_cells import Cell, grouped
 from farhop.runner.report.rows import deviation
 from farhop.runner.report.standings import Standings
+from farhop.runner.select.selection import Trial
 
 WIDTH, MOST_COLUMNS, MOST_PANELS, MOST_LINES = 7.2, 3, 24, 24
 # Okabe and Ito's palette, which readers with any colour vision tell apart.

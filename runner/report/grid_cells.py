@@ -4,22 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from farhop.data.summary import marked
 from farhop.runner.config.arguments import key_of_override
 from farhop.runner.report.results import Run
 from farhop.runner.report.rows import Row, rows_of
+from farhop.runner.select.selection import Trial
 
 OF_THE_DATA = ("dataset", "split", "metric")
-
-
-class Trial(NamedTuple):
-    """One setting that a search tried. `valid` is None if it failed."""
-
-    words: list[str]
-    valid: float | None
-    seconds: float
 
 
 @dataclass(eq=False)

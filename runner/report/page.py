@@ -10,6 +10,7 @@ from farhop.runner.report.analysis import Report
 # The number that a column sorts by. The others sort as text.
 SORTED_BY = {
     "seeds": "runs",
+    "tried": "tried",
     "valid": "valid",
     "test": "test",
     "constant": "constant",

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from filelock import FileLock
-from pydantic import AfterValidator
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
-from farhop.runner.config.settings import WandbSettings
-from farhop.runner.config.validation import StrictSettings, checked
+from farhop.runner.config.settings import ReportSettings, WandbSettings
+from farhop.runner.config.validation import checked
 from farhop.runner.process.files import replacing
 from farhop.runner.report import standings_files
 from farhop.runner.report.analysis import Report
@@ -23,19 +22,10 @@ from farhop.runner.storage.tracking import Tracker, choose_mode
 FORMATS = {"html": as_html, "md": as_markdown, "csv": as_csv, "tex": as_latex}
 
 
-def _readable(words: str) -> str:
-    conditions_of(words.split())
-    return words
-
-
-class ReportSettings(StrictSettings):
-    """The `report` section."""
-
-    baseline: Annotated[str, AfterValidator(_readable)] | None = None
-
-
 def baseline_in(config: Any) -> str | None:
-    return checked(ReportSettings, dict(config.get("report", {})), "report").baseline
+    baseline = checked(ReportSettings, dict(config.get("report", {})), "report").baseline
+    conditions_of((baseline or "").split())  # A mistake shows before any training.
+    return baseline
 
 
 def write_files(report: Report, output: Path) -> None:

@@ -2,19 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from farhop.data.errors import FarhopError
-from farhop.runner.config import catalog
-from farhop.runner.config.candidates import PLAIN
-from farhop.runner.config.deciding import flat_settings
-from farhop.runner.config.identity import run_name
+from farhop.runner.config.keys import run_name
 from farhop.runner.core.jackknife import GROUPS
 from farhop.runner.core.metrics import METRICS, Metric
 from farhop.runner.storage.result_file import RESULT_FILE, read_result
@@ -24,12 +18,6 @@ def _metric_named(name: Any) -> Metric:
     if str(name) not in METRICS:
         raise ValueError(f"this farhop has no metric named {name}")
     return METRICS[name]
-
-
-@cache
-def _built_in_candidates(model: str) -> dict[str, Any]:
-    path = catalog.options("model").get(model)
-    return yaml.safe_load(path.read_bytes()).get("auto", {}).get("candidates", {}) if path else {}
 
 
 class RareScores(BaseModel):
@@ -50,7 +38,7 @@ class ConstantScores(BaseModel):
 
 
 class Run(BaseModel):
-    """The fields of result.json that a report uses. A default is what holds for the results that lack the field."""
+    """The fields of result.json that a report uses."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -65,20 +53,23 @@ class Run(BaseModel):
     test: float
     parameters: int
     seconds: Annotated[float, Field(ge=0)]
-    generated: bool = False
-    split: dict[str, int] = {}
-    protocol: dict[str, Any] = {"split": "public"}
-    data: str = ""
-    setup: str | None = None
-    started: str = ""
-    device: str = "cpu"
-    processes: int = 1
-    command: list[str] | None = None
-    settings: dict[str, Any] | None = None
-    code: dict[str, Any] | None = None
-    test_jackknife: Annotated[list[float], Field(min_length=GROUPS, max_length=GROUPS)] | None = None
-    constant: ConstantScores | None = None
-    rare: RareScores | None = None
+    generated: bool
+    results_version: int
+    split: dict[str, int]
+    protocol: dict[str, Any]
+    data: str
+    setup: str
+    started: str
+    device: str
+    processes: int
+    command: list[str] | None
+    settings: dict[str, Any]
+    code: dict[str, Any] | None
+    tried: int
+    tuned_over: int | None
+    test_jackknife: Annotated[list[float], Field(min_length=GROUPS, max_length=GROUPS)] | None
+    constant: ConstantScores | None
+    rare: RareScores | None
     # Set by a benchmark, whose row may have other settings on each split: the values that it swept.
     cell: dict[str, str] | None = None
 
@@ -92,24 +83,6 @@ class Run(BaseModel):
     @staticmethod
     def of(result: dict[str, Any], output: Path) -> "Run":
         return Run.model_validate(result | {"folder": output / run_name(result)})
-
-    @property
-    def repeating_words(self) -> list[str] | None:
-        """Its command. One from before its model had candidates must now ask for the plain one alone."""
-        if self.command is None or PLAIN not in _built_in_candidates(self.model):
-            return self.command
-        with suppress(OSError, yaml.YAMLError, KeyError, TypeError):
-            if yaml.safe_load((self.folder / "config.yaml").read_bytes())["auto"] == {"tries": None, "candidates": {}}:
-                return [*self.command, "auto.tries=1"]
-        return self.command
-
-    def all_settings(self) -> dict[str, Any]:
-        if self.settings is not None:
-            return self.settings
-        try:
-            return flat_settings(yaml.safe_load((self.folder / "config.yaml").read_bytes()))
-        except (FarhopError, OSError, yaml.YAMLError, KeyError, TypeError, AttributeError):
-            return {}
 
 
 class Failure(NamedTuple):
@@ -143,7 +116,7 @@ def _read(folder: Path) -> Run | str | None:
     try:
         if (result := read_result(folder)) is None:
             return "Unfinished: it is running, or was killed."
-        if result.get("task", "train") != "train" or result.get("stopped") == "pruned":
+        if result["task"] != "train" or result.get("stopped") == "pruned":
             return None
         if result["status"] != "finished":
             return str(result.get("error") or "It failed.")

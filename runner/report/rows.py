@@ -41,7 +41,7 @@ class Row:
     @cached_property
     def settings(self) -> dict[str, Any]:
         run = self.first
-        return run.all_settings() | {"device": run.device.partition(":")[0], "processes": run.processes}
+        return run.settings | {"device": run.device.partition(":")[0], "processes": run.processes}
 
     @cached_property
     def typed(self) -> dict[str, str]:
@@ -59,6 +59,7 @@ class Row:
             "metric": run.metric.name,
             "experiment": self.typed.get("experiment"),
             "configuration": run.configuration,
+            "results_version": run.results_version,
             "train_nodes": run.split.get("train"),
         }
 
@@ -80,6 +81,15 @@ class Row:
                 f"in {', '.join(sorted(places))} are left out, and have {'other' if differ else 'the same'} scores."
             )
         return notes
+
+    @property
+    def tried(self) -> int:
+        """The settings that were compared on validation to arrive at a run, as far as that is known."""
+        return max(run.tried * (run.tuned_over or 1) for run in self.runs.values())
+
+    @property
+    def has_uncounted_tuning(self) -> bool:
+        return any(run.tuned_over is None for run in self.runs.values())
 
     def constant(self, part: str) -> float | None:
         """The mean score of one answer for all nodes, if every run has recorded it."""
@@ -113,7 +123,7 @@ class Row:
         """For a POSIX shell. A run that recorded no command is repeated from its own config."""
         if len({run.configuration for run in self.runs.values()}) > 1:
             return "; ".join(Row({seed: run}).command for seed, run in self.runs.items())
-        seeds, words = list(self.runs), self.first.repeating_words
+        seeds, words = list(self.runs), self.first.command
         if words is None:
             words = [f"--config-path={self.first.folder.resolve()}"]
         program = ["farhop"]

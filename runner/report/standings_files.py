@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from farhop.runner.process.terminal import print_table
-from farhop.runner.report.cells import one_line, p_text
+from farhop.runner.report.cells import cells_of, one_line, p_text
 from farhop.runner.report.documents import csv_of, latex_text, markdown_text
 from farhop.runner.report.rows import deviation, score_text
 from farhop.runner.report.standings import Entry, Standings
 
 # More columns than this would not fit a page, so the LaTeX table is scaled.
-MOST_UNSCALED_COLUMNS = 6
+MOST_UNSCALED_COLUMNS = 7
 
 
 class Text(NamedTuple):
@@ -23,12 +23,14 @@ class Text(NamedTuple):
 def grid_of(standings: Standings) -> list[list[Text]]:
     """The header, and then a row for each method."""
     metrics = {name: standings.metric_of(name) for name in standings.datasets}
-    header = [name + f" ({metric})" * (metric not in ("accuracy", "")) for name, metric in metrics.items()]
-    rows = [[Text(name) for name in ["method", *header, "mean rank"]]]
+    header = [name if metric in ("accuracy", "") else f"{name} ({metric})" for name, metric in metrics.items()]
+    rows = [[Text(name) for name in ["method", *header, "tried", "mean rank"]]]
     for method, entries in standings.entries.items():
-        flag = " (not searched)" * any(not entry.cell.has_space for entry in entries.values())
+        flag = "" if all(entry.cell.has_space for entry in entries.values()) else " (not searched)"
+        ran = [entry.cell.row for entry in entries.values() if entry.cell.row]
+        tried = cells_of(max(ran, key=lambda row: row.tried))["tried"] if ran else ""
         scores = [_score(entries.get(name)) for name in standings.datasets]
-        rows.append([Text(method + flag), *scores, Text(f"{standings.mean_rank(method):.2f}")])
+        rows.append([Text(method + flag), *scores, Text(tried), Text(f"{standings.mean_rank(method):.2f}")])
     return rows
 
 
@@ -36,7 +38,8 @@ def caption_of(standings: Standings, mark: str = "Bold") -> str:
     caption = (
         "Test scores as mean ± unbiased deviation over seeds, by accuracy in percent unless a column names its metric. "
         f"{mark} marks the best of a column, and those that a paired t-test over seeds, splits and test nodes cannot "
-        "tell from it (5%, with Holm's correction). A failed cell ranks last."
+        "tell from it (5%, with Holm's correction). A failed cell ranks last. Tried is the most settings that a method "
+        "compared on one dataset."
     )
     p = standings.friedman
     return caption if p is None else f"{caption} Friedman's test on the ranks gives p {p_text(p, '= ')}."
@@ -60,7 +63,7 @@ def as_markdown(standings: Standings, protocol: str) -> str:
 
 def as_latex(standings: Standings, protocol: str) -> str:
     header, *rows = (" & ".join(row) + r" \\" for row in _escaped(standings, latex_text, r"\textbf{{{}}}"))
-    columns = len(standings.datasets) + 1
+    columns = len(standings.datasets) + 2
     tabular = [rf"\begin{{tabular}}{{l{'r' * columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     tabular.append(r"\end{tabular}")
     if columns > MOST_UNSCALED_COLUMNS:
@@ -92,6 +95,7 @@ def _numbers(entry: Entry) -> dict[str, Any]:
         "runs": row and len(row.runs),
         "rank": entry.rank,
         "bold": entry.is_top,
+        "tried": row and row.tried,
         "trials": max(map(len, cell.searches), default=None),
         "search_seconds": round(sum(trial.seconds for each in cell.searches for trial in each), 3) or None,
         "seconds": row and row.mean("seconds"),

@@ -5,10 +5,10 @@ from typing import Any
 from farhop.runner.config.deciding import flat_settings
 from farhop.runner.config.invocation import compose
 from farhop.runner.config.validation import checked
-from farhop.runner.recipes.recipe import Recipe
-from farhop.runner.recipes.spec import Spec
 from farhop.runner.reproduction.official import official_of
 from farhop.runner.reproduction.reference import Reference
+from farhop.runner.runs.configuration import Configuration
+from farhop.runner.runs.spec import Spec
 
 ONLY_SPEED = ("train.compile",)
 
@@ -19,7 +19,7 @@ def reference_of(config: dict[str, Any]) -> Reference | None:
 
 def changed_settings(spec: Spec, reference: Reference) -> list[str]:
     """Where the command departs from its experiment."""
-    config, alone = spec.config, compose([f"experiment={spec.invocation.choice('experiment')}"], {})
+    config, (alone, _) = spec.config, compose([f"experiment={spec.invocation.choice('experiment')}"])
     recipe, given = (
         flat_settings(each) | {group: each[group].get("name") for group in ("dataset", "model")}
         for each in (alone, config)
@@ -32,23 +32,25 @@ def changed_settings(spec: Spec, reference: Reference) -> list[str]:
     return changes + [f"{section}.* is changed" for section in sections if alone[section] != config[section]]
 
 
-def parameter_check(recipe: Recipe, reference: Reference | None) -> tuple[bool, str]:
-    count = f"{recipe.parameters:,} parameters"
+def parameter_check(configuration: Configuration, reference: Reference | None) -> tuple[bool, str]:
+    count = f"{configuration.parameters:,} parameters"
     if reference is None or reference.parameters is None:
         return True, f"{count}; no count is published"
     if reference.recipe_parameters is not None:
-        is_right = recipe.parameters == reference.recipe_parameters
+        is_right = configuration.parameters == reference.recipe_parameters
         known = f"the published {reference.parameters:,} is known to be another recipe's"
         return is_right, f"{count}; {known}" + (
             "" if is_right else f", and this one has {reference.recipe_parameters:,}"
         )
-    is_right = recipe.parameters == reference.parameters
+    is_right = configuration.parameters == reference.parameters
     return is_right, f"{count}, as published" if is_right else f"{count}, not the published {reference.parameters:,}"
 
 
-def data_differences(recipe: Recipe, reference: Reference) -> list[str]:
-    section = recipe.spec.config["dataset"]
-    if (official := official_of(recipe.spec.source.name)) is None:
+def data_differences(configuration: Configuration, reference: Reference) -> list[str]:
+    section = configuration.spec.config["dataset"]
+    if (official := official_of(configuration.spec.source.name)) is None:
         return []
-    has_own_features = not (section.get("features") or recipe.spec.source.appended)
-    return official.differences(recipe.loaded, official.width(section, reference.features), has_own_features)
+    has_own_features = not (section.get("features") or configuration.spec.source.appended)
+    return official.differences(
+        configuration.setup.loaded, official.width(section, reference.features), has_own_features
+    )

@@ -10,9 +10,8 @@ from farhop.data.features.structural import STRUCTURAL
 from farhop.runner.config.deciding import flat_settings
 from farhop.runner.process.files import write_json
 from farhop.runner.process.machine import describe_machine, versions
-from farhop.runner.recipes.recipe import Recipe
-from farhop.runner.recipes.spec import Spec
 from farhop.runner.reproduction.reference import MeanScore
+from farhop.runner.runs.configuration import Configuration
 
 FORMAT = 1
 # The submitter's to fill in.
@@ -20,13 +19,14 @@ PERSONAL = ("team", "contact", "paper", "code", "official_implementation")
 
 
 def write_record(
-    spec: Spec, recipe: Recipe, name: str, content: dict[str, Any], scores: dict[str, MeanScore] | None
+    configuration: Configuration, name: str, content: dict[str, Any], scores: dict[str, MeanScore] | None
 ) -> Path:
     """Without `scores`, the submission has none."""
+    spec = configuration.spec
     command = shlex.join(["farhop", *(spec.invocation.command or [])])
-    record = {"format": FORMAT, "command": command, "parameters": recipe.parameters, **content}
+    record = {"format": FORMAT, "command": command, "parameters": configuration.parameters, **content}
     if spec.source.name.startswith("ogbn-"):
-        features, machine = spec.config["dataset"].get("features"), describe_machine(recipe.device)
+        features, machine = spec.config["dataset"].get("features"), describe_machine(configuration.device)
         record["submission"] = {
             **dict.fromkeys(PERSONAL),
             "dataset": spec.source.name,
@@ -34,7 +34,7 @@ def write_record(
             "method": "+".join([spec.model.name, *spec.stack.names]),
             "external_data": features not in (None, STRUCTURAL),
             **{f"{part}_accuracy": _fractions(scores[part]) if scores else None for part in ("test", "valid")},
-            "parameters": recipe.parameters,
+            "parameters": configuration.parameters,
             "hardware": machine["gpu"] or machine["cpu"],
             "hyperparameters": flat_settings(spec.config),
         }

@@ -74,8 +74,7 @@ class FittedInputs:
         return NUMBER if self.target_kind == "number" else MULTI_LABEL if self.multilabel else SINGLE_LABEL
 
     def write(self, folder: Path) -> None:
-        state = {key: value for key, value in vars(self).items() if key != "target_kind" or value != "classes"}
-        write_state(folder / FILE, _converted(state, np.ndarray, torch.tensor))
+        write_state(folder / FILE, _converted(vars(self), np.ndarray, torch.tensor))
 
     @staticmethod
     def read(folder: Path) -> "FittedInputs | None":

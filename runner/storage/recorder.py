@@ -4,27 +4,32 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from typing import Any, TypeVar
+from typing import Any
 
-from omegaconf import OmegaConf
+import yaml
+from omegaconf._utils import get_omega_conf_dumper
 
-from farhop.data.progress import say
-from farhop.runner.config.code_record import describe_code, skipped_line
+from farhop.data.progress import say_once
+from farhop.runner.config.candidates import with_only_candidate
+from farhop.runner.config.code_record import describe_code
 from farhop.runner.config.components import Component
 from farhop.runner.config.errors import explain
-from farhop.runner.config.identity import run_name
+from farhop.runner.config.keys import RESULTS_VERSION
 from farhop.runner.config.settings import Settings
 from farhop.runner.process.distributed import World
 from farhop.runner.process.interruptions import HeldSignals, Pruned
 from farhop.runner.process.machine import MemoryMeter, describe_machine, versions
 from farhop.runner.process.slots import leave_if_asked_to_stop
 from farhop.runner.storage.autosave import Autosave
+from farhop.runner.storage.earlier_runs import why_anew
 from farhop.runner.storage.prediction_folder import retire_predictions
 from farhop.runner.storage.result_file import Result, finished_result, write_result
-from farhop.runner.storage.run_folder import Log, RunFolder
+from farhop.runner.storage.run_folder import PROGRESS_FILE, RERUN_MARK, TRIALS, Log, RunFolder, ignore
 from farhop.runner.storage.tracking import Tracker
 
-T = TypeVar("T")
+# Writes what was trained into the folder that it is given, and returns the figures for result.json.
+Save = Callable[[RunFolder], Result]
+Work = Callable[[Log, Autosave], Save]
 
 
 @dataclass(frozen=True)
@@ -34,30 +39,23 @@ class Recorder:
     Args:
         about: The fields of result.json that are known beforehand, with `configuration`, `seed` and `device`.
         components: Those whose code the result records.
+        is_inner: The run is part of another, which measures the memory and decides on a rerun.
     """
 
+    folder: RunFolder
     config: dict[str, Any]
     settings: Settings
-    wandb_mode: str
-    title: str
     about: Result
     components: Sequence[Component]
+    wandb_mode: str = "disabled"
+    is_inner: bool = False
 
-    @property
-    def folder(self) -> RunFolder:
-        return RunFolder(self.settings.output / run_name(self.about))
-
-    def once(
-        self,
-        work: Callable[[Log, Autosave], T],
-        save: Callable[[T, RunFolder], Result],
-        prepare: Callable[[], None] = lambda: None,
-    ) -> Result:
-        """`save` writes what `work` returned into the folder that it is given, and returns result.json's figures."""
-        world, settings, folder = World.current(), self.settings, self.folder
+    def once(self, work: Work, prepare: Callable[[], None] = lambda: None) -> Result:
+        """A run that had finished before says `skipped`. Under torchrun, only the main process gets the result."""
+        world, folder, rerun = World.current(), self.folder, self.settings.rerun and not self.is_inner
 
         def finished() -> Result | None:
-            return None if (result := finished_result(folder.path)) and settings.rerun else result
+            return None if (result := finished_result(folder.path)) and rerun else result
 
         if world.is_main and folder.has_leftovers:
             with folder.lock():
@@ -67,34 +65,38 @@ class Recorder:
             prepare()
             with folder.lock() if world.is_main else nullcontext():
                 leave_if_asked_to_stop()
-                autosave = Autosave(folder.path, settings.save_every, settings.rerun, self.about["device"])
+                autosave = Autosave(folder.path, self.settings.save_every, self.about["device"])
                 if not (result := world.from_main(finished)):
                     if world.is_main:
-                        return self._record(work, save, autosave)
-                    work(lambda _: None, autosave)
-        if not (world.is_main and result):
-            return {}
-        say(skipped_line(self.title, [result]))
-        return result | {"skipped": True}
+                        if rerun:
+                            folder.begin_rerun()
+                        return self._record(work, autosave)
+                    work(ignore, autosave)
+        return result | {"skipped": True} if world.is_main and result else {}
 
-    def _record(
-        self, work: Callable[[Log, Autosave], T], save: Callable[[T, RunFolder], Result], autosave: Autosave
-    ) -> Result:
+    def _record(self, work: Work, autosave: Autosave) -> Result:
         folder, about, lines = self.folder, self.about, []
-        config = {**self.config, "seed": about["seed"], "runs": 1}
-        as_yaml = OmegaConf.to_yaml(config)
+        config = with_only_candidate(self.config) | {"seed": about["seed"], "runs": 1}
+        # As OmegaConf.to_yaml writes it, which would first spend as long on building a config.
+        as_yaml = yaml.dump(config, Dumper=get_omega_conf_dumper(), allow_unicode=True, sort_keys=False)
         # Nothing of a finished run is touched until the new one is whole.
         if not (is_rerun := finished_result(folder.path) is not None):
             folder.write_config(as_yaml)
-        started = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        result = {"status": "failed", **about, "code": describe_code(self.components), "started": started}
+        result = {"status": "failed", "results_version": RESULTS_VERSION, **about}
+        result |= {
+            "code": describe_code(self.components),
+            "started": datetime.now(timezone.utc).isoformat("T", "seconds"),
+        }
         result |= {"hardware": describe_machine(about["device"]), "versions": versions()}
-        group, job = about["configuration"], about.get("task", "train")
-        tracker = Tracker(self.settings.wandb, self.wandb_mode, folder.path, group, config, job)
+        if not (self.is_inner or is_rerun) and (reason := why_anew(result, folder.path.parent)):
+            say_once(reason)
+        tracker = Tracker(
+            self.settings.wandb, self.wandb_mode, folder.path, about["configuration"], config, about["task"]
+        )
         try:
             with (
-                nullcontext(lambda _: None) if is_rerun else folder.live_metrics() as show,
-                MemoryMeter(about["device"]) as memory,
+                nullcontext(ignore) if is_rerun else folder.live_metrics() as show,
+                nullcontext() if self.is_inner else MemoryMeter(about["device"]) as memory,
             ):
 
                 def log(metrics: dict[str, Any]) -> None:
@@ -103,25 +105,20 @@ class Recorder:
                     tracker.log(metrics)
 
                 autosave.clock.set(0)
-                outcome = work(log, autosave)
-                seconds = round(autosave.clock.read(), 3)
-            cost = {"seconds": seconds, "peak_memory_bytes": memory.peak, "peak_gpu_memory_bytes": memory.gpu_peak}
-            result["code"]["farhop"] = autosave.digest
+                save = work(log, autosave)
+                seconds = autosave.clock.read()
             with HeldSignals(), folder.publishing() as new:
                 new.write_config(as_yaml)
                 new.write_metrics(lines)
-                finished = write_result(new.path, result | {"status": "finished"} | save(outcome, new) | cost)
+                figures = save(new) | (memory.peaks if memory else {})
+                figures["seconds"] = round(seconds + sum(figures.get("inner_runs", {}).values()), 3)
+                finished = write_result(new.path, result | {"status": "finished"} | figures)
                 if is_rerun:
                     retire_predictions(folder.path, new.path)
             result = finished
             return result
         except BaseException as error:
-            result["error"] = explain(error) or repr(error)
-            if isinstance(error, Pruned):
-                result["stopped"] = "pruned"
-                autosave.discard()
-            elif not isinstance(error, Exception):
-                result |= {"stopped": "interrupted", "error": "Interrupted. Repeat the command to go on."}
+            result |= self._after(error)
             # A signal that waited for the publication finds the run finished.
             if published := finished_result(folder.path):
                 result = result if is_rerun else published
@@ -130,3 +127,13 @@ class Recorder:
             raise
         finally:
             tracker.finish(result)
+
+    def _after(self, error: BaseException) -> Result:
+        """Drops what the next attempt should not keep to, and returns the fields that say why the run ended."""
+        if not isinstance(error, Exception):
+            return {"stopped": "interrupted", "error": "Interrupted. Repeat the command to go on."}
+        self.folder.discard(TRIALS, RERUN_MARK)
+        if isinstance(error, Pruned):
+            self.folder.discard(PROGRESS_FILE)
+            return {"stopped": "pruned", "error": str(error)}
+        return {"error": explain(error) or repr(error)}

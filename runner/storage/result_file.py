@@ -6,6 +6,7 @@ from typing import Any
 
 from farhop.data.errors import FarhopError
 from farhop.runner.process.files import write_json
+from farhop.runner.storage.upgrade import upgraded_result
 
 # The version of every file in a run's folder.
 RUN_FORMAT = 1
@@ -22,8 +23,8 @@ def read_result(folder: Path) -> Result | None:
         result = json.loads(path.read_bytes())
         if result["format"] > RUN_FORMAT:
             raise FarhopError(f"{path} has format {result['format']}. Upgrade farhop to read it.")
-        return result | {"status": result["status"]}
-    except (ValueError, KeyError, TypeError) as error:
+        return upgraded_result(result | {"status": result["status"]}, folder)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise FarhopError(f"{path} is damaged ({error!r}). Move it away to run again.") from error
 
 
@@ -36,7 +37,7 @@ def require_result(folder: Path, task: str) -> Result:
     """The result of a finished run of that task."""
     if not folder.is_dir() or (result := finished_result(folder)) is None:
         raise FarhopError(f"{folder} holds no finished run. Give the folder that has its result.json.")
-    if (found := result.get("task", "train")) != task:
+    if (found := result["task"]) != task:
         raise FarhopError(f"{folder} holds a run of task={found}. Give the folder of a task={task} run.")
     return result
 

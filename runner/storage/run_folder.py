@@ -24,18 +24,28 @@ from farhop.runner.process.files import (
     finish_publishing,
     locked,
     publishing,
+    remove,
     replacing,
     write_json,
 )
 from farhop.runner.storage.result_file import DIAGNOSTICS_FILE, RESULT_FILE, RUN_FORMAT
 from farhop.runner.storage.tensor_files import save_tensors
+from farhop.runner.storage.upgrade import upgraded_config, upgraded_weight_name
 
-METRICS_FILE = "metrics.jsonl"
+METRICS_FILE, PROGRESS_FILE = "metrics.jsonl", "progress.safetensors"
+# The runs inside a run, and the trials that its selection has made so far.
+INNER, TRIALS = "inner", "selection"
+# It shows that the work in the folder is a rerun's, from which another rerun may go on.
+RERUN_MARK = ".rerun"
 # These end with the result that they belong to, also where the next one has no file of the same name.
-OF_ONE_RESULT = ("predictions.*", "explain", "members", "*progress.safetensors")
+OF_ONE_RESULT = ("predictions.*", "explain", "members", PROGRESS_FILE, f"{INNER}/*/{PROGRESS_FILE}", TRIALS, RERUN_MARK)
 
 Log = Callable[[dict[str, Any]], None]
 Weights = dict[str, Tensor]
+
+
+def ignore(metrics: dict[str, Any]) -> None:
+    """A `Log` for figures that nobody follows."""
 
 
 class Checkpoint(NamedTuple):
@@ -51,7 +61,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.predictions, self.scores = path / "predictions.csv", path / "scores.safetensors"
-        self.scored_nodes = path / "scored_nodes.csv"
+        self.scored_nodes, self.checkpoint = path / "scored_nodes.csv", path / "checkpoint.safetensors"
 
     def member(self, index: int) -> "RunFolder":
         """Of an ensemble's member, counted from 0."""
@@ -73,6 +83,16 @@ class RunFolder:
         with publishing(self.path, RESULT_FILE, OF_ONE_RESULT) as staging:
             yield RunFolder(staging)
 
+    def begin_rerun(self) -> None:
+        """Drops all the work that a run could reuse, unless an interrupted rerun did it. The result stays."""
+        if not (self.path / RERUN_MARK).exists():
+            self.discard(INNER, PROGRESS_FILE, TRIALS)
+            (self.path / RERUN_MARK).touch()
+
+    def discard(self, *names: str) -> None:
+        for name in names:
+            remove(self.path / name)
+
     @property
     def has_leftovers(self) -> bool:
         """Of a job that was killed just as it finished."""
@@ -86,11 +106,15 @@ class RunFolder:
         """As plain data: nothing in it is resolved or imported."""
         with _reading(path := self.path / "config.yaml"):
             config = yaml.safe_load(path.read_bytes())
-            return {**config, **{section: {**config[section]} for section in ("dataset", "model", "train")}}
+            return upgraded_config(config | {section: {**config[section]} for section in ("dataset", "model", "train")})
 
     def write_metrics(self, lines: list[dict[str, Any]]) -> None:
         with replacing(self.path / METRICS_FILE) as partial:
             partial.write_text("".join(f"{json.dumps(line)}\n" for line in lines), encoding="utf-8")
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        with _reading(path := self.path / METRICS_FILE):
+            return [json.loads(line) for line in path.read_bytes().splitlines()]
 
     @contextmanager
     def live_metrics(self) -> Iterator[Log]:
@@ -102,19 +126,23 @@ class RunFolder:
         tensors = _prefixed("model", checkpoint.weights)
         if labels := checkpoint.pseudo_labels:
             tensors |= {"pseudo_labels.nodes": labels.nodes, "pseudo_labels.rows": labels.rows}
-        save_tensors(self.path / "checkpoint.safetensors", tensors)
+        save_tensors(self.checkpoint, tensors)
 
-    def read_checkpoint(self, model: nn.Module) -> Labels | None:
-        """Fills in all of the model's weights, and returns the pseudo-labels that were in its label input."""
-        with _reading(path := self.path / "checkpoint.safetensors"):
-            tensors = load_file(path)
+    def read_checkpoint(self) -> Checkpoint:
+        with _reading(self.checkpoint):
+            tensors = load_file(self.checkpoint)
             nodes = tensors.pop("pseudo_labels.nodes", None)
             pseudo_labels = None if nodes is None else Labels(nodes, tensors.pop("pseudo_labels.rows"))
+        return Checkpoint({name.removeprefix("model."): value for name, value in tensors.items()}, pseudo_labels)
+
+    def load_into(self, model: nn.Module) -> Labels | None:
+        """Fills in all of the model's weights, and returns the pseudo-labels that were in its label input."""
+        (weights, pseudo_labels), wanted = self.read_checkpoint(), set(model.state_dict())
         try:
-            model.load_state_dict({name.removeprefix("model."): value for name, value in tensors.items()})
+            model.load_state_dict({upgraded_weight_name(name, wanted): value for name, value in weights.items()})
         except RuntimeError as error:
             raise FarhopError(
-                f"{path} does not fit the model in config.yaml ({str(error).splitlines()[-1].strip()}). "
+                f"{self.checkpoint} does not fit the model in config.yaml ({str(error).splitlines()[-1].strip()}). "
                 "Restore both files, and the model's code if it is your own."
             ) from error
         return pseudo_labels
@@ -132,16 +160,14 @@ class RunFolder:
     def write_diagnostics(self, diagnostics: dict[str, Any]) -> None:
         write_json(self.path / DIAGNOSTICS_FILE, {"format": RUN_FORMAT, **diagnostics})
 
-    def write_scores(self, scores: Scores) -> None:
+    def write_scores(self, scores: Scores, dtype: torch.dtype = torch.float16) -> None:
+        """Half precision halves what is, on a large graph, the folder's largest file."""
         if scores.targets.is_number:
             return save_tensors(self.scores, {"nodes": scores.nodes, "values": scores.targets.classes(scores.logits)})
-        # Half precision halves what is, on a large graph, the folder's largest file.
-        halves = torch.empty(scores.logits.shape, dtype=torch.float16)
-        for rows in row_spans(*halves.shape):
-            halves[rows] = scores.targets.log_probabilities(scores.logits[rows]).clamp_min(
-                torch.finfo(torch.float16).min
-            )
-        return save_tensors(self.scores, {"nodes": scores.nodes, "log_probabilities": halves})
+        stored = torch.empty(scores.logits.shape, dtype=dtype)
+        for rows in row_spans(*stored.shape):
+            stored[rows] = scores.targets.log_probabilities(scores.logits[rows]).clamp_min(torch.finfo(dtype).min)
+        return save_tensors(self.scores, {"nodes": scores.nodes, "log_probabilities": stored})
 
     def read_scores(self, targets: Targets) -> Scores:
         with _reading(self.scores):
@@ -160,5 +186,5 @@ def _prefixed(prefix: str, weights: Weights) -> Weights:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, SafetensorError, yaml.YAMLError, KeyError, TypeError) as error:
+    except (FileNotFoundError, SafetensorError, yaml.YAMLError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise FarhopError(f"{path} is missing or damaged. Repeat that run with rerun=true.") from error

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from farhop.data import Dataset, FarhopError
-from farhop.data.arrays import fingerprint, key_of, portable_name
+from farhop.data.arrays import key_of, portable_name
 from farhop.data.progress import say_once
 from farhop.models.inputs import LayeredInputs
 from farhop.runner.config.components import Component
@@ -15,6 +15,7 @@ from farhop.runner.config.settings import Settings
 from farhop.runner.storage.result_file import require_result
 from farhop.runner.storage.run_folder import RunFolder
 from farhop.runner.storage.tensor_files import fingerprints
+from farhop.runner.storage.upgrade import names_features
 
 # Every training run imports this module, and most need no DGL.
 if TYPE_CHECKING:
@@ -86,8 +87,7 @@ class SavedEncoder:
             self._refuse(f"reads {width} features, and this dataset has {now['feature_width']}. Pre-train on it")
         if encoder.inputs.typed and then.get("types") != now["types"]:
             self._refuse("has weights for other node types or relations. Pre-train on this graph")
-        is_same = then.get("features") == now["features"] or then.get("features") == fingerprint(dataset.features)
-        if not is_same and not self._settings.finetune.other_features:
+        if not names_features(then.get("features"), dataset.features) and not self._settings.finetune.other_features:
             self._refuse("learnt from other features. If the columns mean the same, add finetune.other_features=true")
         shapes = [
             {name: tuple(value.shape) for name, value in each.items()}

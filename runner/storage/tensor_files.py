@@ -57,15 +57,6 @@ def read_state(path: Path, say_if_damaged: bool = True) -> State | None:
         return None
 
 
-def peek(path: Path) -> State:
-    """A state without its tensors, unchecked. Empty if it cannot be read."""
-    try:
-        with safe_open(path, "pt") as file:
-            return json.loads(file.get_tensor("json").numpy().tobytes())
-    except (OSError, SafetensorError, ValueError):
-        return {}
-
-
 def fingerprints(tensors: dict[str, Tensor]) -> dict[str, str | None]:
     # A contiguous tensor of one element or none may have any stride, which `view` refuses.
     flat = {name: value.contiguous().as_strided([value.numel()], [1]) for name, value in tensors.items()}

@@ -9,10 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from omegaconf import DictConfig
-
 from farhop.data.progress import say
-from farhop.runner.config.arguments import quoted
 from farhop.runner.config.errors import FULL_ERRORS, explain
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.files import write_json
@@ -49,13 +46,6 @@ def run_job(task: Callable[[], list[Result]], invocation: Invocation, output: st
                 say(f"Error: {job['error']}")
         write_job(folder, job)
     return score_of(job)
-
-
-def sweep_folder(config: DictConfig) -> Path:
-    """Passed on to the jobs. Their own `output` may differ, and would lead them to another."""
-    folder = Path(config.hydra.sweep.dir).absolute()
-    config.hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(folder)}")
-    return folder
 
 
 def new_job(number: int, overrides: Sequence[str]) -> Job:

@@ -17,7 +17,7 @@ from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config import catalog
 from farhop.runner.config.code_record import farhop_digest, skipped_line
-from farhop.runner.config.identity import run_name
+from farhop.runner.config.keys import run_name
 from farhop.runner.config.settings import Settings
 from farhop.runner.process.files import locked, write_json
 from farhop.runner.storage.result_file import Result, finished_result

@@ -28,7 +28,7 @@ def run(config: dict[str, Any]) -> None:
     if trained.result.get("members"):
         raise FarhopError(f"An ensemble is explained member by member. Give a folder in {checkpoint}/members.")
     restored = trained.restore_to_explain()
-    spec, folder = restored.recipe.spec, checkpoint / "explain"
+    spec, folder = restored.configuration.spec, checkpoint / "explain"
     if not spec.model.takes("num_features"):
         raise FarhopError(f"{spec.model.name} reads no features, so there is nothing to draw. Choose another run.")
     draws = [attention.draw, positions.draw, columns.draw]
@@ -36,7 +36,7 @@ def run(config: dict[str, Any]) -> None:
         draws.append(partial(influence.draw, chosen=influence.chosen_node(restored)))
     elif settings.explain.model_dump(exclude_none=True):
         raise FarhopError(f"{spec.model.name} has no gradients, so no node's influence is drawn. Leave out explain.*")
-    subject = f"{spec.model.name} on {marked(spec.source.name, restored.recipe.dataset.generated)}"
+    subject = f"{spec.model.name} on {marked(spec.source.name, restored.dataset.generated)}"
 
     group = str(trained.result.get("configuration"))
     name = f"{checkpoint.resolve().name}_explain"
@@ -47,7 +47,7 @@ def run(config: dict[str, Any]) -> None:
     ):
         for draw in draws:
             if picture := draw(restored):
-                path = picture.save(folder, subject, restored.recipe.dataset.node_ids)
+                path = picture.save(folder, subject, restored.dataset.node_ids)
                 tracker.log_picture(picture.name, path, picture.summary)
                 print(path)
     say("Each picture has a PDF beside it, and its numbers as CSV and JSON.")

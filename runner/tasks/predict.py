@@ -12,7 +12,6 @@ from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import fingerprint, key_of
 from farhop.data.features.structural import STRUCTURAL
 from farhop.data.targets import UNLABELLED
-from farhop.runner.config.arguments import key_of_override
 from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
@@ -22,7 +21,7 @@ from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.process.devices import repeatable, threaded
 from farhop.runner.process.files import replacing
 from farhop.runner.process.machine import versions
-from farhop.runner.recipes.spec import Spec
+from farhop.runner.runs.spec import Spec
 from farhop.runner.storage.prediction_folder import publishing_predictions
 from farhop.runner.storage.predictions import write_predictions, write_probabilities
 from farhop.runner.storage.result_file import RUN_FORMAT
@@ -102,7 +101,7 @@ def _folders(given: list[Path]) -> list[Path]:
 
 def _dataset_section(trained: TrainedRun, commanded: dict[str, Any], invocation: Invocation) -> dict[str, Any]:
     """The run's dataset, with whatever the command changes."""
-    typed = {key_of_override(word) for word in invocation.overrides}
+    typed = invocation.typed
     changed = {key.split(".")[1] for key in typed if key.startswith("dataset.")} & commanded.keys()
     section = trained.config["dataset"]
     is_same_kind = commanded["_target_"] == section["_target_"]

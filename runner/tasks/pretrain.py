@@ -6,13 +6,15 @@ import torch
 
 from farhop.data.progress import say
 from farhop.data.summary import marked
-from farhop.models.layered import LayeredModel
+from farhop.runner.config.code_record import skipped_line
+from farhop.runner.config.keys import run_name
 from farhop.runner.config.settings import Settings
 from farhop.runner.process.devices import repeatable, threaded
-from farhop.runner.recipes.pretraining import PretrainingRecipe
-from farhop.runner.storage.recorder import Recorder
+from farhop.runner.runs.pretraining import Pretraining
+from farhop.runner.storage.autosave import Autosave
+from farhop.runner.storage.recorder import Recorder, Save
 from farhop.runner.storage.result_file import Result
-from farhop.runner.storage.run_folder import RunFolder
+from farhop.runner.storage.run_folder import Log, RunFolder
 from farhop.runner.storage.tracking import choose_mode
 
 
@@ -21,36 +23,42 @@ def run(config: dict[str, Any]) -> None:
     wandb_mode, dataset = choose_mode(settings.wandb), None
     with repeatable(settings.deterministic), threaded(settings.threads):
         for seed in range(settings.seed, settings.seed + settings.runs):
-            recipe = PretrainingRecipe({**config, "seed": seed}, dataset)
-            dataset = recipe.dataset
-            _run_seed(recipe, seed, wandb_mode)
+            pretraining = Pretraining({**config, "seed": seed}, dataset)
+            dataset = pretraining.dataset
+            _run_seed(pretraining, seed, wandb_mode)
 
 
-def _run_seed(recipe: PretrainingRecipe, seed: int, wandb_mode: str) -> None:
-    title = f"{recipe.spec.source.name} {recipe.spec.model.name}, {recipe.objective.name}, seed {seed}"
+def _run_seed(pretraining: Pretraining, seed: int, wandb_mode: str) -> None:
+    title = f"{pretraining.spec.source.name} {pretraining.spec.model.name}, {pretraining.objective.name}, seed {seed}"
     about = {
         "task": "pretrain",
-        "dataset": recipe.spec.source.name,
-        "model": recipe.spec.model.name,
-        "objective": recipe.objective.name,
+        "dataset": pretraining.spec.source.name,
+        "model": pretraining.spec.model.name,
+        "objective": pretraining.objective.name,
         "seed": seed,
-        "configuration": recipe.name,
-        "parameters": recipe.parameters,
-        "generated": recipe.dataset.generated,
-        "nodes": len(recipe.corpus.seen),
-        "encoder": recipe.encoder,
-        "device": recipe.device,
+        "configuration": pretraining.name,
+        "parameters": pretraining.parameters,
+        "generated": pretraining.dataset.generated,
+        "nodes": len(pretraining.corpus.seen),
+        "encoder": pretraining.encoder,
+        "device": pretraining.device,
     }
-    recorder = Recorder(
-        recipe.spec.config, recipe.spec.settings, wandb_mode, title, about, [recipe.spec.model, recipe.objective]
-    )
+    spec, folder = pretraining.spec, RunFolder(pretraining.spec.settings.output / run_name(about))
+    recorder = Recorder(folder, spec.config, spec.settings, about, [spec.model, pretraining.objective], wandb_mode)
 
-    def save(outcome: tuple[LayeredModel, Result], folder: RunFolder) -> Result:
-        folder.write_encoder(outcome[0].encoder_state(), torch.from_numpy(recipe.corpus.seen))
-        return outcome[1]
+    def work(log: Log, autosave: Autosave) -> Save:
+        model, figures = pretraining.train(seed, log, title, autosave)
 
-    result = recorder.once(lambda log, autosave: recipe.train(seed, log, title, autosave), save)
+        def save(new: RunFolder) -> Result:
+            new.write_encoder(model.encoder_state(), torch.from_numpy(pretraining.corpus.seen))
+            return figures
+
+        return save
+
+    result = recorder.once(work)
+    if result.get("skipped"):
+        say(skipped_line(title, [result]))
     figures = (f"{name.replace('_', ' ')} {value:.4g}" for name, value in result.items() if name.startswith("valid_"))
-    say(f"{marked(title, recipe.dataset.generated)}: epoch {result['best_epoch']}, {', '.join(figures)}")
+    say(f"{marked(title, pretraining.dataset.generated)}: epoch {result['best_epoch']}, {', '.join(figures)}")
     say("To start from this encoder, train with the same settings and pretrained=<this folder>:")
     print(recorder.folder.path)

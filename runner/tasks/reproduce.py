@@ -5,19 +5,18 @@ from typing import Any
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
-from farhop.runner.config.arguments import key_of_override
 from farhop.runner.config.errors import Unreproduced
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
 from farhop.runner.process.terminal import print_table
-from farhop.runner.recipes.plan import Plan
-from farhop.runner.recipes.preflight import load_dataset
-from farhop.runner.recipes.spec import Spec
 from farhop.runner.report.cells import heading
 from farhop.runner.reproduction.checks import changed_settings, data_differences, parameter_check, reference_of
 from farhop.runner.reproduction.dry_run import dry_run
 from farhop.runner.reproduction.record import write_record
 from farhop.runner.reproduction.reference import MeanScore, Reference
+from farhop.runner.runs.configuration import Configuration
+from farhop.runner.runs.preflight import load_dataset
+from farhop.runner.runs.spec import Spec
 from farhop.runner.tasks import train
 
 NO_REPRODUCTION = "not a reproduction"
@@ -34,18 +33,17 @@ def run(config: dict[str, Any]) -> None:
         raise FarhopError("task=reproduce needs experiment=<dataset>/<recipe>. task=list shows them.")
     if (reference := reference_of(config)) is None:
         raise FarhopError(f"The experiment {name} has no published score. Run it with task=train.")
-    if "runs" not in map(key_of_override, invocation.overrides):
+    if "runs" not in invocation.typed:
         config = config | {"runs": reference.runs}
     spec = Spec.parse(config, invocation)
-    plan = Plan.build(spec, load_dataset(spec))
-    recipe, metric = plan.first, plan.first.evaluator.metric
-    reasons = _checked(plan, reference)
+    configuration = Configuration.of(spec, load_dataset(spec))
+    metric, reasons = configuration.setup.evaluator.metric, _checked(configuration, reference)
 
-    results = train.run(config, recipe.loaded)
+    results = train.run(config, configuration.setup.loaded)
     decimals = metric.decimals(results[0]["test"])
     scores = {part: MeanScore.of([run[part] for run in results], metric.scale, decimals) for part in ("valid", "test")}
     measured, runs, margin = scores["test"], len(results), spec.settings.reproduce.margin
-    if measured.deviation is None and not recipe.parameters:  # Nothing is left to chance.
+    if measured.deviation is None and not configuration.parameters:  # Nothing is left to chance.
         measured = measured._replace(deviation=0)
     verdict = NO_REPRODUCTION if reasons else reference.verdict(measured, runs, margin, metric.higher_is_better)
     gap, uncertainty = measured.mean - reference.test.mean, reference.uncertainty(measured, runs)
@@ -63,7 +61,8 @@ def run(config: dict[str, Any]) -> None:
         closing = "; ".join([*reasons[:LISTED_REASONS], "and more"] if reasons[LISTED_REASONS:] else reasons)
     else:
         closing = f"{gap:+.{decimals}f} {metric.difference_unit} against {reference.source}"
-        closing += f", give or take {uncertainty:.{decimals}f}" * math.isfinite(uncertainty)
+        if math.isfinite(uncertainty):
+            closing += f", give or take {uncertainty:.{decimals}f}"
         closing += f", with a margin of {margin:g}"
         if verdict == "inconclusive":
             closing += f". runs={seeds} should decide" if seeds else ". More seeds are unlikely to decide"
@@ -79,7 +78,7 @@ def run(config: dict[str, Any]) -> None:
         "runs": [{key: result[key] for key in ("seed", "valid", "test")} for result in results],
     }
     path = write_record(
-        spec, recipe, f"{plan.name}_seed{config['seed']}x{len(results)}", content, None if reasons else scores
+        configuration, f"{configuration.name}_seed{config['seed']}x{len(results)}", content, None if reasons else scores
     )
     say(f"The record is {path}")
     if verdict in STATUS:
@@ -88,16 +87,16 @@ def run(config: dict[str, Any]) -> None:
     return None
 
 
-def _checked(plan: Plan, reference: Reference) -> list[str]:
+def _checked(configuration: Configuration, reference: Reference) -> list[str]:
     """Why this is no reproduction. Where the command asked for one, wrong data or parameters stop it."""
-    changes, runs = changed_settings(plan.spec, reference), plan.spec.settings.runs
-    is_right, parameters = parameter_check(plan.first, reference)
-    wrong = [f"the data has {each}" for each in data_differences(plan.first, reference)]
+    changes, runs = changed_settings(configuration.spec, reference), configuration.spec.settings.runs
+    is_right, parameters = parameter_check(configuration, reference)
+    wrong = [f"the data has {each}" for each in data_differences(configuration, reference)]
     if not is_right:
         wrong.append(f"the model has {parameters}")
     if wrong and not changes:
         raise FarhopError(
-            f"This cannot reproduce {plan.spec.invocation.choice('experiment')}: {'; '.join(wrong)}. "
+            f"This cannot reproduce {configuration.spec.invocation.choice('experiment')}: {'; '.join(wrong)}. "
             "Check mirror and the dataset's files, or run it with task=train."
         )
     say(f"Model: {parameters}.")

@@ -1,30 +1,25 @@
 """Train one configuration over consecutive seeds."""
 
-from functools import partial
 from typing import Any
 
 from farhop.data.dataset import Dataset
 from farhop.data.progress import say
 from farhop.data.summary import marked, summary
+from farhop.runner.config.code_record import skipped_line
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
 from farhop.runner.inference.late_predictions import add_predictions
 from farhop.runner.process.devices import choose_device, repeatable, threaded
 from farhop.runner.process.distributed import World, joined
-from farhop.runner.recipes.execute import Execution
-from farhop.runner.recipes.members import blaming_member
-from farhop.runner.recipes.plan import Plan
-from farhop.runner.recipes.preflight import estimate_of, load_dataset, prepare_to_train
-from farhop.runner.recipes.saving import describe, save
-from farhop.runner.recipes.spec import Spec
 from farhop.runner.reproduction.dry_run import dry_run
-from farhop.runner.storage.autosave import Autosave
-from farhop.runner.storage.recorder import Recorder
+from farhop.runner.runs.configuration import Configuration
+from farhop.runner.runs.members import blaming_member
+from farhop.runner.runs.preflight import load_dataset
+from farhop.runner.runs.run import Run
+from farhop.runner.runs.spec import Spec
 from farhop.runner.storage.result_file import Result
-from farhop.runner.storage.run_folder import Log
 from farhop.runner.storage.tracking import choose_mode
 from farhop.runner.sweep.search.watchers import Watcher, watching
-from farhop.runner.training.outcome import Outcome
 from farhop.runner.training.score_lines import as_trial
 
 
@@ -41,42 +36,35 @@ def run(config: dict[str, Any], loaded: Dataset | None = None) -> list[Result]:
     ):
         wandb_mode = choose_mode(settings.wandb) if world.is_main else "disabled"
         spec = Spec.parse(config, invocation)
-        plan = Plan.build(spec, loaded or load_dataset(spec))
+        configuration = Configuration.of(spec, loaded or load_dataset(spec))
         results: list[Result] = []
-        with watching(plan, wandb_mode) as watcher:
+        with watching(configuration, wandb_mode) as watcher:
             for seed in range(settings.seed, settings.seed + settings.runs):
-                plan = plan.for_seed(seed)
+                configuration = configuration.for_seed(seed)
                 is_first = all(result.get("skipped") for result in results)
-                results.append(_run_seed(plan, seed, "disabled" if watcher.logs else wandb_mode, watcher, is_first))
+                results.append(
+                    _finish(Run.of(configuration, seed), "disabled" if watcher.logs else wandb_mode, watcher, is_first)
+                )
                 watcher.after_seed(results)
-        say(f"Results are in {settings.output / plan.name}_seed{settings.seed if settings.runs == 1 else '*'}")
+        say(f"Results are in {settings.output / configuration.name}_seed{settings.seed if settings.runs == 1 else '*'}")
     return results if world.is_main else []
 
 
-def _run_seed(plan: Plan, seed: int, wandb_mode: str, watcher: Watcher, is_first: bool) -> Result:
+def _finish(run: Run, wandb_mode: str, watcher: Watcher, is_first: bool) -> Result:
     """`is_first` says that no seed has been trained yet."""
-    spec, dataset = plan.spec, plan.first.dataset
-    title = f"{spec.source.name} {'+'.join([spec.model.name, *spec.stack.names])}, seed {seed}"
-    recorder = Recorder(spec.config, spec.settings, wandb_mode, title, describe(plan, seed), plan.components)
+    configuration, dataset = run.configuration, run.configuration.setup.dataset
 
-    def prepare() -> None:
-        for recipe in plan.affordable:
-            prepare_to_train(recipe)
-        # A portfolio leaves out those that do not fit.
-        for text, member in () if plan.member_specs.portfolio else plan.members.items():
-            with blaming_member(text):
-                estimate_of(member.first).require_memory(member.first.problem.workspace)
+    def begin() -> None:
+        # model=auto leaves out the members that do not fit.
+        for preset in () if configuration.members.portfolio else configuration.members.listed:
+            with blaming_member(preset):
+                configuration.member(preset).first_candidate.require_memory()
         if is_first and World.current().is_main:
-            say("\n  ".join([f"{marked(spec.source.name, dataset.generated)}:", *summary(dataset)]))
+            say("\n  ".join([f"{marked(configuration.spec.source.name, dataset.generated)}:", *summary(dataset)]))
 
-    def work(log: Log, autosave: Autosave) -> Outcome:
-        def log_and_watch(metrics: dict[str, Any]) -> None:
-            log(metrics)
-            watcher.after_epoch(seed, metrics)
-
-        return Execution(plan, seed, title, log_and_watch, autosave, recorder.folder.path).run_and_decide()
-
-    result = recorder.once(work, partial(save, plan, seed), prepare)
-    if result.get("skipped") and spec.settings.predictions and not recorder.folder.predictions.exists():
-        add_predictions(recorder.folder, plan)
+    result = run.finish(watcher.log_of(run.seed), wandb_mode, begin)
+    if result.get("skipped"):
+        say(skipped_line(run.title, [result]))
+        if configuration.spec.settings.predictions and not run.folder.predictions.exists():
+            add_predictions(run.folder, configuration)
     return result

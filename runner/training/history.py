@@ -1,8 +1,6 @@
 """What a run has done so far. It is saved between epochs, so that an interrupted run goes on as if unbroken."""
 
 from collections.abc import Sequence
-from itertools import compress
-from pathlib import Path
 from typing import Any
 
 from farhop.data.progress import say
@@ -12,11 +10,10 @@ from farhop.runner.core.problem import Scores
 from farhop.runner.core.targets import Targets
 from farhop.runner.storage.autosave import Autosave
 from farhop.runner.storage.run_folder import Checkpoint, Log
-from farhop.runner.storage.tensor_files import State, peek
+from farhop.runner.storage.tensor_files import State
 from farhop.runner.training.early_stopping import EarlyStopping
 from farhop.runner.training.learner import Learner
 from farhop.runner.tricks.base import Trick, keeps_best_stage, stage_count
-from farhop.runner.tricks.stage import Stage
 
 
 class History:
@@ -25,12 +22,11 @@ class History:
     Attributes:
         stages, metrics: The finished stages' summaries, and every epoch's figures.
         scores: The last finished stage's logits.
-        shared_as: The key of the stage in training, if other runs may take it over.
         kept, kept_stage: The finished stage that the result may yet come from.
     """
 
     def __init__(self, log: Log, autosave: Autosave, targets: Targets) -> None:
-        self._log, self.autosave, self.clock = log, autosave, autosave.clock
+        self._log, self.autosave = log, autosave
         saved = self._saved = autosave.load() or {}
         self.stages: list[dict[str, Any]] = saved.get("summaries", [])
         self.metrics: list[dict[str, Any]] = saved.get("metrics", [])
@@ -38,7 +34,6 @@ class History:
         self.scores: Scores | None = previous and Scores(previous[0], previous[1], targets)
         self.kept: Checkpoint | None = kept and Checkpoint(kept["weights"], kept["labels"] and Labels(**kept["labels"]))
         self.kept_stage = 0
-        self.shared_as: str | None = None
         for metrics in self.metrics:
             log(metrics)
 
@@ -48,7 +43,7 @@ class History:
 
     def end_stage(self, summary: dict[str, Any], reached: Checkpoint, tricks: Sequence[Trick], metric: Metric) -> None:
         self.stages.append(summary)
-        self._saved, self.shared_as, self.kept_stage = {}, None, stage_count(tricks) - 1
+        self._saved, self.kept_stage = {}, stage_count(tricks) - 1
         if keeps_best_stage(tricks):
             # Of equally good stages, the last.
             self.kept_stage = max((metric.merit(each["valid"]), index) for index, each in enumerate(self.stages))[1]
@@ -68,27 +63,10 @@ class History:
                 "epoch": epoch,
                 "selection": stopping.state(),
                 "tricks": [trick.state(learner.stage) for trick in tricks],
-                "shared_as": self.shared_as,
-                "acting": [trick.changes_first_stage for trick in tricks],
             }
 
         is_last = epoch == learner.stage.epochs or stopping.out_of_patience
         self.autosave.offer(state if all(trick.resumable for trick in tricks) else None, is_last)
-
-    def take_over(self, path: Path, stage: Stage, tricks: Sequence[Trick]) -> None:
-        """Goes on from the epochs that another run has saved of the same first stage, if it got further."""
-        if peek(path).get("epoch", 0) <= len(self.metrics) or not (saved := self.autosave.load(path)):
-            return
-        # The other run's tricks may differ, but not those that act in this stage.
-        states = compress(saved["tricks"], saved["acting"])
-        saved["tricks"] = [next(states) if trick.changes_first_stage else trick.state(stage) for trick in tricks]
-        self._saved = saved
-        self.catch_up(saved["metrics"])
-
-    def catch_up(self, metrics: list[dict[str, Any]]) -> None:
-        """Records the epochs that only another run has logged."""
-        for line in metrics[len(self.metrics) :]:
-            self.record(line)
 
     def resume_stage(self, learner: Learner, tricks: Sequence[Trick], stopping: EarlyStopping, title: str) -> int:
         """Returns the number of epochs that the stage has finished."""

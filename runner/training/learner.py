@@ -12,7 +12,7 @@ from farhop.runner.tricks.stage import Stage
 
 
 class Learner(Protocol):
-    """One stage's model, with its way of learning. The loop validates, stops, saves and shares it."""
+    """One stage's model, with its way of learning. The loop validates, stops and saves it."""
 
     stage: Stage
     is_trainable: bool

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from torch import Tensor, nn
 
@@ -13,9 +14,8 @@ from farhop.runner.core.evaluator import Evaluator
 from farhop.runner.core.problem import Scores
 from farhop.runner.process.allocator import return_freed_memory
 from farhop.runner.process.devices import seed_everything
-from farhop.runner.storage.run_folder import Checkpoint
+from farhop.runner.storage.run_folder import Checkpoint, Log, Weights, ignore
 from farhop.runner.training.early_stopping import EarlyStopping
-from farhop.runner.training.first_stage import FirstStage
 from farhop.runner.training.history import History
 from farhop.runner.training.learner import Learner
 from farhop.runner.training.outcome import Outcome, kept_outcome, post_processed
@@ -29,9 +29,20 @@ class Diverged(FarhopError):
     """The loss or a prediction is no longer finite."""
 
 
+class FirstStage(NamedTuple):
+    """One that has been trained already: its best weights and its summary.
+
+    `model` is there if this process trained it. A user's model may have learnt something outside its weights.
+    """
+
+    model: nn.Module | None
+    weights: Weights
+    summary: dict[str, int]
+
+
 @dataclass
 class Trainer:
-    """Trains one run. `history` resumes it, `first_stage` shares work with others, and a learner makes the steps."""
+    """Trains one run. `history` resumes it, a learner makes the steps, and `pace` is called after each epoch."""
 
     view: View
     new_model: Callable[[], nn.Module]
@@ -42,19 +53,26 @@ class Trainer:
     history: History
     seed: int
     title: str
-    first_stage: FirstStage | None = None
+    pace: Log = ignore
 
-    def train(self, teacher: Scores | None = None) -> Outcome:
+    def train(self, teacher: Scores | None = None, first_stage: FirstStage | None = None) -> Outcome:
         for index in range(len(self.history.stages), stage_count(self.tricks)):
-            learner = self.begin_stage(index, self.history.scores, teacher)
-            summary = self.fit(learner)
+            if first_stage and index == 0:
+                learner = self.begin_stage(0, None, teacher, first_stage.model)
+                learner.load_weights(first_stage.weights)
+                summary = first_stage.summary
+            else:
+                summary = self.fit(learner := self.begin_stage(index, self.history.scores, teacher))
             self._score_stage(learner, summary)
         outcome = kept_outcome(self.history, learner, self.title)
         return post_processed(outcome, self.tricks, self.view.problem, self.evaluator, self.title)
 
-    def begin_stage(self, index: int, previous: Scores | None, teacher: Scores | None) -> Learner:
+    def begin_stage(
+        self, index: int, previous: Scores | None, teacher: Scores | None, model: nn.Module | None = None
+    ) -> Learner:
         seed_everything(self.seed, index)
-        stage = new_stage(index, self.view, self.new_model, self.settings, previous, teacher)
+        model = self.new_model() if model is None else model
+        stage = new_stage(index, self.view, model, self.new_model, self.settings, previous, teacher)
         for trick in self.tricks:
             trick.begin_stage(stage)
         self.view.use_pseudo_labels(stage.pseudo_labels)
@@ -64,12 +82,6 @@ class Trainer:
         """Leaves the learner at its best-validation weights."""
         if not learner.is_trainable:
             return _summary(learner.stage, epochs=0, best_epoch=0)
-        if self.first_stage and learner.stage.index == 0:
-            title = self._title(learner.stage)
-            return self.first_stage.fit_once(learner, self._train_epochs, self.tricks, self.history, title)
-        return self._train_epochs(learner)
-
-    def _train_epochs(self, learner: Learner) -> dict[str, int]:
         stage, title = learner.stage, self._title(learner.stage)
         stopping = EarlyStopping(self.settings, self.evaluator)
         epoch = self.history.resume_stage(learner, self.tricks, stopping, title)
@@ -82,10 +94,14 @@ class Trainer:
                 if epoch % self.settings.validate_every == 0 or epoch == stage.epochs:
                     metrics |= stopping.consider(epoch, learner, self._predict(learner, self.evaluator.valid_nodes))
                 self.history.record(metrics)
+                self.pace(metrics)
                 bar.advance(note=f"loss {loss:.3f}{stopping.note}")
                 self.history.save_if_due(learner, self.tricks, stopping, epoch)
         learner.load_weights(stopping.weights)
         return _summary(stage, epoch, stopping.epoch)
+
+    def validate(self, learner: Learner) -> float:
+        return self.evaluator.valid(self._predict(learner, self.evaluator.valid_nodes))
 
     def _score_stage(self, learner: Learner, summary: dict[str, int]) -> None:
         stage, history, metric = learner.stage, self.history, self.evaluator.metric
@@ -104,8 +120,11 @@ class Trainer:
         return scores
 
     def _title(self, stage: Stage) -> str:
-        stages = stage_count(self.tricks)
-        return f"{self.title}, stage {stage.index + 1} of {stages}" if stages > 1 else self.title
+        return stage_title(self.title, stage.index, stage_count(self.tricks))
+
+
+def stage_title(title: str, index: int, stages: int) -> str:
+    return f"{title}, stage {index + 1} of {stages}" if stages > 1 else title
 
 
 def _summary(stage: Stage, epochs: int, best_epoch: int) -> dict[str, int]:

@@ -21,8 +21,6 @@ class Outcome:
 
     Args:
         not_applied: The positions of the tricks whose post-processing would have worsened the validation score.
-        choice: Among the candidates for `auto` settings.
-        left_out: Of `model=auto`, the members that took no part, and why.
     """
 
     checkpoint: Checkpoint
@@ -32,22 +30,7 @@ class Outcome:
     stages: list[dict[str, Any]]
     kept_stage: int
     not_applied: Sequence[int] = ()
-    choice: dict[str, Any] | None = None
     decision: Decision | None = None
-    members: Sequence["Member"] = ()
-    left_out: dict[str, str] | None = None
-
-
-@dataclass(frozen=True)
-class Member:
-    """Of an ensemble. `text` is its entry in `model.members`, and `scores` are those of the ensemble's nodes."""
-
-    place: int
-    text: str
-    outcome: Outcome
-    scores: Scores
-    seconds: float
-    weight: float = 0
 
 
 def kept_outcome(history: History, last: Learner, title: str) -> Outcome:

@@ -16,9 +16,9 @@ Keep = Literal["best", "last"]
 
 @dataclass(frozen=True)
 class TeacherRequest:
-    """The teacher that a trick wants: a model config's name with overrides for it, or a saved run's folder."""
+    """The teacher that a trick wants: a model's or preset's name, a preset's mapping, or a saved run's folder."""
 
-    source: str
+    source: str | dict[str, Any]
     overrides: Sequence[str] = ()
 
 

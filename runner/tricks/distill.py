@@ -1,6 +1,7 @@
 """Knowledge distillation."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -26,8 +27,8 @@ class Distill(Trick):
     temperature :math:`T`. For a numeric target, both terms are mean squared errors.
 
     Args:
-        teacher: `previous` for the previous stage, a model config's name, or a saved run's folder.
-        teacher_overrides: Overrides for that model config, as on the command line.
+        teacher: `previous` for the previous stage, a model or a preset, or a saved run's folder.
+        teacher_overrides: Overrides for that model, as on the command line.
         weight, temperature: :math:`w` and :math:`T`.
     """
 
@@ -36,7 +37,12 @@ class Distill(Trick):
     resumable = works_on_numbers = True
 
     def __init__(
-        self, teacher: str, teacher_overrides: list[str], weight: Share, temperature: PositiveFloat, keep: Keep = "last"
+        self,
+        teacher: str | dict[str, Any],
+        teacher_overrides: list[str],
+        weight: Share,
+        temperature: PositiveFloat,
+        keep: Keep = "best",
     ) -> None:
         self.keeps_best = keep == "best"
         self._weight, self._temperature, self._overrides = weight, temperature, teacher_overrides

@@ -1,5 +1,6 @@
 """The tricks of one configuration, in an order that does not depend on how they were listed."""
 
+import copy
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +11,7 @@ from farhop.runner.tricks.base import Trick, stage_count
 
 
 class Stack:
-    """The chosen tricks, sorted and checked together. `tricks` are for looking at: a run trains `new_tricks()`."""
+    """The chosen tricks, sorted and checked together."""
 
     def __init__(self, section: dict[str, Any]) -> None:
         entries = []
@@ -23,16 +24,25 @@ class Stack:
             if not isinstance(trick := component(), Trick):
                 raise FarhopError(f"trick.{name}._target_ must be a subclass of farhop.runner.tricks.Trick.")
             entries.append((trick, component))
-        entries.sort(key=lambda entry: (entry[0].order, entry[1].name))
-        self.tricks = [trick for trick, _ in entries]
-        self.components = [component for _, component in entries]
-        self.names = [component.name for component in self.components]
-
-        for (first, one), (second, other) in combinations(entries, 2):
+        self._entries = sorted(entries, key=lambda entry: (entry[0].order, entry[1].name))
+        for (first, one), (second, other) in combinations(self._entries, 2):
             if first.role and first.role == second.role:
                 raise FarhopError(f"{one.name} and {other.name} cannot stack: both {first.role}. Choose one.")
         for trick in self.tricks:
             trick.check(self.tricks)
+
+    @property
+    def tricks(self) -> list[Trick]:
+        """For looking at: a run trains `new_tricks()`."""
+        return [trick for trick, _ in self._entries]
+
+    @property
+    def components(self) -> list[Component]:
+        return [component for _, component in self._entries]
+
+    @property
+    def names(self) -> list[str]:
+        return [component.name for component in self.components]
 
     @property
     def stages(self) -> int:
@@ -41,9 +51,8 @@ class Stack:
     def new_tricks(self) -> list[Trick]:
         return [component() for component in self.components]
 
-    @property
-    def first_stage_components(self) -> list[Component] | None:
+    def in_first_stage(self) -> "Stack | None":
         """Those that act in it. None if it cannot be shared: a user's trick may carry what it saw into later stages."""
-        pairs = zip(self.tricks, self.components, strict=True)
-        acting = [component for trick, component in pairs if trick.changes_first_stage]
-        return acting if all(each.built_in for each in acting) else None
+        acting = copy.copy(self)
+        acting._entries = [(trick, component) for trick, component in self._entries if trick.changes_first_stage]
+        return acting if all(component.built_in for component in acting.components) else None

@@ -82,13 +82,14 @@ class Step:
 def new_stage(
     index: int,
     view: View,
+    model: nn.Module,
     new_model: Callable[[], nn.Module],
     settings: TrainSettings,
     previous: Scores | None,
     teacher: Scores | None,
 ) -> Stage:
     """As it is before any trick has changed it: plain supervised training."""
-    problem, model = view.problem, new_model()
+    problem = view.problem
     return Stage(
         index=index,
         epochs=settings.epochs_of(index),

@@ -100,12 +100,6 @@ def test_grand_on_pubmed_normalises_its_input_and_after_its_relu():
     assert_close(model.train()(hops), model.readout(normalised(first(normalised(hops[0])).relu())))
 
 
-def test_grand_on_pubmed_keeps_the_names_and_order_of_its_stored_weights():
-    modules = "perceptron.linears.0", "perceptron.last", "input_norm", "late_norm"
-    names = [name for name, _ in build_model("experiment=pubmed/grand").named_parameters()]
-    assert names == [f"{module}.{kind}" for module in modules for kind in ("weight", "bias")]
-
-
 def test_the_base_of_correct_and_smooth_on_products_normalises_after_each_relu():
     model = build_model("experiment=ogbn-products/mlp_spectral_cs", "model.dropout=0")
     h = (hops := torch.randn(1, 70, 12))[0]

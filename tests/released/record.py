@@ -4,7 +4,7 @@
 
 It leaves `pins.json`, `specimens/` and `blends/` there. It uses the command line alone, so any release can run it. The
 committed `blends/` is from 3609ca9, and the others are from 4bd4aae. Add specimens when a format or a kind of run is
-added, and never write them again.
+added, and never write them again. `pins.json` is recorded again only with a new results version.
 """
 
 import json
@@ -124,12 +124,11 @@ def arguments_of(command):
 
 
 def pin_of(folder):
-    """The names in a finished run's folder, and its numbers."""
+    """The hashes of a finished run's data, and its numbers."""
     result = json.loads((folder / "result.json").read_text())
     losses = [json.loads(line)["loss"] for line in (folder / "metrics.jsonl").read_text().splitlines()]
-    names = [folder.name, *(result.get(key) for key in ("data", "setup", "problem"))]
     return {
-        "names": [*filter(None, names), *sorted(path.stem for path in folder.glob("first_stage_*"))],
+        "data": [result[key] for key in ("data", "problem") if key in result],
         "losses": [round(loss, 6) for loss in losses],
         "scores": [round(result[key], 6) for key in ("valid", "test", "valid_loss") if key in result],
     }
@@ -202,4 +201,5 @@ if __name__ == "__main__":
         _run(arguments_of(command), root / f"run{number}")
         pins[command] = pin_of(*root.glob(f"run{number}/*_seed*"))
     lines = (f"{json.dumps(command)}:\n  {json.dumps(pin)}" for command, pin in pins.items())
-    (root / "pins.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    version = json.loads(next(root.glob("run0/*/result.json")).read_text()).get("results_version", 1)
+    (root / "pins.json").write_text("{\n" + ",\n".join([f'"results_version": {version}', *lines]) + "\n}\n")

@@ -181,7 +181,7 @@ def test_a_users_own_model_trick_and_dataset(extensions, start_farhop, tmp_path)
     assert "hop_max" in start_farhop("--config-dir=mine", "task=list").communicate()[0]
 
     with (tmp_path / "mine" / "hop_max.py").open("a") as file:
-        file.write("# An edit makes it another model.\n")
+        file.write("EDITED = True\n")
     assert "already finished" not in start_farhop(*own, "trick=[rlu,entropy]").communicate()[1]
     assert len(list(tmp_path.glob("output/*/result.json"))) == 2
 

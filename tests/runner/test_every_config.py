@@ -160,10 +160,6 @@ def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request)
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     files = [f"mirror={request.getfixturevalue('mirror')}"] if "url" in config["dataset"] else []
     small = [f"model.{key}={value}" for key, value in [("layers", 2), ("hidden", 8)] if key in config["model"]]
-    # A teacher's members keep their own epochs.
-    if teaching := config["trick"].get("distill", {}).get("teacher_overrides"):
-        short = [re.sub(r"(train.epochs=\d+ )|(?=~tuned)", "train.epochs=1 ", word) for word in teaching]
-        small.append(f"trick.distill.teacher_overrides={short}")
     result = farhop(f"experiment={experiment}", *files, *small, "train.epochs=1").result
     assert (result["dataset"], result["model"], result["tricks"]) == (
         name,

@@ -1,6 +1,6 @@
 train.lr: tag(log, interval(0.001, 0.05))
-train.weight_decay: tag(log, interval(1e-6, 0.02))
-model.hidden: choice(32, 64, 128, 256)
+train.weight_decay: choice(0.0, 5e-5, 5e-4, 2e-3, 0.01)
+model.hidden: choice(32, 64, 128, 256, 512, 1024)
 model.hops: range(2, 17)
 model.encoders: choice(separate, shared)
 model.attention: choice(recursive, jk)

@@ -1,5 +1,6 @@
-trick.mcr.weight: tag(log, interval(0.05, 2))
+trick.mcr.weight: tag(log, interval(0.01, 2))
 trick.mcr.temperature: interval(0.1, 1)
 trick.mcr.threshold: interval(0.5, 0.95)
-trick.mcr.final_threshold: interval(0.2, 0.5)
+trick.mcr.final_threshold: interval(0.2, 0.8)
 trick.mcr.decay: choice(0.9, 0.99, 0.999)
+trick.mcr.distance: choice(squared, kl)

@@ -1,2 +1,2 @@
 trick.sle.stages: range(2, 5)
-trick.sle.threshold: interval(0.5, 0.99)
+trick.sle.threshold: interval(0.4, 0.999)

@@ -4,18 +4,18 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from farhop.data.errors import FarhopError
 from farhop.runner.config.settings import BenchmarkSettings
 from farhop.runner.process.files import locked, replacing, write_json
 from farhop.runner.report.cells import counted
 from farhop.runner.report.comparisons import UNDRAWN_SPLITS
 from farhop.runner.report.documents import csv_of
-from farhop.runner.report.grid_cells import Cell, Trial, grouped
+from farhop.runner.report.grid_cells import Cell, grouped
 from farhop.runner.report.results import Run
 from farhop.runner.report.rows import seeds_text
+from farhop.runner.select.selection import Trial
 from farhop.runner.sweep.jobs import BENCHMARK_FILE, Job
 
-FORMAT = 1
+RANDOM_TRIALS = 8
 
 
 class CellRecord(BaseModel):
@@ -30,9 +30,8 @@ class CellRecord(BaseModel):
 
 
 class Record(BaseModel):
-    """benchmark.json, in the multirun's folder."""
+    """benchmark.json, in the multirun's folder. Only the command that wrote it reads it."""
 
-    format: int = FORMAT
     cells: list[CellRecord]
     settings: BenchmarkSettings
     seeds: list[int]
@@ -45,20 +44,23 @@ class Record(BaseModel):
         by_number, cells = {job["number"]: job for job in jobs}, []
         for each in self.cells:
             own = [by_number[number] for number in each.jobs]
-            runs = [Run.of(run | {"cell": each.swept}, Path(job["output"])) for job in own for run in job["results"]]
+            # A winner may have finished before, under another budget.
+            about = {"cell": each.swept, "tuned_over": max(map(len, each.searches), default=1)}
+            runs = [Run.of(run | about, Path(job["output"])) for job in own for run in job["results"]]
             error = each.error or next((job["error"] for job in own if job["error"]), None)
             cells.append(Cell(each.swept, runs, error, each.searches, each.winners, each.has_space))
         return cells
 
     def protocol(self, cells: list[Cell]) -> str:
         settings, start = self.settings, self.first_search_seed
-        limits = [counted(settings.most_trials, "trial")] * (bool(settings.trials) or not settings.seconds)
+        limits = [counted(settings.most_trials, "trial")] if settings.trials or not settings.seconds else []
         limits += [f"{settings.seconds:,g} seconds of training"] if settings.seconds else []
         sentences = [
             f"Each method was tuned on each dataset with the same budget: {' or '.join(limits)}"
             f"{', whichever ended first' * (len(limits) > 1)}.",
-            "The first trial had the method's defaults, and Optuna's TPE drew the others from its search space.",
-            "Defaults that had been tuned for a dataset were allowed, and so were a model's own candidates."
+            f"The first trial had the method's defaults, the next {RANDOM_TRIALS} at most were drawn at random from "
+            "its search space, and Optuna's TPE drew any others.",
+            "Settings that had been tuned for a dataset were allowed, and so were a model's own candidates."
             if settings.head_start
             else "No method began from settings that had been tuned for a dataset.",
             f"A trial was scored on validation alone, with {_seeds([*range(start, start + settings.search_runs)])}.",
@@ -77,7 +79,7 @@ class Record(BaseModel):
         return " ".join(sentences)
 
     def _splits_text(self, cell: Cell) -> str:
-        kind, settings = cell.runs[0].protocol["split"], cell.runs[0].all_settings()
+        kind, settings = cell.runs[0].protocol["split"], cell.runs[0].settings
         if kind in UNDRAWN_SPLITS or settings.get("split.seed") is not None:
             return f"all seeds share one {kind.replace('_', '-')} split"
         splits = "the seeds take the published splits in turn" if kind == "fixed" else "each seed draws a split"
@@ -91,11 +93,8 @@ def _seeds(seeds: list[int]) -> str:
 
 
 def read_record(sweep: Path) -> Record | None:
-    if not (path := sweep / BENCHMARK_FILE).exists():
-        return None
-    if (record := Record.model_validate_json(path.read_bytes())).format > FORMAT:
-        raise FarhopError(f"{path} has format {record.format}. Upgrade farhop to read it.")
-    return record
+    path = sweep / BENCHMARK_FILE
+    return Record.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
 def write_trials(cells: list[Cell], output: Path) -> None:

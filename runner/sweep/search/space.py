@@ -1,22 +1,22 @@
 """What a search may vary: sweeps in Hydra's grammar, typed or from the ready spaces in conf/space."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 import optuna
 import yaml
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
-from hydra.types import HydraContext
 from omegaconf import DictConfig
+from optuna.distributions import BaseDistribution
 
 from farhop.data.errors import FarhopError
 from farhop.runner.config import catalog
 from farhop.runner.config.deciding import chosen_tricks
-from farhop.runner.config.invocation import Invocation
+from farhop.runner.sweep.multirun import Multirun
+
+optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 # Choosing any of these by a score would only find the easiest task or the luckiest draw.
 NOT_SEARCHED = ("dataset", "split", "metric", "seed", "runs", "task", "output")
@@ -52,45 +52,66 @@ class Dimension:
 
 
 class Space:
-    """A search's arguments, sorted into what is fixed and what is swept.
+    """A search's overrides, sorted into what is fixed and what is swept. Of two for one key, the later holds.
+
+    Args:
+        uses_ready: Whether the ready spaces of the model and tricks join in. None if they do when nothing is swept.
 
     Attributes:
         fixed: The overrides that every trial has.
-        typed: The sweeps on the command line.
+        sample: The config of one draw of the typed sweeps.
+        sweeps, missing: Of that draw, all the sweeps, and the model or tricks that have no ready space.
     """
 
-    def __init__(self, arguments: list[str], context: HydraContext, config: DictConfig) -> None:
-        self._parser = OverridesParser.create(context.config_loader)
-        overrides = {override.key_or_group: override for override in self._parser.parse_overrides(arguments)}
-        self.fixed = [str(override.input_line) for override in overrides.values() if not override.is_sweep_override()]
-        self.typed = [_checked(key, override) for key, override in overrides.items() if override.is_sweep_override()]
-        self._given = overrides.keys()
-        self._files = catalog.options("space", Invocation(config.hydra).config_dirs)
+    def __init__(self, multirun: Multirun, overrides: list[Override], uses_ready: object) -> None:
+        self._multirun, self._files = multirun, catalog.options("space", multirun.config_dirs)
+        self._given = {override.key_or_group: override for override in overrides}
+        self.fixed = [str(each.input_line) for each in self._given.values() if not each.is_sweep_override()]
+        self._typed = [_checked(key, each) for key, each in self._given.items() if each.is_sweep_override()]
+        self._uses_ready = not self._typed if uses_ready is None else bool(uses_ready)
+        self._ready = cache(self._read)
+        self._distributions: dict[str, BaseDistribution] = {}
 
-    def ready_for(self, job: DictConfig, wide: bool = False) -> list[Dimension]:
-        """Those of the job's model and tricks, without the keys that the command line has.
+        # Any draw shows the mistakes that all trials would have.
+        trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0)).ask()
+        self.sample = multirun.compose([*self.fixed, *(dimension.draw(trial) for dimension in self._typed)])
+        multirun.compose([*self.fixed, *self.draw(trial, with_ready=True)])
+        self.sweeps = [dimension.override.input_line for dimension in [*self._typed, *self._ready_for(self.sample)]]
+        self.missing = [owner for owner in _owners(self.sample) if owner not in self._files]
 
-        A file in space/wide replaces or adds keys. It stands apart because a study is named by its space.
-        """
-        dimensions = {}
-        for owner in _owners(job):
-            for name in [owner, f"wide/{owner}"][: 1 + wide]:
-                for override in self._read(self._files[name]) if name in self._files else ():
-                    if (key := override.key_or_group) not in self._given:
-                        dimensions[owner, key] = _checked(f"{owner}: {key}", override)
-        return list(dimensions.values())
+    def draw(self, trial: optuna.Trial, with_ready: bool) -> list[str]:
+        """A swept model or trick brings its own ready space."""
+        words = [dimension.draw(trial) for dimension in self._typed]
+        if with_ready and self._uses_ready:
+            job = self._multirun.compose([*self.fixed, *words]) if words else self.sample
+            words += [dimension.draw(trial) for dimension in self._ready_for(job)]
+        return words
 
-    def missing_for(self, job: DictConfig) -> list[str]:
-        """The job's model and tricks that have no ready space, as model/<name> or trick/<name>."""
-        return [owner for owner in _owners(job) if owner not in self._files]
+    def distribution(self, name: str) -> BaseDistribution:
+        """Of the dimension with that name."""
+        if name not in self._distributions:
+            owner, _, _ = name.rpartition(": ")
+            trial = optuna.create_study(sampler=optuna.samplers.RandomSampler()).ask()
+            for dimension in self._ready(owner) if owner else self._typed:
+                dimension.draw(trial)
+            self._distributions |= trial.distributions
+        return self._distributions[name]
 
-    def _read(self, path: Path) -> Iterator[Override]:
+    def _ready_for(self, job: DictConfig) -> list[Dimension]:
+        return [dimension for owner in _owners(job) for dimension in self._ready(owner)] if self._uses_ready else []
+
+    def _read(self, owner: str) -> list[Dimension]:
+        """Without the keys that the command line has."""
+        if not (path := self._files.get(owner)):
+            return []
         if not isinstance(sweeps := yaml.safe_load(path.read_bytes()), dict):
             raise FarhopError(f"{path} must hold lines such as `model.hidden: choice(32, 64)`.")
-        for override in self._parser.parse_overrides([f"{key}={sweep}" for key, sweep in sweeps.items()]):
-            if not override.is_sweep_override():
-                raise FarhopError(f"{override.input_line} in {path} is no sweep. Use choice, range or interval.")
-            yield override
+        overrides = self._multirun.parse(
+            [f"{key}={sweep}" for key, sweep in sweeps.items() if key.lstrip("+") not in self._given]
+        )
+        if plain := next((override for override in overrides if not override.is_sweep_override()), None):
+            raise FarhopError(f"{plain.input_line} in {path} is no sweep. Use choice, range or interval.")
+        return [_checked(f"{owner}: {override.key_or_group}", override) for override in overrides]
 
 
 def _owners(job: DictConfig) -> list[str]:

@@ -1,17 +1,21 @@
-"""Whoever follows a job's validation scores as they come: an Optuna study, or a W&B agent."""
+"""Whoever follows a job's validation scores as they come: a search's pruning, or a W&B agent."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 from farhop.runner.config.settings import Settings
 from farhop.runner.config.validation import plugin_settings
 from farhop.runner.core.metrics import Metric
 from farhop.runner.process.interruptions import Pruned
-from farhop.runner.recipes.plan import Plan
+from farhop.runner.runs.configuration import Configuration
+from farhop.runner.select.selection import read_trials
+from farhop.runner.storage.run_folder import Log, ignore
 from farhop.runner.storage.tracking import Tracker
+from farhop.runner.sweep.search.settings import SearchSettings
+from farhop.runner.sweep.search.winner import searches_in
 
 # A trial's steps are its first stage's epochs, and from here on its finished seeds.
 FIRST_SEED_STEP = 10**9
@@ -22,41 +26,47 @@ class Watcher:
 
     logs = False
 
-    def after_epoch(self, seed: int, metrics: dict[str, Any]) -> None:
-        pass
+    def log_of(self, seed: int) -> Log:
+        return ignore
 
     def after_seed(self, results: list[dict[str, Any]]) -> None:
         pass
 
 
 class TrialWatcher(Watcher):
-    """Asks the pruner during the first seed's first stage, and after each seed but the last."""
+    """Prunes a trial that is below the median of the `earlier` curves: during the first seed's first stage, and after
+    each seed but the last. The first result takes this trial's `curve` back to the search."""
 
-    def __init__(self, trial: Any, every: int, settings: Settings, metric: Metric) -> None:
-        self._trial, self._every, self._settings, self._metric = trial, every, settings, metric
-        self._best: float | None = None
-        # A trial that goes on after an interruption replays its epochs.
-        self._reported = set(trial.study.get_trials(deepcopy=False)[trial.number].intermediate_values)
+    def __init__(self, earlier: list[dict[int, float]], every: int, settings: Settings, metric: Metric) -> None:
+        self._earlier, self._every, self._settings, self._metric = earlier, every, settings, metric
+        self._scores: list[float] = []
+        self._curve: list[tuple[int, float]] = []
 
-    def after_epoch(self, seed: int, metrics: dict[str, Any]) -> None:
-        if seed != self._settings.seed or metrics["stage"]:
-            return
-        if "valid" in metrics:
-            scores = [metrics["valid"]] if self._best is None else [metrics["valid"], self._best]
-            self._best = max(scores, key=self._metric.merit)
-        is_last = metrics["epoch"] == self._settings.train.epochs_of(0)
-        if self._best is not None and metrics["epoch"] % self._every == 0 and not is_last:
-            self._ask(self._best, metrics["epoch"], f"epoch {metrics['epoch']}")
+    def log_of(self, seed: int) -> Log:
+        return self._after_epoch if seed == self._settings.seed else ignore
 
     def after_seed(self, results: list[dict[str, Any]]) -> None:
+        results[0]["curve"] = self._curve
         if len(results) < self._settings.runs:
             mean = fmean(result["valid"] for result in results)
-            self._ask(mean, FIRST_SEED_STEP + len(results), f"seed {results[-1]['seed']}")
+            self._judge(mean, FIRST_SEED_STEP + len(results), f"seed {results[-1]['seed']}")
 
-    def _ask(self, score: float, step: int, moment: str) -> None:
-        if step not in self._reported:
-            self._trial.report(self._metric.merit(score), step)
-        if step >= max(self._reported, default=0) and self._trial.should_prune():
+    def _after_epoch(self, metrics: dict[str, Any]) -> None:
+        if metrics["stage"]:
+            return
+        if "valid" in metrics:
+            self._scores.append(metrics["valid"])
+        if (
+            self._scores
+            and (epoch := metrics["epoch"]) % self._every == 0
+            and epoch < self._settings.train.epochs_of(0)
+        ):
+            self._judge(max(self._scores, key=self._metric.merit), epoch, f"epoch {epoch}")
+
+    def _judge(self, score: float, step: int, moment: str) -> None:
+        self._curve.append((step, self._metric.merit(score)))
+        others = [curve[step] for curve in self._earlier if step in curve]
+        if others and max(merit for _, merit in self._curve) < median(others):
             text = self._metric.text(score)
             raise Pruned(f"Pruned after {moment}: {text} on validation is worse than the earlier trials' median.")
 
@@ -70,8 +80,8 @@ class AgentWatcher(Watcher):
         self._tracker, self._metric = tracker, metric
         self.summary: dict[str, Any] = {}
 
-    def after_epoch(self, seed: int, metrics: dict[str, Any]) -> None:
-        self._tracker.log({"seed": seed, **metrics})
+    def log_of(self, seed: int) -> Log:
+        return lambda metrics: self._tracker.log({"seed": seed, **metrics})
 
     def after_seed(self, results: list[dict[str, Any]]) -> None:
         mean = fmean(result["valid"] for result in results)
@@ -79,25 +89,23 @@ class AgentWatcher(Watcher):
 
 
 @contextmanager
-def watching(plan: Plan, wandb_mode: str) -> Iterator[Watcher]:
+def watching(configuration: Configuration, wandb_mode: str) -> Iterator[Watcher]:
+    spec, settings, metric = configuration.spec, configuration.spec.settings, configuration.setup.evaluator.metric
     if os.environ.get("WANDB_SWEEP_ID") and wandb_mode != "disabled":
-        (settings := plan.spec.settings).output.mkdir(parents=True, exist_ok=True)
-        name, config = plan.name, plan.spec.config
-        with Tracker(settings.wandb, wandb_mode, settings.output, name, config, "sweep", name) as tracker:
-            yield (watcher := AgentWatcher(tracker, plan.first.evaluator.metric))
+        settings.output.mkdir(parents=True, exist_ok=True)
+        name = configuration.name
+        with Tracker(settings.wandb, wandb_mode, settings.output, name, spec.config, "sweep", name) as tracker:
+            yield (watcher := AgentWatcher(tracker, metric))
             tracker.log(watcher.summary)
+    elif spec.invocation.sweeper == "OptunaSweeper":
+        yield _trial_watcher(plugin_settings(SearchSettings, spec.invocation.hydra, "sweeper"), settings, metric)
     else:
-        yield _trial_watcher(plan) or Watcher()
+        yield Watcher()
 
 
-def _trial_watcher(plan: Plan) -> Watcher | None:
-    settings, hydra = plan.spec.settings, plan.spec.invocation.hydra
-    if plan.spec.invocation.sweeper != "OptunaSweeper":
-        return None
-    from farhop.runner.sweep.search.settings import SearchSettings
-
-    search = plugin_settings(SearchSettings, hydra, "sweeper")
-    if search.prune_every is None or search.study_name is None:
-        return None
-    _, take_up = search.open(search.study_name, settings.output)
-    return TrialWatcher(take_up(hydra.job.num), search.prune_every, settings, plan.first.evaluator.metric)
+def _trial_watcher(search: SearchSettings, settings: Settings, metric: Metric) -> Watcher:
+    if search.prune_every is None:
+        return Watcher()
+    trials = read_trials(searches_in(settings.output) / f"{search.study_name}.json") if search.study_name else []
+    curves = [trial.curve for trial in trials if trial.valid is not None]
+    return TrialWatcher(curves if len(curves) >= search.startup_trials else [], search.prune_every, settings, metric)

@@ -24,6 +24,7 @@ def write_winner(job: DictConfig, name: str, summary: str, folder: Path) -> tupl
     candidates = ["auto"] if OmegaConf.select(job, "auto.candidates") else []
     content: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*DECIDING, *candidates, "seed", "runs", *places]))
     content["trick"], chosen = chosen_tricks(content), job.hydra.runtime.choices
+    content["report"] = {"tuned_over": job.report.tuned_over}
     groups = {group: chosen[group] for group in ("dataset", "split", "model")}
     groups["trick"] = list(content["trick"]) or "none"
     content["dataset"] = {

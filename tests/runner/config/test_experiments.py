@@ -42,3 +42,8 @@ def test_a_group_that_the_experiment_does_not_fit_is_named_and_the_advice_works(
     error = farhop(*words).error
     assert "model=sgc does not fit experiment=cora/gcn_classic" in error
     assert farhop(*words, *shlex.split(error.rpartition("or add ")[2])).result["model"] == "sgc"
+
+
+def test_tuned_settings_that_do_not_exist_are_not_passed_over(farhop):
+    assert "There is no tuned/cora/gamlp.yaml" in farhop("tuned=cora/gamlp").error
+    assert [farhop("model=sgc", "train.epochs=1", word).code for word in ("tuned=none", "~tuned")] == [0, 0]

@@ -7,6 +7,8 @@ import pytest
 from helpers import EASY, outcomes
 from own_code import MODEL, OWN, edit_helper, write
 
+from farhop.runner.config.own_code import digest_of
+
 B = (*OWN, *EASY)
 pytestmark = pytest.mark.usefixtures("mine")
 
@@ -44,10 +46,25 @@ def test_every_imported_module_is_in_the_name_and_no_other(helper, edited, mine,
     write(mine / "package/__init__.py", "from .deep import mix\n")
     write(mine / "helper.py", helper)
     counts = []
-    for name in ("unused.py", "unused.py", edited):
-        write(mine / name, f"{(mine / name).read_text()}# An edit\n")
+    for name, edit in [("unused.py", "x = 1"), ("unused.py", "x = 2"), (edited, "# A comment"), (edited, "x = 3")]:
+        write(mine / name, f"{(mine / name).read_text()}{edit}\n")
         counts.append(len(farhop(*B, "train.epochs=1", output="out").folders))
-    assert counts == [1, 1, 2]
+    assert counts == [1, 1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_same"),
+    [
+        ('''"""A module."""\ndef mix(\n    hops,\n):\n    "Mixes."\n\n    return (hops[ 1 ] * 2)  # twice\n''', True),
+        ("def mix(hops): return hops[1] * 2.0", False),
+        ("def mix(hops): return hops[1] * '2'", False),
+        ("def mix(hops):\n    hops[1] * 2\n    return", False),
+    ],
+)
+def test_comments_docstrings_and_layout_are_not_code(source, is_same, tmp_path):
+    write(first := tmp_path / "first.py", "def mix(hops): return hops[1] * 2")
+    write(second := tmp_path / "second.py", source)
+    assert (digest_of(first) == digest_of(second)) == is_same
 
 
 @pytest.mark.full
@@ -116,9 +133,9 @@ def test_old_weights_are_not_put_through_changed_code(task, name, old, new, farh
 
 def test_a_run_without_a_record_of_its_code_must_repeat_its_scores(farhop, mine):
     path = farhop(*B).folder / "result.json"
-    path.write_text(path.read_text().replace('"code":', '"unknown":'))
+    path.write_text(path.read_text().replace('"code":', '"unknown":').replace('"results_version":', '"later":'))
     use = "task=predict", f"checkpoint={path.parent}", *OWN
-    write(mine / "own.py", f"{MODEL}# A harmless edit\n")
+    write(mine / "own.py", f"{MODEL}harmless = True\n")
     assert farhop(*use).code == 0
     write(mine / "own.py", MODEL.replace("mix(hops)", "mix(-hops)"))
     assert "no longer predicts what it stored" in farhop(*use).error
@@ -131,3 +148,10 @@ def test_an_error_in_the_users_code_keeps_its_traceback(farhop, mine):
         farhop(*B)
     said = farhop("-m", *B).err
     assert ('helper.py", line 2, in mix' in said, "Check the folders" in said) == (True, False)
+
+
+def test_a_model_is_scored_with_what_it_learnt_outside_its_weights(farhop, mine):
+    forward = "self.sign = 1 if self.training else getattr(self, 'sign', -1)\n        return self.sign * self.classify("
+    plain = farhop(*B).result
+    write(mine / "own.py", MODEL.replace("return self.classify(", forward))
+    assert farhop(*B).result["test"] == plain["test"] > 0.5

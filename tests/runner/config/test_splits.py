@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, compose, load, multilabel_dataset, planned, prepared, random_matrix, small_dataset, trained
+from helpers import EASY, compose, configured, load, multilabel_dataset, prepared, random_matrix, small_dataset, trained
 
 from farhop.data import Dataset, FarhopError, Graph, Split
 
@@ -22,7 +22,7 @@ FIXED = replace(
 
 
 def split_of(dataset, *overrides):
-    chosen = planned(compose("device=cpu", "model=sgc", *overrides), dataset).first.dataset
+    chosen = configured(compose("device=cpu", "model=sgc", *overrides), dataset).setup.dataset
     return chosen.train.tolist(), chosen.valid.tolist(), chosen.test.tolist()
 
 
@@ -162,7 +162,7 @@ def test_unseen_nodes_are_predicted_on_the_whole_graph(model):
 @pytest.mark.parametrize("model", ["phgcn model.global_decay=1", "sgformer model.graph_weight=0", "polynormer"])
 def test_a_graphs_predictions_do_not_depend_on_the_graphs_beside_it(model, workspace):
     recipe = prepared(load(workspace, "dataset=motifs", "dataset.train_graphs=5"), *f"model={model}".split())
-    model, test = recipe.new_model(), torch.from_numpy(recipe.dataset.test)
+    model, test = recipe.new_model(), torch.from_numpy(recipe.setup.dataset.test)
     alone = test[recipe.problem.graph_ids[test] == recipe.problem.graph_ids[test[50]]]
     assert torch.allclose(
         recipe.view.predict(model, alone).logits, recipe.view.predict(model, test).of(alone), atol=1e-5

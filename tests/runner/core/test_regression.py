@@ -145,8 +145,8 @@ def test_input_dropout_is_tried_without_unless_it_is_set(farhop, tmp_path):
     settings = *write_prices(tmp_path), "model=sage", "train.epochs=20"
     assert "plain+no_input_dropout" in farhop(*settings, "auto.tries=2").result["choice"]["valid"]
     settings += ("auto.tries=1",)
-    assert list(farhop(*settings).result["choice"]["valid"]) == ["no_input_dropout", "input_dropout"]
-    assert farhop(*settings, "model.input_dropout=0.5").result["choice"] is None
+    assert list(farhop(*settings).result["choice"]["valid"]) == ["plain+no_input_dropout", "plain+input_dropout"]
+    assert farhop(*settings, "model.input_dropout=0.5").result["choice"]["valid"] == {}
 
 
 @pytest.mark.full

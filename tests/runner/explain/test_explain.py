@@ -65,7 +65,7 @@ def test_the_influence_of_a_linear_mean_model_is_the_random_walk(model, farhop, 
     # A graph without self-loops: GraphSAGE would count a stored one beside its own.
     folder = explained(farhop, "dataset=digits", "train.epochs=3", "auto.tries=1", *model, options=["explain.node=17"])
     table, about = numbers(folder, "influence_node17_steps3")
-    step = dense_operator(restored(folder.parent).recipe.dataset.graph, "da_loops")
+    step = dense_operator(restored(folder.parent).dataset.graph, "da_loops")
     walk, lazy = (np.linalg.matrix_power(matrix, 3)[17] for matrix in (step, 0.4 * np.eye(len(step)) + 0.6 * step))
     assert table["node_id"].tolist() == np.flatnonzero(walk).tolist()
     for column, expected in [("influence", walk), ("random_walk", walk), ("lazy_walk", lazy)]:
@@ -141,8 +141,7 @@ def test_attention_has_each_nodes_weights_and_degree_and_goes_to_wandb(farhop):
     saved.view.logits(saved.model, torch.tensor([17, 300]))
     assert_close(table.loc[[17, 300], ["hop_0", "hop_1", "hop_2"]].to_numpy(), seen[0])
     assert (
-        table["degree"].tolist()
-        == (np.count_nonzero(dense_operator(saved.recipe.dataset.graph, "gcn"), axis=1) - 1).tolist()
+        table["degree"].tolist() == (np.count_nonzero(dense_operator(saved.dataset.graph, "gcn"), axis=1) - 1).tolist()
     )
     for row in about["summary"]:
         members = table[table["degree"].between(row["lowest_degree"], row["highest_degree"])]
@@ -190,7 +189,7 @@ def test_a_saved_run_gives_its_stored_scores_again(overrides, farhop):
 def test_a_folder_of_the_first_release_opens():
     saved = restored(EARLIER / "run")
     scores = saved.view.predict(saved.model, saved.view.workload.nodes)
-    assert saved.recipe.evaluator.test(scores) == require_result(EARLIER / "run", "train")["test"]
+    assert saved.configuration.setup.evaluator.test(scores) == require_result(EARLIER / "run", "train")["test"]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from helpers import assert_close, compose, prepared, small_dataset, typed_datase
 
 from farhop.runner.pretraining import masking
 from farhop.runner.pretraining.negatives import Queue, draw_negatives
-from farhop.runner.recipes.pretraining import PretrainingRecipe
+from farhop.runner.runs.pretraining import Pretraining
 
 PLAIN, TYPED = small_dataset(), typed_dataset()
 BOTH = pytest.mark.parametrize("dataset", [PLAIN, TYPED], ids=["plain", "typed"])
@@ -23,7 +23,7 @@ TARGETS = np.random.default_rng(0).permutation(300)[:60]
 class Step:
     def __init__(self, dataset, overrides=""):
         torch.manual_seed(0)
-        recipe = PretrainingRecipe(compose("task=pretrain", "device=cpu", "model=gcn", *overrides.split()), dataset)
+        recipe = Pretraining(compose("task=pretrain", "device=cpu", "model=gcn", *overrides.split()), dataset)
         self.model, self.objective = recipe.spec.new_model(recipe.dataset, 1).eval(), recipe._new_objective().eval()
         self.random, self.batches = np.random.default_rng(0), recipe.batches
         self.batch, self.encode = (

@@ -27,7 +27,7 @@ from wandb_log import read_log, values
 from farhop.data import FarhopError, Graph
 from farhop.data.features.vocabulary import read_word_vectors
 from farhop.runner.config import catalog
-from farhop.runner.recipes.pretraining import PretrainingRecipe
+from farhop.runner.runs.pretraining import Pretraining
 from farhop.runner.storage.autosave import Autosave
 
 OBJECTIVES = list(catalog.options("objective"))
@@ -39,7 +39,7 @@ DATED = replace(small_dataset(), read_times=lambda: years(300))
 
 def pretrained(dataset, *overrides):
     """The recipe, the encoder's weights and each epoch's metrics."""
-    recipe, metrics = PretrainingRecipe(compose("device=cpu", "model=gcn", *BRIEF, *overrides), dataset), []
+    recipe, metrics = Pretraining(compose("device=cpu", "model=gcn", *BRIEF, *overrides), dataset), []
     return recipe, recipe.train(0, metrics.append, "", Autosave())[0].encoder_state(), metrics
 
 
@@ -149,15 +149,15 @@ def test_time_transfer_shows_each_stage_nothing_later():
     (loss, valid), other_tests, other_validation = map(curves, (DATED, *map(with_another_future, (2007, 2006))))
     assert [loss, valid] == other_tests
     assert (loss == other_validation[0], valid == other_validation[1]) == (True, False)
-    split = prepared(DATED, *settings).dataset
+    split = prepared(DATED, *settings).setup.dataset
     assert [set(years(300)[ids]) for ids in (split.train, split.valid)] == [{2002, 2003, 2004, 2005}, {2006}]
 
 
 def test_a_fraction_of_the_labels_is_drawn_for_each_seed_and_class():
     def train_of(*overrides):
         recipe = prepared(DATED, "model=mlp", *overrides)
-        assert np.array_equal(recipe.dataset.test, DATED.test)
-        return set(recipe.dataset.train)
+        assert np.array_equal(recipe.setup.dataset.test, DATED.test)
+        return set(recipe.setup.dataset.train)
 
     tiny, fifth = train_of("split.label_fraction=0.001"), train_of("split.label_fraction=0.2")
     assert tiny < fifth < set(DATED.train)
@@ -185,7 +185,7 @@ def test_given_word_vectors_stay_frozen_and_other_words_are_dropped(tmp_path):
     (path := tmp_path / "vectors.txt").write_text(
         "\ufeff3 2\r\nTopic1 1 2\r\n\r\non\t3 4\r\ntopic1 9 9\r\nunused 5 6\r\n"
     )
-    recipe = PretrainingRecipe(
+    recipe = Pretraining(
         compose(*BRIEF, "model=gcn", "objective.attributes=text", f"objective.word_vectors='{path}'"), titled(DATED)
     )
     (decoder,) = recipe._new_objective().attributes.decoders
@@ -269,7 +269,7 @@ def test_a_damaged_or_wrong_folder_is_never_half_loaded(encoder, farhop):
 )
 def test_gpt_gnn_alone_keeps_to_the_classified_type_unless_told(dataset, objective, types):
     usual, told = (
-        PretrainingRecipe(compose("device=cpu", "model=gcn", *BRIEF, f"objective={objective}", *words), dataset())
+        Pretraining(compose("device=cpu", "model=gcn", *BRIEF, f"objective={objective}", *words), dataset())
         for words in ([], [f"pretrain.target_types={types}"])
     )
     assert usual.name == told.name

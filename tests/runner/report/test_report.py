@@ -13,6 +13,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from helpers import EARLIER, EASY
 from markdown_it import MarkdownIt
+from own_code import write
 from reports import MARKUP, result, seeds, write_results
 from selenium import webdriver
 from selenium.webdriver.common.by import By
@@ -65,18 +66,22 @@ def test_a_grid_with_several_outputs_and_a_reused_sweep_folder(farhop, tmp_path)
 
 def test_a_run_of_the_first_release_is_reported_and_its_command_works(farhop, tmp_path):
     shutil.copytree(EARLIER / "run", tmp_path / "out" / "renamed")
-    farhop("model=gcn", "model.hidden=5", "auto.tries=1", "train.epochs=20", output="out")
-    rows = {row["settings"]: row for row in table(farhop("task=report", output="out"))}
-    assert (rows["model.hidden=4"]["valid"], rows["model.hidden=5"]["pairs"]) == ("0.24", "1")
-    again = farhop(*shlex.split(rows["model.hidden=4"]["command"])[1:])
-    assert again.result["configuration"] == rows["model.hidden=4"]["configuration"]
-
-
-def test_a_run_from_before_its_model_had_candidates_gets_a_command_that_repeats_it(farhop, tmp_path):
-    (old,) = (EARLIER.parent / "specimens/search").glob("*_ec569d10ed9c_seed0")
-    shutil.copytree(old, tmp_path / "out" / old.name)
     (row,) = table(farhop("task=report", output="out"))
-    assert farhop(*shlex.split(row["command"])[1:]).folder.name == old.name
+    assert (row["valid"], row["tried"], row["uncounted_tuning"]) == ("0.24", "1", "True")
+    assert farhop(*shlex.split(row["command"])[1:]).result["settings"]["model.hidden"] == 4
+
+
+def test_a_row_says_how_many_settings_it_tried(farhop, mine):
+    write(mine / "tuned/synthetic/sgc.yaml", "# @package _global_\nmodel: {hops: 1}\n")
+    words = "--config-dir=mine", *EASY, "train.epochs=1"
+    farhop("-m", *words, "model=own,gcn,sgc", output="out")
+    farhop(*words, "model=mlp", "trick=distill", "trick.distill.teacher=gcn", output="out")
+    farhop(*words, "model=ensemble", "model.members=[gcn,mlp]", "report.tuned_over=10", output="out")
+    run = farhop("task=report", output="out")
+    tried = {
+        line.split()[2]: line.split()[5] for line in run.out.splitlines() if line.startswith("synthetic (generated) ")
+    }
+    assert tried == {"own": "1", "gcn": "3", "sgc": "1+", "mlp": "3", "ensemble": "40"}
 
 
 def test_runs_are_grouped_by_configuration_wherever_they_lie(farhop, tmp_path):
@@ -88,7 +93,7 @@ def test_runs_are_grouped_by_configuration_wherever_they_lie(farhop, tmp_path):
         (model, tricks, "3") for model, tricks in [("gcn", "rlu"), ("gcn", "none"), ("mlp", "none"), ("mlp", "rlu")]
     ]
     assert [float(best[key]) for key in ("test", "test_deviation", "test_gain")] == pytest.approx([0.83, 0.011, 0.03])
-    assert re.search(r"gcn +rlu +0-2 +83.00 ± 1.10 +83.00 ± 1.10 +1,000 +10.0", run.out)
+    assert re.search(r"gcn +rlu +0-2 +1 +83.00 ± 1.10 +83.00 ± 1.10 +1,000 +10.0", run.out)
     assert re.search(r"gcn\+rlu +3 +\+3.00 +-0.6\d to \+6.6\d +0.\d+ +too few seeds", run.out)
     assert "Best on validation: gcn+rlu. On test against gcn: +3.00 points, too few seeds to tell." in run.out
     assert "no record of how their scores depend on the test nodes" in run.err
@@ -139,7 +144,7 @@ def test_markup_and_formulas_stay_text(farhop, tmp_path):
     latex = (run.output / "report.tex").read_text()
     assert r"\textbar{}{*}a{*}\_b\_ \& \$x\$ \textbackslash{}input\{y\}\% {[}z{]}(w)" in latex
     assert r"\input" not in latex
-    assert r"gcn & rlu & 0-2 & 83.00 $\pm$ 1.10" in latex
+    assert r"gcn & rlu & 0-2 & 1 & 83.00 $\pm$ 1.10" in latex
 
     logged = values(read_log(run.output)["history"][0].item)
     path = logged["results.path"] if "results.path" in logged else logged["results"]["path"]

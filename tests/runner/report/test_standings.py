@@ -32,7 +32,7 @@ def test_ranks_share_ties_and_bold_needs_no_clear_difference():
         "near": [(2, True), (3, False)],
     }
     assert list(standings.entries) == ["best", "far", "near"]
-    assert "| near | **79.50 ± 0.10** | 70.00 ± 0.10 | 2.50 |" in standings_files.as_markdown(standings, "")
+    assert "| near | **79.50 ± 0.10** | 70.00 ± 0.10 | 1 | 2.50 |" in standings_files.as_markdown(standings, "")
     assert list(Standings.of(cells_with({"high": [0.9], "low": [0.1]}, metric="rmse")).entries) == ["low", "high"]
 
 

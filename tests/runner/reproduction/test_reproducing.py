@@ -175,8 +175,8 @@ def test_a_recipe_without_a_count_builds_a_model_for_its_datasets_sizes(experime
     reference, (recipe, _) = reference_of(config), at_official_size(config, reference_of(config))
     official = official_of(experiment.partition("/")[0])
     sizes = {size for parameter in recipe.meta_model.parameters() for size in parameter.shape}
-    assert recipe.dataset.graph.num_nodes == official.nodes
-    assert recipe.dataset.features.shape[1] in sizes or not recipe.spec.model.takes("num_features")
+    assert recipe.setup.dataset.graph.num_nodes == official.nodes
+    assert recipe.setup.dataset.features.shape[1] in sizes or not recipe.spec.model.takes("num_features")
     assert not reference or {trick.get("keep", "last") for trick in config["trick"].values()} <= {"last"}
 
 

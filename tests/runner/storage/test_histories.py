@@ -224,6 +224,8 @@ def test_a_grid_killed_100_times_ends_with_the_files_of_an_unbroken_one(command,
 def files_in(output):
     """The contents of those that hold no time."""
     return {
-        str(path.relative_to(output)): path.name.startswith(("result", "first_stage")) or path.read_bytes()
-        for path in output.glob("*_seed*/**/*")
+        str(path.relative_to(output)): path.name.startswith("result") or path.read_bytes()
+        for path in output.glob("*_seed*/*")
+        # Which run a shared inner run lies in depends on who got there first.
+        if path.name != "inner"
     }

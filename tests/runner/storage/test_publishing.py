@@ -50,7 +50,7 @@ def test_a_rerun_that_fails_while_saving_changes_nothing(mine, farhop, monkeypat
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "scores.safetensors" in failed.error
-    kept = [name for name in before if not name.startswith("first_stage")]
+    kept = [name for name in before if not name.startswith("inner")]
     assert [contents(folder)[name] for name in kept] == [before[name] for name in kept]
 
 
@@ -76,7 +76,7 @@ def test_files_follow_the_umask(farhop):
         folder = farhop(*RLU, "predictions=true").folder
     finally:
         os.umask(before)
-    assert {stat.S_IMODE(path.stat().st_mode) for path in folder.glob("[!.]*")} == {0o640}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in folder.rglob("[!.]*") if path.is_file()} == {0o640}
 
 
 @pytest.mark.full

@@ -10,7 +10,7 @@ import time
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, metrics_of, planned, small_dataset, write_ogb
+from helpers import EASY, configured, metrics_of, small_dataset, write_ogb
 from omegaconf import OmegaConf
 from safetensors.torch import load_file
 
@@ -31,9 +31,9 @@ def test_a_run_folder_holds_what_reproduction_needs(farhop):
     assert "synthetic (generated)" in run.out
 
     # The config, the weights and the pseudo-labels together give the stored predictions again.
-    plan = planned(OmegaConf.to_container(OmegaConf.load(run.folder / "config.yaml")))
+    plan = configured(OmegaConf.to_container(OmegaConf.load(run.folder / "config.yaml")))
     assert plan.name == result["configuration"]
-    (recipe := plan.recipes[result["choice"]["name"]]).view.prepare()
+    (recipe := plan.candidate([result["choice"]["name"]])).prepare()
     saved, model = load_file(run.folder / "checkpoint.safetensors"), recipe.new_model()
     labels = type(recipe.problem.train_labels)(saved.pop("pseudo_labels.nodes"), saved.pop("pseudo_labels.rows"))
     model.load_state_dict({name.removeprefix("model."): value for name, value in saved.items()})
@@ -43,8 +43,8 @@ def test_a_run_folder_holds_what_reproduction_needs(farhop):
         rows = list(csv.DictReader(file))
     assert [(int(row["node_id"]), int(row["prediction"])) for row in rows] == list(enumerate(classes.tolist()))
     assert [float(row["confidence"]) for row in rows] == pytest.approx(confidence.tolist(), abs=1e-5)
-    test = recipe.dataset.test
-    assert result["test"] == (classes.numpy()[test] == recipe.dataset.labels[test]).mean()
+    test = recipe.setup.dataset.test
+    assert result["test"] == (classes.numpy()[test] == recipe.setup.dataset.labels[test]).mean()
 
 
 def test_the_first_best_validation_epoch_is_kept_and_patience_stops(farhop):
@@ -97,7 +97,7 @@ def test_a_seed_gives_the_same_run_in_any_process_and_position(farhop, start_far
 
 def test_a_finished_run_is_skipped_and_survives_a_failed_rerun(farhop, monkeypatch):
     first = farhop(*TINY, output="out")
-    files = {path.name: path.read_bytes() for path in first.folder.iterdir()}
+    files = {path.name: path.read_bytes() for path in first.folder.iterdir() if path.is_file()}
     again = farhop(*TINY, output="out")
     assert "already finished" in again.err
     assert again.out == first.out
@@ -170,7 +170,7 @@ class TestRealGraphs:
         assert "ogbn_arxiv/raw/node-feat.csv.gz is missing" in error
 
     def test_sgc_matches_its_paper_on_cora(self, farhop, mirror):
-        assert farhop("dataset=cora", "model=sgc", f"mirror={mirror}").result["test"] == pytest.approx(0.81, abs=0.005)
+        assert farhop("experiment=cora/sgc", f"mirror={mirror}").result["test"] == pytest.approx(0.81, abs=0.005)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """task=benchmark: equal budgets, fresh seeds, reuse, and the table that it ends in."""
 
 import json
+import re
 import shlex
 import shutil
 import signal
@@ -95,7 +96,7 @@ def test_an_interrupted_or_enlarged_benchmark_ends_with_the_same_table(launcher,
 def test_a_failed_cell_is_shown_and_ranks_last(farhop):
     run = farhop(*SMALL, "model=sgc,label_propagation", "trick=scr")
     assert (run.code, table(run)["rank"].tolist()) == (1, [1, 2])
-    assert "| label_propagation | failed | 2.00 |" in (run.output / "comparison.md").read_text()
+    assert "| label_propagation | failed |  | 2.00 |" in (run.output / "comparison.md").read_text()
     assert "1 of 2 cells failed" in run.err
 
 
@@ -126,9 +127,8 @@ def test_no_head_start_unless_asked_and_a_plain_search_says_so(farhop, mine):
     plain, ahead = farhop(*grid).result, farhop(*grid, "benchmark.head_start=true").result
     assert [each["settings"]["model.hidden"] for each in (plain, ahead)] == [64, 7]
     assert ["many_labels" in str(each["choice"]) for each in (plain, ahead)] == [False, True]
-    said = farhop("-m", "hydra/sweeper=optuna", *words, "hydra.sweeper.n_trials=1").err
-    assert "begins from conf/tuned/synthetic/gamlp.yaml" in said
-    assert "up to 3 `auto` candidates" in said
+    said = farhop("-m", "hydra/sweeper=optuna", *words, "hydra.sweeper.n_trials=1").out
+    assert re.search(r"gamlp +none +0 +3\+ ", said)
 
 
 def test_a_dry_run_counts_and_mistakes_are_named(farhop):

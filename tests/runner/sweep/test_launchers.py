@@ -84,7 +84,7 @@ def test_every_launcher_gives_the_same_runs(launcher, grid, unbroken, start_farh
     assert ("W&B could not" in error, "Best on validation" in out) == (False, True)
     assert len(list(tmp_path.glob("output/*/wandb/offline-run-*"))) == len(unbroken)
     # Jobs that started together trained each first stage once.
-    stages = [path.name for path in tmp_path.glob("output/*/first_stage_*")]
+    stages = [path.name for path in tmp_path.glob("output/*/inner/*_first_stage_*")]
     assert len(stages) == len(set(stages)) == (12 if len(unbroken) == 24 else 4)
 
 
@@ -107,7 +107,7 @@ def test_sigterm_to_a_parallel_grid_saves_the_running_jobs_and_starts_no_more(st
     error = job.communicate()[1]
     assert (job.returncode, "Traceback" in error) == (143, False)
     assert [json.loads(path.read_text())["stopped"] for path in output.glob("*/result.json")] == ["interrupted"] * 2
-    assert len(list(output.glob("*/progress.safetensors"))) == 2
+    assert len(list(output.rglob("progress.safetensors"))) == 2
 
 
 def worker_of(job, output):

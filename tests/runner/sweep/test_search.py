@@ -10,6 +10,7 @@ import pytest
 import wandb
 import yaml
 from helpers import EASY, small_dataset, write_ogb
+from own_code import edit_helper
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 from wandb_log import read_log, values
 
@@ -87,7 +88,7 @@ def test_poor_trials_are_pruned_and_an_interrupted_search_ends_as_an_unbroken_on
 
     monkeypatch.setattr(GradientLearner, "train_epoch", interrupted)
     stopped = farhop(*settings, output="out")
-    assert (stopped.code, [state for state, _, _ in story(stopped)]) == (130, ["COMPLETE", "RUNNING"])
+    assert (stopped.code, [state for state, _, _ in story(stopped)]) == (130, ["COMPLETE"])
     resumed = farhop(*settings, output="out")
     assert "going on after epoch 3" in resumed.err
     assert story(resumed) == story(whole)
@@ -104,14 +105,23 @@ def test_a_study_never_goes_on_with_other_data_or_settings(farhop, tmp_path):
     assert "has other settings" in farhop(*settings, "seed=1", output="out").error
     dataset.features[0, 0] += 1
     write_ogb(tmp_path / "mirror", "ogbn-arxiv", dataset)
-    assert "The data, code or device has changed" in farhop(*settings, output="out").error
+    assert "has other settings, data or code" in farhop(*settings, output="out").error
 
 
-def test_a_study_never_goes_on_with_other_candidates(farhop):
+def test_a_changed_search_starts_a_study_beside_the_old_one(farhop):
     settings = *SEARCH, *EASY, "model=gamlp", "hydra.sweeper.n_trials=1"
-    assert farhop(*settings, output="out").code == 0
-    assert "a setting under `auto`" in farhop(*settings, "auto.tries=1", output="out").error
-    assert farhop(*settings, "auto.tries=1", "hydra.sweeper.study_name=one", output="out").code == 0
+    runs = [farhop(*settings, *change, output="out") for change in ([], ["auto.tries=1"], [])]
+    assert ["goes on after" in run.err for run in runs] == [False, False, True]
+    assert len(list(runs[0].output.glob("searches/*.db"))) == 2
+
+
+def test_a_study_never_goes_on_with_another_swept_models_changed_code(farhop, mine):
+    settings = "--config-dir=mine", *SEARCH, *EASY, "model=own,sgc", "hydra.sweeper.n_trials=4"
+    first = farhop(*settings, output="out")
+    assert {result["model"] for result in first.results} == {"sgc", "own"}
+    edit_helper(mine.parent, 2)
+    assert "has changed since the study" in farhop(*settings, output="out").error
+    assert farhop(*settings, "hydra.sweeper.study_name=second", output="out").code == 0
 
 
 @pytest.mark.full

@@ -1,16 +1,17 @@
-"""The ready search spaces: every draw can run, and the wide ones hold the published recipes."""
+"""The ready search spaces: every draw can run, and they hold the published recipes."""
 
 import itertools
-from types import SimpleNamespace
 
 import optuna
 import pytest
-from helpers import EXPERIMENTS, MODELS, TRICKS, compose, job_for, planned, small_dataset, trained
+import yaml
+from helpers import EXPERIMENTS, MODELS, TRICKS, compose, configured, job_for, small_dataset, trained
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
 from farhop.runner.config import catalog
 from farhop.runner.config.deciding import chosen_tricks, flat_settings
-from farhop.runner.sweep.search.space import Space
+from farhop.runner.sweep.search.space import Dimension
 
 REAL_TRICKS = [name for name in TRICKS if name != "none"]
 SCHEDULE = ("train.epochs", "train.patience", "train.validate_every", "train.select")
@@ -20,16 +21,15 @@ NOT_TUNED = ("warmup", "refresh", "batch_size", "keep", "evaluation_decay", "ram
 FROM_STAGES = ("previous_stage", "reliable")
 
 
-def wide_space(group, name):
-    space = Space([], SimpleNamespace(config_loader=None), SimpleNamespace(hydra=None))
-    model, tricks = (name, {}) if group == "model" else ("mlp", {name: {"_target_": name}})
-    job = OmegaConf.create({"trick": tricks, "hydra": {"runtime": {"choices": {"model": model}}}})
-    return [each for each in space.ready_for(job, wide=True) if each.name.startswith(f"{group}/{name}:")]
+def dimensions_of(group, name):
+    sweeps = yaml.safe_load(catalog.options("space")[f"{group}/{name}"].read_bytes())
+    overrides = OverridesParser.create().parse_overrides([f"{key}={sweep}" for key, sweep in sweeps.items()])
+    return [Dimension(override.key_or_group, override) for override in overrides]
 
 
 def out_of_reach(settings, group, name):
     """The settings that are neither a value of the space nor, where it has none, the default."""
-    sweeps = {each.override.key_or_group: each.override for each in wide_space(group, name)}
+    sweeps = {each.override.key_or_group: each.override for each in dimensions_of(group, name)}
     defaults = flat_settings(compose(f"{group}={name}"))
 
     def holds(key, value):
@@ -46,7 +46,7 @@ def out_of_reach(settings, group, name):
 
 @pytest.mark.parametrize(("group", "name"), [*(("model", n) for n in MODELS), *(("trick", n) for n in REAL_TRICKS)])
 def test_every_ready_space_gives_valid_settings(group, name):
-    config, dataset, dimensions = compose(f"{group}={name}", "device=cpu"), small_dataset(), wide_space(group, name)
+    config, dataset, dimensions = compose(f"{group}={name}", "device=cpu"), small_dataset(), dimensions_of(group, name)
     study, names = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0)), {}
     # A small space may give a draw twice.
     while len(names) < 4 and len(study.trials) < 10:
@@ -54,15 +54,14 @@ def test_every_ready_space_gives_valid_settings(group, name):
         OmegaConf.set_struct(drawn, True)
         drawn.merge_with_dotlist(words := [dimension.draw(trial) for dimension in dimensions])
         with job_for(f"{group}={name}") as invocation:
-            names[tuple(words)] = planned(OmegaConf.to_container(drawn), dataset, invocation).name
+            names[tuple(words)] = configured(OmegaConf.to_container(drawn), dataset, invocation).name
     assert len(set(names.values())) == 4
-    assert f"{group}/{name}" in catalog.options("space")
 
 
 @pytest.mark.full
 @pytest.mark.parametrize(("trick", "model"), list(itertools.product(REAL_TRICKS, ["gamlp", "gcn"])))
-def test_draws_from_a_tricks_wide_space_train(trick, model):
-    dataset, dimensions = small_dataset(), wide_space("trick", trick)
+def test_draws_from_a_tricks_space_train(trick, model):
+    dataset, dimensions = small_dataset(), dimensions_of("trick", trick)
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
     for _ in range(6):
         trial = study.ask()
@@ -73,7 +72,7 @@ def test_draws_from_a_tricks_wide_space_train(trick, model):
 
 @pytest.mark.full
 @pytest.mark.parametrize("name", [name for name in EXPERIMENTS if not name.startswith("ogbn")])
-def test_the_wide_spaces_hold_the_published_models(name):
+def test_the_spaces_hold_the_published_models(name):
     recipe = compose(f"experiment={name}")
     if not recipe["reference"] or (model := recipe["model"]["name"]) not in MODELS:
         pytest.skip("no published recipe of a plain model")
@@ -86,7 +85,7 @@ def test_the_wide_spaces_hold_the_published_models(name):
 
 
 @pytest.mark.full
-def test_the_wide_spaces_hold_the_published_tricks():
+def test_the_spaces_hold_the_published_tricks():
     checked, missed = set(), {}
     for name in EXPERIMENTS:
         recipe = compose(f"experiment={name}")

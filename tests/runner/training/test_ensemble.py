@@ -5,16 +5,26 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, assert_close, multilabel_dataset, outcomes, random_matrix, slow, small_dataset, trained
+from helpers import (
+    EASY,
+    assert_close,
+    multilabel_dataset,
+    outcomes,
+    random_matrix,
+    slow,
+    small_dataset,
+    trained,
+    write_ogb,
+)
 from own_code import edit_helper
 from tables import accuracy, predictions_in, told_by_direction, write_graph, write_tables
 
 from farhop.data import FarhopError
 from farhop.models.ensemble import Ensemble
 from farhop.runner.core.evaluator import Evaluator
-from farhop.runner.core.mixing import error_products, mixed
 from farhop.runner.core.problem import Scores
 from farhop.runner.core.targets import MultiLabel, Number, SingleLabel
+from farhop.runner.select.blend import error_products, mixed
 
 PLAIN = small_dataset()
 PAIR = "model=ensemble", "model.members=[gcn,label_propagation]", "train.epochs=10"
@@ -96,12 +106,14 @@ def test_test_labels_change_no_prediction(dataset, settings):
     assert true.test > scrambled.test + 0.1
 
 
-def test_a_modest_member_is_calibrated_and_so_outweighs_a_confident_worse_one():
+def test_a_modest_member_is_calibrated_and_so_outweighs_a_confident_worse_one(farhop, tmp_path):
     listed = members("gbp train.weight_decay=0.1 train.epochs=100", "mlp")
-    modest, confident = trained(PLAIN, "model=ensemble", listed, "train.epochs=20")[0].members
-    assert modest.outcome.valid > confident.outcome.valid
-    assert modest.outcome.decision.temperature < 0.3
-    assert modest.weight > 0.5
+    data = "dataset=ogb_folder", f"dataset.path={write_ogb(tmp_path, 'ogbn-arxiv', PLAIN)}"
+    done = farhop(*data, "model=ensemble", listed, "train.epochs=20", "model.direction=undirected")
+    modest, confident = done.result["members"]
+    assert modest["valid"] > confident["valid"]
+    assert json.loads((done.folder / "members/0/result.json").read_text())["decision"]["temperature"] < 0.3
+    assert modest["weight"] > 0.5
 
 
 def test_balanced_class_weights_still_favour_rare_classes_in_the_mixture():
@@ -202,12 +214,12 @@ def test_a_direction_reaches_every_member(farhop, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ([members("gcnn")], "In 'gcnn' of model.members: A member starts with a model's name. Did you mean gcn"),
-        ([members("")], "starts with a model's name"),
+        ([members("gcnn")], "In 'gcnn' of model.members: It must start with a model's name. Did you mean gcn"),
+        ([members("")], "start with a model's name"),
         ([members()], "model.members"),
         ([members("gcn", "gcn")], "names a member twice"),
-        ([members("gcn split=random")], "split is not a member's to set"),
-        ([members("gcn model=mlp")], "model is not a member's to set"),
+        ([members("gcn split=random")], "split is the outer run's to set"),
+        ([members("gcn model=mlp")], "model is the outer run's to set"),
         ([members("gcn model.hiden=3")], "In 'gcn model.hiden=3' of model.members: .*hidden"),
         ([members("ensemble")], "cannot be an ensemble"),
         (["trick=rlu"], "Give it to one of them"),

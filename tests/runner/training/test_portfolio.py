@@ -6,7 +6,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import EASY, assert_close, compose, job_for, outcomes, planned, small_dataset, trained, typed_dataset
+from helpers import (
+    EASY,
+    assert_close,
+    blended,
+    compose,
+    outcomes,
+    run_in_memory,
+    small_dataset,
+    typed_dataset,
+)
 from tables import accuracy, predictions_in, write_tables
 
 from farhop.data import FarhopError, Graph
@@ -21,7 +30,7 @@ def listed(*texts, key="members"):
 
 
 def texts_of(outcome):
-    return [member.text for member in outcome.members]
+    return [member["member"] for member in outcome.members]
 
 
 @pytest.fixture
@@ -34,7 +43,7 @@ def clock(monkeypatch):
         return train_epoch(learner, epoch)
 
     monkeypatch.setattr(GradientLearner, "train_epoch", timed)
-    for module in ("recipes.portfolio", "training.watching_members"):
+    for module in ("runs.portfolio", "runs.member_limits", "storage.autosave"):
         monkeypatch.setattr(f"farhop.runner.{module}.time", SimpleNamespace(perf_counter=lambda: clock.now))
     return clock
 
@@ -42,7 +51,7 @@ def clock(monkeypatch):
 @pytest.mark.full
 def test_with_time_to_spare_it_is_the_ensemble_of_its_members():
     members = listed("mlp", "label_propagation", "sgc"), "train.epochs=10"
-    ours, plain = (trained(PLAIN, *model, *members)[0] for model in (AUTO, ["model=ensemble"]))
+    ours, plain = (blended(PLAIN, *model, *members) for model in (AUTO, ["model=ensemble"]))
     assert torch.equal(ours.scores.logits, plain.scores.logits)
     assert ours.left_out == {}
 
@@ -65,7 +74,7 @@ def test_members_are_shortened_or_left_out_to_keep_the_time_and_the_run_can_be_r
 
 
 def test_there_is_an_answer_however_short_the_time(clock):
-    outcome = trained(PLAIN, "model=auto", listed("gcn", "mlp"), "model.minutes=0.001")[0]
+    outcome = blended(PLAIN, "model=auto", listed("gcn", "mlp"), "auto.tries=1", "model.minutes=0.001")
     assert texts_of(outcome) == ["gcn train.epochs=10"]
     assert set(outcome.left_out.values()) == {"the time ran out"}
     assert outcome.valid > 0.7
@@ -74,14 +83,18 @@ def test_there_is_an_answer_however_short_the_time(clock):
 @pytest.mark.full
 def test_a_member_that_slows_down_is_stopped_at_the_limit(clock):
     clock.pace = lambda stage: 5.0 if stage.index else 0.01
-    outcome = trained(PLAIN, *AUTO, listed("sgc", "gcn trick=rlu"), "train.epochs=20", "model.minutes=1")[0]
+    outcome = blended(
+        PLAIN, *AUTO, listed("sgc", "gcn trick=rlu"), "auto.tries=1", "train.epochs=20", "model.minutes=1"
+    )
     assert outcome.left_out == {"gcn trick=rlu": "the time ran out"}
     assert 50 < clock.now < 62
 
 
 @pytest.mark.full
 def test_a_member_far_behind_is_stopped_early(steps):
-    outcome = trained(PLAIN, *AUTO, listed("label_propagation", "mlp train.lr=1e-7", "gcn train.epochs=60"))[0]
+    outcome = blended(
+        PLAIN, *AUTO, listed("label_propagation", "mlp train.lr=1e-7", "gcn train.epochs=60"), "auto.tries=1"
+    )
     assert texts_of(outcome) == ["label_propagation", "gcn train.epochs=60"]
     assert outcome.left_out["mlp train.lr=1e-7"].startswith("far behind")
     assert len(steps) == 50 + 60
@@ -90,15 +103,15 @@ def test_a_member_far_behind_is_stopped_early(steps):
 @pytest.mark.full
 def test_follow_ups_go_to_the_best_member_that_can_take_them():
     follow_ups = listed("trick=correct_smooth", "trick=rlu", key="follow_ups")
-    outcome = trained(PLAIN, "model=auto", listed("mlp", "label_propagation", "sgc"), follow_ups, "train.epochs=10")[0]
-    ranked = [each.text for each in sorted(outcome.members[:3], key=lambda each: -each.outcome.valid)]
+    outcome = blended(PLAIN, "model=auto", listed("mlp", "label_propagation", "sgc"), follow_ups, "train.epochs=10")
+    ranked = [each["member"] for each in sorted(outcome.members[:3], key=lambda each: -each["valid"])]
     assert ranked[0] == "label_propagation"
     assert texts_of(outcome)[3:] == ["label_propagation trick=correct_smooth", f"{ranked[1]} trick=rlu"]
 
 
 @pytest.mark.full
 def test_what_does_not_suit_the_graph_or_the_memory_is_left_out(farhop):
-    bare = trained(replace(PLAIN, features=None), "model=auto", listed("gcn", "label_propagation"))[0]
+    bare = blended(replace(PLAIN, features=None), "model=auto", listed("gcn", "label_propagation"))
     assert "needs node features" in bare.left_out["gcn"]
     assert "nothing to train" in bare.left_out["label_propagation trick=rlu"]
     done = farhop(*EASY, *AUTO, listed("gcn model.hidden=1000000", "label_propagation"), "memory_gb=1")
@@ -120,13 +133,19 @@ def test_what_does_not_suit_the_graph_or_the_memory_is_left_out(farhop):
 )
 def test_mistakes_stop_the_run_before_any_training(settings, cause, farhop, steps):
     with pytest.raises(FarhopError, match=cause):
-        trained(PLAIN, "model=auto", *settings)
+        blended(PLAIN, "model=auto", *settings)
     assert not steps
 
 
 @pytest.mark.full
 def test_a_resumed_run_keeps_its_decisions(farhop, clock, interrupt, tmp_path):
-    command = *EASY, *AUTO, listed("gcn", "mlp train.lr=1e-7", "sgc train.epochs=12", "sage"), "model.minutes=5"
+    command = (
+        *EASY,
+        *AUTO,
+        listed("gcn", "mlp train.lr=1e-7", "sgc train.epochs=12", "sage"),
+        "model.minutes=5",
+        "auto.tries=1",
+    )
     whole = farhop(*command)
     assert whole.result["left_out"]
     # In the last member, after it has been shortened.
@@ -140,7 +159,7 @@ def test_a_resumed_run_keeps_its_decisions(farhop, clock, interrupt, tmp_path):
 
 @pytest.mark.full
 def test_a_moved_run_predicts_on_a_grown_graph(farhop, tmp_path):
-    members = listed("trees trick=scr", "few_labels", "gcn", "label_propagation")
+    members = listed("trees trick=scr", "many_labels", "gcn", "label_propagation")
     files = write_tables(tmp_path / "old", range(260))
     done = farhop(*files, "dataset.label=topic", "model=auto", members, "train.epochs=10", "predictions=true")
     folder = shutil.move(done.folder, tmp_path / "moved")
@@ -158,14 +177,14 @@ def test_a_moved_run_predicts_on_a_grown_graph(farhop, tmp_path):
 @pytest.mark.parametrize(("labels", "members"), [(29, ["sgc", "mlp"]), (30, ["mlp"])])
 def test_some_members_train_only_where_under_a_tenth_of_the_nodes_are_labelled(labels, members):
     settings = listed("sgc", "mlp"), listed("sgc", key="for_few_labels"), "train.epochs=2"
-    outcome = trained(replace(PLAIN, train=PLAIN.train[:labels]), *AUTO, *settings)[0]
+    outcome = blended(replace(PLAIN, train=PLAIN.train[:labels]), *AUTO, *settings)
     assert texts_of(outcome) == members
     assert ("sgc" in outcome.left_out) == (labels == 30)
 
 
 def test_a_users_own_list_of_members_loses_none_where_labels_are_many():
-    members = ["gbp", "gprgnn", "few_labels"]
-    assert texts_of(trained(PLAIN, *AUTO, listed(*members), "train.epochs=2")[0]) == members
+    members = ["gbp", "gprgnn", "many_labels"]
+    assert texts_of(blended(PLAIN, *AUTO, listed(*members), "train.epochs=2")) == members
 
 
 def test_later_members_take_the_best_members_direction_and_a_repeat_agrees():
@@ -173,53 +192,19 @@ def test_later_members_take_the_best_members_direction_and_a_repeat_agrees():
     targets = [random.choice(np.flatnonzero(PLAIN.labels == label)) for label in PLAIN.labels.repeat(3)]
     edges = np.c_[np.arange(300).repeat(3), targets]
     directed = replace(PLAIN, graph=Graph(edges, 300), direction_matters=True)
-    members = "sgc", "label_propagation", "gcn", "mlp", "gbp model.direction=in"
-    outcome = trained(directed, *AUTO, listed(*members), "train.epochs=10")[0]
-    best = max(outcome.members[:2], key=lambda member: member.outcome.valid).outcome.choice["name"]
-    assert texts_of(outcome) == [*members[:2], f"gcn model.direction={best}", *members[3:]]
-    again = trained(directed, *AUTO, listed(*texts_of(outcome)), "train.epochs=10", "model.minutes=null")[0]
+    members = "sgc", "label_propagation", "gcn auto.tries=1", "mlp", "gbp model.direction=in"
+    outcome = blended(directed, *AUTO, listed(*members), "train.epochs=10")
+    leader = max(outcome.members[:2], key=lambda member: member["valid"])["member"]
+    best = run_in_memory(directed, f"model={leader}", "train.epochs=10").fields["choice"]["name"]
+    assert texts_of(outcome) == [*members[:2], f"gcn auto.tries=1 model.direction={best}", *members[3:]]
+    again = blended(directed, *AUTO, listed(*texts_of(outcome)), "train.epochs=10", "model.minutes=null")
     assert torch.equal(again.scores.logits, outcome.scores.logits)
-
-
-def test_members_never_get_the_settings_tuned_for_a_dataset():
-    def settings_in(model):
-        words = f"model={model}", "dataset=cora", listed("gamlp auto.tries=1")
-        config = compose(*words)
-        with job_for(*words) as invocation:
-            return planned(config, PLAIN, invocation).members["gamlp auto.tries=1"].spec.model.written
-
-    assert settings_in("ensemble")["encoders"] == "shared"
-    assert settings_in("auto")["encoders"] == "separate"
-
-
-STUDENT = "mlp trick=distill trick.distill.teacher=gamlp"
-
-
-@pytest.mark.parametrize(
-    ("words", "encoders", "candidates"),
-    [
-        ([*f"model={STUDENT}".split(), "auto.tries=1"], "shared", 1),
-        ([*f"model={STUDENT}".split(), "~tuned"], "separate", 3),
-        ([*f"model={STUDENT}".split(), "~tuned", "auto.tries=1"], "separate", 1),
-        ([*f"model={STUDENT}".split(), "~tuned", "trick.distill.teacher_overrides=['tuned=cora/gamlp']"], "shared", 1),
-        (["model=ensemble", listed(STUDENT)], "shared", 1),
-        (["model=ensemble", listed(STUDENT), "~tuned"], "separate", 3),
-        (["model=auto", listed(STUDENT)], "separate", 3),
-    ],
-)
-def test_a_teacher_has_no_head_start_where_its_student_has_none(words, encoders, candidates):
-    config = compose("dataset=cora", *words)
-    with job_for("dataset=cora", *words) as invocation:
-        plan = planned(config, PLAIN, invocation)
-        student = plan.members.get(STUDENT, plan)
-        teacher = student.teacher_of(student.first)
-    assert (teacher.spec.model.written["encoders"], len(teacher.recipes)) == (encoders, candidates)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("dataset", [PLAIN, typed_dataset()], ids=["plain", "typed"])
 def test_every_default_member_trains(dataset):
     members = compose("model=auto")["model"]["members"]
-    outcome = trained(dataset, "model=auto", listed(*(f"{name} train.epochs=3" for name in members)))[0]
+    outcome = blended(dataset, "model=auto", listed(*(f"{name} train.epochs=3" for name in members)))
     assert not [text for text in outcome.left_out if "trick=" not in text]
     assert outcome.valid > 0.5

@@ -1,11 +1,10 @@
 """Interrupted runs end as unbroken ones do, and shared first stages change nothing."""
 
 import json
-import shutil
 import signal
 
 import pytest
-from helpers import EARLIER, EASY, compose, every_model, metrics_of, outcomes
+from helpers import EASY, compose, every_model, metrics_of, outcomes
 from safetensors.torch import load_file, save_file
 
 from farhop.data import FarhopError
@@ -66,7 +65,7 @@ def test_a_run_stopped_after_every_epoch_equals_an_unbroken_one(overrides, inter
     assert run_in_pieces(tmp_path / "pieces", overrides, interrupt) == len(unbroken)
     assert epochs == unbroken
     assert outcomes(tmp_path / "pieces") == outcomes(tmp_path / "whole")
-    assert not list(tmp_path.glob("*/*/*progress*"))
+    assert not list(tmp_path.rglob("*progress*"))
 
 
 @pytest.mark.parametrize("model", every_model("sagn", "gbp", "jknet", "hgt", "phgcn"))
@@ -99,12 +98,12 @@ def test_a_second_ctrl_c_does_not_wait_for_the_save(interrupt, tmp_path):
     interrupt(2, signal.SIGINT, signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path, "model=sgc")
-    assert not list(tmp_path.glob("*/progress.safetensors"))
+    assert not list(tmp_path.glob("*/inner/*/progress.safetensors"))
 
 
 def test_a_signal_that_its_owner_ignores_saves_and_goes_on(interrupt, tmp_path):
     saves = []
-    before = signal.signal(signal.SIGTERM, lambda *_: saves.extend(tmp_path.glob("*/progress.safetensors")))
+    before = signal.signal(signal.SIGTERM, lambda *_: saves.extend(tmp_path.glob("*/inner/*/progress.safetensors")))
     try:
         interrupt(2)
         (result,) = run(tmp_path, "model=sgc")
@@ -120,7 +119,7 @@ def stopped(interrupt, epochs, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path, "model=sgc")
     epochs.clear()
-    return next(tmp_path.glob("*/progress.safetensors"))
+    return next(tmp_path.glob("*/inner/*/progress.safetensors"))
 
 
 @pytest.mark.parametrize(
@@ -162,11 +161,12 @@ def test_progress_from_a_newer_farhop_is_kept(stopped, tmp_path):
 
 def test_a_trick_that_is_not_resumable_starts_again(interrupt, epochs, tmp_path, monkeypatch):
     monkeypatch.setattr(RLU, "resumable", False)
-    interrupt(3)
+    interrupt(4 + 3)
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path, f"model=sgc trick=rlu {STAGES}")
     run(tmp_path, f"model=sgc trick=rlu {STAGES}")
-    assert len(epochs) == 3 + 8
+    # It takes no part in the first stage, which is kept.
+    assert len(epochs) == 4 + 3 + 4
 
 
 @pytest.mark.parametrize(
@@ -205,12 +205,6 @@ def test_a_users_trick_sees_its_own_first_stage(epochs, tmp_path, monkeypatch):
     assert epochs.count((0, 0)) == 2
 
 
-def test_saved_epochs_of_format_1_go_on(farhop, epochs, tmp_path):
-    shutil.copytree(EARLIER / "interrupted", tmp_path / "out")
-    result = farhop("model=sgc", "trick=mcr", *MEAN_TEACHER.split(), "train.epochs=4", output="out").result
-    assert (epochs, len(metrics_of(tmp_path / "out" / f"{result['configuration']}_seed0"))) == ([(0, 3)], 4)
-
-
 @pytest.mark.gpu
 def test_a_deterministic_run_on_a_gpu_goes_on(interrupt, tmp_path):
     overrides = f"device=cuda deterministic=true model.hops=2 trick=[rlu,mcr] {STAGES} {MEAN_TEACHER}"
@@ -221,8 +215,8 @@ def test_a_deterministic_run_on_a_gpu_goes_on(interrupt, tmp_path):
 
 def test_a_shared_stage_counts_in_the_time(tmp_path):
     run(tmp_path, "model=sgc")
-    (path,) = tmp_path.glob("*/first_stage_*")
-    write_state(path, read_state(path) | {"seconds": 1000})
+    (path,) = tmp_path.glob("*/inner/*/result.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"seconds": 1000}))
     run(tmp_path, "model=sgc trick=rlu")
     (path,) = tmp_path.glob("*_rlu_*/result.json")
     assert 1000 < json.loads(path.read_text())["seconds"] < 1100

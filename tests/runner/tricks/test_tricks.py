@@ -207,7 +207,10 @@ def test_the_order_of_listing_does_not_matter(farhop):
         ("trick=scr trick.scr.nodes=previous_stage", "needs a trick with stages"),
         ("trick=distill trick.distill.teacher=gamlpp", "Did you mean gamlp?"),
         ("trick=distill trick.distill.teacher=.", "holds no finished run"),
-        ("trick=distill trick.distill.teacher=gcn trick.distill.teacher_overrides=['model.hiden=3']", "model.hidden?"),
+        (
+            "trick=distill trick.distill.teacher=gcn trick.distill.teacher_overrides=['model.hiden=3']",
+            "Did you mean hidden?",
+        ),
     ],
 )
 def test_senseless_stacks_are_refused_before_any_run(overrides, reason, farhop):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import MODELS, assert_close, compose, pairs, planned, prepared, slow, small_dataset, trained
+from helpers import MODELS, assert_close, compose, configured, pairs, prepared, slow, small_dataset, trained
 from tables import predictions_in, told_by_direction, told_by_weights, write_graph
 
 from farhop.data import FarhopError, Graph
@@ -125,13 +125,13 @@ def test_influence_through_both_directions():
 
 def test_only_a_graph_whose_direction_matters_is_given_a_choice_and_a_new_name():
     def plan(dataset, *overrides):
-        return planned(compose("model=sage", *overrides), dataset)
+        return configured(compose("model=sage", *overrides), dataset)
 
     matters = replace(PLAIN, direction_matters=True)
-    assert [list(each) for each in plan(matters).choices[1:]] == [["both", "undirected", "in", "out"]]
+    assert [list(each) for each in plan(matters).options] == [["both", "undirected", "in", "out"]]
     assert plan(PLAIN).name == plan(matters, "model.direction=undirected").name != plan(matters).name
     two_way = replace(matters, graph=Graph(np.r_[SPARSE_EDGES, SPARSE_EDGES[:, ::-1]], 120))
-    assert plan(two_way).choices[1:] == []
+    assert plan(two_way).options == []
     names = {plan(DIRECTED, f"model.edge_weights={how}").name for how in ("auto", "raw", "log", "none")}
     assert len(names) == 4
 

@@ -12,7 +12,7 @@ from torch import nn
 
 from farhop.models.ops import SparseRows
 from farhop.runner.process import devices
-from farhop.runner.recipes.pretraining import PretrainingRecipe
+from farhop.runner.runs.pretraining import Pretraining
 from farhop.runner.views import Perturbation, new_view
 from farhop.runner.views.topology import needs_dgl
 
@@ -80,8 +80,8 @@ def test_pretraining_gives_the_hosts_losses(objective, sampler, monkeypatch):
     config = compose("task=pretrain", "model=hgt", f"objective={objective}", f"pretrain.sampler={sampler}")
 
     def losses(device):
-        monkeypatch.setattr("farhop.runner.recipes.pretraining.choose_device", lambda *_: device)
-        recipe, random = PretrainingRecipe(config, TYPED), np.random.default_rng(0)
+        monkeypatch.setattr("farhop.runner.runs.pretraining.choose_device", lambda *_: device)
+        recipe, random = Pretraining(config, TYPED), np.random.default_rng(0)
         torch.manual_seed(0)
         model, objective = recipe.spec.new_model(TYPED, num_classes=1), recipe._new_objective()
         with simulated_device():

@@ -1,0 +1,3 @@
+base: residual_gcn
+model: {layers: 12, hidden: 64}
+train: {epochs: 2000, patience: 300}

@@ -1,0 +1,2 @@
+base: gamlp
+auto: {tries: 1, candidates: {few_labels: null}}

@@ -1,0 +1,3 @@
+base: gamlp
+auto: {tries: 1}
+trick: {rlu: {keep: last}}

@@ -1,1 +1,0 @@
-features.scaling: choice(none, l1)

@@ -1,5 +1,0 @@
-train.weight_decay: choice(0.0, 5e-5, 5e-4, 2e-3, 0.01)
-features.scaling: choice(none, l1)
-model.hidden: choice(16, 32, 64, 128, 256, 512)
-model.layers: int(tag(log, interval(1, 15)))
-model.output_layer: choice(false, true)

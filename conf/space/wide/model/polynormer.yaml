@@ -1,7 +1,0 @@
-train.weight_decay: choice(0.0, 5e-5, 5e-4, 2e-3, 0.01)
-features.scaling: choice(none, l1)
-model.heads: choice(1, 2, 4, 8)
-model.layers: int(tag(log, interval(1, 10)))
-model.global_layers: range(1, 5)
-model.hidden: choice(16, 32, 64, 128)
-model.local_epochs: choice(0, 50, 100, 500)

@@ -1,6 +1,0 @@
-train.weight_decay: choice(0.0, 5e-5, 5e-4, 1e-3, 0.01)
-features.scaling: choice(none, l1)
-model.layers: int(tag(log, interval(1, 8)))
-model.attention_weight_decay: choice(0.0, 1e-3, 0.01)
-model.layer_norm: choice(false, true)
-model.value_map: choice(false, true)

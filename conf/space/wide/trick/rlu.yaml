@@ -1,5 +1,0 @@
-trick.rlu.stages: int(tag(log, interval(2, 7)))
-trick.rlu.threshold: interval(0.0, 0.99)
-trick.rlu.temperature: choice(0.001, 0.1, 0.3, 0.5, 1.0)
-trick.rlu.weight: tag(log, interval(0.03, 10))
-trick.rlu.label_input: choice(false, true)

@@ -1,8 +1,0 @@
-trick.scr.weight: tag(log, interval(0.02, 2))
-trick.scr.threshold: interval(0.5, 0.995)
-trick.scr.final_threshold: interval(0.2, 0.8)
-trick.scr.views: choice(1, 2, 4)
-trick.scr.target: choice(teacher, views)
-trick.scr.distance: choice(squared, kl)
-trick.scr.perturbation: choice(dropout, drop_node)
-trick.scr.nodes: choice(confident, all)

@@ -1,1 +1,0 @@
-trick.sle.threshold: interval(0.4, 0.999)

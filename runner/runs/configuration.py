@@ -1,0 +1,213 @@
+"""Settings on data: all of a run but its seed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import nn
+
+from farhop.data.arrays import fingerprint
+from farhop.data.dataset import Dataset
+from farhop.data.errors import FarhopError
+from farhop.runner.config.candidates import with_values
+from farhop.runner.config.components import Component
+from farhop.runner.config.keys import key_for
+from farhop.runner.config.presets import Preset
+from farhop.runner.core.problem import Problem
+from farhop.runner.process.devices import choose_device
+from farhop.runner.process.distributed import World
+from farhop.runner.runs.checks import check_model, check_tricks
+from farhop.runner.runs.members import Members, blaming_member
+from farhop.runner.runs.options import Options, options_for, values_of
+from farhop.runner.runs.rare_classes import ClassHandling
+from farhop.runner.runs.setup import Setup
+from farhop.runner.runs.spec import Spec
+from farhop.runner.runs.teachers import SavedTeacher, teacher_of
+from farhop.runner.training.estimates import Estimate
+from farhop.runner.training.learner import is_boosted
+from farhop.runner.views import check_inputs, new_view, say_if_merged, times_for
+from farhop.runner.views.base import View, Workload
+from farhop.runner.views.topology import needs_dgl
+
+
+@dataclass(frozen=True, eq=False)
+class Configuration:
+    """A spec on a setup, checked and keyed. Building one is cheap: nothing is propagated until it is prepared.
+
+    Args:
+        meta_model: For its sizes and its inputs only.
+        all_nodes: Every node is scored, and not only those of the split.
+        chosen_from: The configuration whose open settings this one has filled in.
+    """
+
+    spec: Spec
+    setup: Setup
+    meta_model: Any
+    problem: Problem
+    handling: ClassHandling
+    all_nodes: bool
+    chosen_from: "Configuration | None" = None
+
+    @staticmethod
+    def of(spec: Spec, data: Dataset | Setup, all_nodes: bool = False) -> "Configuration":
+        setup = data if isinstance(data, Setup) else Setup.of(spec.settings, data)
+        settings, name, dataset, edge_use = spec.settings, spec.model.name, setup.dataset, spec.edge_use
+        edge_use.check(dataset.graph)
+        if spec.needs_features and dataset.features is None:
+            raise FarhopError(f"model={name} needs node features, but {dataset.why_no_features}.")
+        model = spec.meta_model(dataset, dataset.num_classes)
+        check_inputs(model, name, settings.train.fanouts)
+        workspace = settings.workspace(choose_device(settings.device, needs_dgl(model)))
+        handling = ClassHandling.of(dataset, settings.train, setup.evaluator)
+        problem = replace(
+            Problem.of(dataset, workspace, setup.sights, handling.targets),
+            times=times_for(name, model.inputs, dataset),
+            visible_features=setup.visible_features,
+            **edge_use.model_dump(),
+        )
+        check_model(spec, model, dataset, problem)
+        check_tricks(spec, model, problem)
+        say_if_merged(name, model.inputs, dataset.graph)
+        all_nodes |= settings.predictions or settings.train.pool == "all"
+        all_nodes |= any(trick.needs_all_nodes for trick in spec.stack.tricks)
+        return Configuration(spec, setup, model, problem, handling, all_nodes)
+
+    def for_seed(self, seed: int) -> "Configuration":
+        """Seeds with the same split share everything."""
+        if self.setup.serves(seed):
+            return self
+        return Configuration.of(self.spec, Setup.of(self.spec.settings, self.setup.loaded, seed))
+
+    @cached_property
+    def key(self) -> str:
+        if any(len(options) > 1 for options in self.options):
+            return key_for([each.key for each in self.candidates.values()], self.options[1:])
+        if self.options:
+            return self.first_candidate.key
+        spec = self.spec
+        sections = [each.model_dump() for each in (spec.settings.train, spec.settings.features, spec.edge_use)]
+        data = [self.setup.key, self.setup.evaluator.metric.name, fingerprint(self.problem.times)]
+        inner = [each and each.key for each in (spec.encoder, self.teacher, *self.member_configurations.values())]
+        machine = [self.device.partition(":")[0], World.current().size]
+        return key_for([each.identity for each in self._own_components], sections, data, inner, machine)
+
+    @property
+    def name(self) -> str:
+        spec = self.spec
+        return "_".join([spec.source.name, spec.model.name, "+".join(spec.stack.names) or "none", self.key])
+
+    @property
+    def components(self) -> list[Component]:
+        """Those whose code a result records."""
+        members = self.member_configurations.values()
+        return [*self._own_components, *(component for each in members for component in each.components)]
+
+    @property
+    def _own_components(self) -> list[Component]:
+        return [self.spec.model, *self.spec.stack.components, *self.members.follow_up_tricks]
+
+    @cached_property
+    def options(self) -> list[Options]:
+        """For each of its open settings, what it chooses among on validation."""
+        return [] if self.chosen_from else options_for(self.spec, self.meta_model, self.setup.loaded)
+
+    @cached_property
+    def candidates(self) -> dict[tuple[str, ...], "Configuration"]:
+        """Its first choice's, with the first option of any later one. They stay prepared from seed to seed."""
+        if not self.options:
+            return {(): self}
+        later = [next(iter(options)) for options in self.options[1:]]
+        return {(name, *later): self._filled_in((name, *later)) for name in self.options[0]}
+
+    @property
+    def first_candidate(self) -> "Configuration":
+        return next(iter(self.candidates.values()))
+
+    def candidate(self, names: Sequence[str]) -> "Configuration":
+        """With one option of each choice. Any beyond `candidates` is built anew, so that its prepared data can go."""
+        return self.candidates.get(tuple(names)) or self._filled_in(names)
+
+    def _filled_in(self, names: Sequence[str]) -> "Configuration":
+        spec = self.spec.with_config(with_values(self.spec.config, values_of(self.options, names)))
+        return replace(Configuration.of(spec, self.setup, self.all_nodes), chosen_from=self)
+
+    def first_stage(self, with_tricks: bool = True) -> "Configuration | None":
+        """Without all that acts only later, so that other runs can share it. None if it cannot train apart."""
+        if (spec := self.spec.first_stage(with_tricks)) is None:
+            return None
+        stage = replace(self, spec=spec, chosen_from=self)
+        vars(stage)["view"] = self.view  # The data is prepared once for both.
+        return stage
+
+    @cached_property
+    def teacher(self) -> "Configuration | SavedTeacher | None":
+        if not (request := next((trick.teacher for trick in self.spec.stack.tricks if trick.teacher), None)):
+            return None
+        if self.chosen_from:
+            return self.chosen_from.teacher
+        if isinstance(teacher := teacher_of(request, self.spec, self.problem), SavedTeacher):
+            return teacher
+        return Configuration.of(teacher, self.setup, all_nodes=self.spec.settings.train.pool == "all")
+
+    @cached_property
+    def members(self) -> Members:
+        return Members(self.spec, self.meta_model.inputs, self.problem.targets.is_number)
+
+    def member(self, preset: Preset) -> "Configuration":
+        """Built anew, so that its prepared data goes before the next member's comes."""
+        return Configuration.of(self.members.spec_of(preset), self.setup, self.all_nodes)
+
+    @cached_property
+    def member_configurations(self) -> dict[str, "Configuration"]:
+        """By their texts. `model=auto` has only those that suit the data."""
+        configurations = {}
+        for preset in self.members.listed:
+            with suppress(FarhopError) if self.members.portfolio else blaming_member(preset):
+                configurations[preset.text] = self.member(preset)
+        return configurations
+
+    @property
+    def device(self) -> str:
+        return self.problem.workspace.device
+
+    @property
+    def parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.meta_model.parameters())
+
+    def new_model(self) -> nn.Module:
+        model = self.spec.new_model(self.setup.dataset, self.problem.num_classes).to(self.device)
+        if self.spec.encoder:
+            self.spec.encoder.load_into(model)
+        if self.spec.settings.train.compile and not is_boosted(model):
+            model.compile(dynamic=True)
+        return model
+
+    @cached_property
+    def view(self) -> View:
+        problem, settings, stack = self.problem, self.spec.settings, self.spec.stack
+        if self.spec.model.takes("num_features"):
+            problem = problem.scaled(settings.features.scaling)
+        in_splits = torch.cat([problem.train, problem.held_out]).sort().values
+        workload = Workload(
+            nodes=torch.arange(problem.graph.num_classified) if self.all_nodes else in_splits,
+            label_rounds=1 + settings.runs * (stack.stages - 1),
+            perturbed=any(trick.perturbs for trick in stack.tricks),
+            bfloat16=settings.train.precision == "bfloat16",
+            fanouts=settings.train.fanouts,
+        )
+        return new_view(self.meta_model, problem, workload)
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate.of(self.view, self.meta_model, self.spec.settings.train, self.spec.stack)
+
+    def require_memory(self) -> None:
+        self.estimate.require_memory(self.problem.workspace)
+
+    def prepare(self) -> None:
+        if not self.view.is_prepared:
+            self.require_memory()
+            self.view.prepare_once()

@@ -1,0 +1,97 @@
+"""The runs inside a run: first stages, trials, a teacher and members. They lie in its folder, and go when that does."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+
+from farhop.data.arrays import key_of
+from farhop.data.cache import Cache
+from farhop.data.errors import FarhopError
+from farhop.data.progress import say
+from farhop.runner.config.code_record import digest_in, farhop_digest
+from farhop.runner.core.problem import Scores
+from farhop.runner.core.targets import Targets
+from farhop.runner.process.distributed import World
+from farhop.runner.process.files import remove
+from farhop.runner.storage.result_file import Result, finished_result
+from farhop.runner.storage.run_folder import INNER, PROGRESS_FILE, TRIALS, RunFolder, Weights
+
+
+@dataclass(frozen=True)
+class Finished:
+    """An inner run, as its outer run reads it. Under torchrun the main process reads for all."""
+
+    folder: RunFolder
+    result: Result
+    model: torch.nn.Module | None = None
+
+    def weights(self) -> Weights:
+        return World.current().from_main(self.folder.read_checkpoint).weights
+
+    def scores(self, targets: Targets) -> Scores:
+        scores = World.current().from_main(lambda: self.folder.read_scores(targets))
+        offsets = (decision := self.result["decision"]) and torch.tensor(decision["offsets"])
+        return replace(scores, targets=replace(targets, offsets=offsets))
+
+
+@dataclass(frozen=True)
+class InnerRuns:
+    """Finds an inner run by its name, in any run of the same output folder, so that each trains only once.
+
+    Args:
+        owner: The folder of the outermost run, where new ones go.
+        shares: Look in the other runs. A rerun does not.
+        seconds: What each inner run took itself, by name, for those of one outer run at any depth.
+    """
+
+    owner: Path
+    cache: Cache
+    shares: bool
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def finish(self, name: str, title: str, record: Callable[[RunFolder], Result]) -> Finished:
+        """`record` trains the run in the folder that it is given, unless it has finished there."""
+        with self._claim(name, title) as folder:
+            result = record(folder)
+        result = World.current().from_main(lambda: result)
+        self.seconds.update(result["inner_runs"])
+        self.seconds[name] = round(result["seconds"] - sum(result["inner_runs"].values()), 3)
+        return Finished(folder, result)
+
+    @contextmanager
+    def _claim(self, name: str, title: str) -> Iterator[RunFolder]:
+        """One job trains it while the others wait."""
+        own = self.owner / INNER / name
+        if not World.current().is_main:
+            yield RunFolder(own)
+            return
+        with self.cache.lock(f"run-{key_of(name)}", f"training {title}"):
+            seed = name.rpartition("_")[2]
+            others = sorted(self.owner.parent.glob(f"*_{seed}/{INNER}/{name}")) if self.shares else []
+            if (found := next(filter(_is_usable, [own, *others]), own)) != own:
+                say(f"{title}: taken from {found.parents[1].name}, which trained the same")
+            elif not (_is_usable(own) or _is_under_way(own)):
+                remove(own)
+                # Another run's saved epochs move here. That run will find them again.
+                if interrupted := next(filter(_is_under_way, others), None):
+                    os.renames(interrupted, own)
+            yield RunFolder(found)
+
+
+def _is_under_way(folder: Path) -> bool:
+    return (folder / PROGRESS_FILE).exists() or (folder / TRIALS).exists()
+
+
+def _is_usable(folder: Path) -> bool:
+    """Finished by this very code, and not cut short since."""
+    with suppress(FarhopError, SafetensorError, OSError):
+        if (result := finished_result(folder)) and digest_in(result) == farhop_digest():
+            for path in {folder / "checkpoint.safetensors", *folder.glob("*.safetensors")}:
+                safe_open(path, "pt")
+            return True
+    return False

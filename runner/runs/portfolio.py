@@ -1,0 +1,144 @@
+"""`model=auto`: an ensemble of as many members as the time allows, and then of tricks on the best of them.
+
+A member either trains to its end, as it would alone, or takes no part. So the list of members repeats a run.
+"""
+
+import json
+import math
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from farhop.data.errors import FarhopError
+from farhop.data.progress import say
+from farhop.runner.config.edge_use import EDGE_SETTINGS
+from farhop.runner.config.presets import Preset
+from farhop.runner.runs.configuration import Configuration
+from farhop.runner.runs.ensemble import EnsembleSelection, TrainMember, trial_of
+from farhop.runner.runs.inner import Finished
+from farhop.runner.runs.member_limits import NO_TIME, LeftOut, Pace, Standard, TooSlow
+from farhop.runner.runs.saving import Trained
+from farhop.runner.select.selection import Budget, Trial
+from farhop.runner.training.score_lines import as_trial
+
+# The shares of the time at which the members and the follow-ups end. The rest is for starting up and for saving.
+MEMBERS_END, FOLLOW_UPS_END = 0.7, 0.93
+# No member may take more than a third of the time that is left, unless fewer than three remain.
+SHARERS = 3
+FEWEST_EPOCHS = 10
+# Of the nodes, the share with a training label below which labels are few.
+FEW_LABELS = 0.1
+# After so many members have compared the directions or the weights, the others take the best one's choice.
+EDGE_CHOOSERS = 2
+UNSUITED = "it is for graphs with few labels"
+
+
+class PortfolioSelection(EnsembleSelection):
+    """Its trials are stored, so that a resumed run keeps to the decisions that the clock has made."""
+
+    def __init__(self, ensemble: Configuration, train: TrainMember) -> None:
+        super().__init__(ensemble, train)
+        inputs, problem = ensemble.meta_model.inputs, ensemble.problem
+        self.budget, self._follow_ups = Budget(seconds=60 * (inputs.minutes or math.inf)), ensemble.members.follow_ups
+        self._constant = ensemble.setup.evaluator.constant(problem.targets)["valid"]
+        has_few = len(problem.train) < FEW_LABELS * problem.graph.num_classified
+        self._is_suited = [has_few or preset.text not in inputs.for_few_labels for preset in self._listed]
+
+    def propose(self) -> Trial | None:
+        if (place := len(self.trials)) < len(self._listed):
+            return trial_of(self._with_edges(self._listed[place]) if self._is_suited[place] else self._listed[place])
+        if not self.ranked:
+            first = self.trials[0]
+            raise FarhopError(
+                f"No member of model.members could be trained. The first, '{first.draws['text']}': {first.error}"
+            )
+        waiting = self._follow_ups[place - len(self._listed) :]
+        return trial_of(self._follow_up(waiting[0])) if waiting else None
+
+    def evaluate(self, trial: Trial) -> None:
+        place, start = len(self.trials) - 1, time.perf_counter()
+        if place >= len(self._listed):
+            end, to_come = FOLLOW_UPS_END, len(self._listed) + len(self._follow_ups) - place
+        elif self._is_suited[place]:
+            end, to_come = MEMBERS_END if self._follow_ups else FOLLOW_UPS_END, sum(self._is_suited[place:])
+        else:
+            trial.error = UNSUITED
+            return
+        left = end * self.budget.seconds - self.seconds
+        try:
+            # There must be an answer, so the first member to train is never short of time.
+            run = self._train_in_time(trial, left / min(SHARERS, to_come), left if self.ranked else math.inf)
+            trial.valid, self._finished[trial.draws["text"]] = run.result["valid"], run
+        except (LeftOut, FarhopError) as error:
+            trial.error = str(error)
+            say(f"Left out {trial.draws['text']}: {error}")
+        trial.seconds = round(time.perf_counter() - start, 3)
+
+    def blend(self, title: str) -> Trained:
+        trained = super().blend(title)
+        texts = json.dumps([each["member"] for each in trained.fields["members"]], separators=(",", ":"))
+        left_out = {trial.draws["text"]: trial.error for trial in self.trials if trial.error}
+        trained.fields["left_out"] = left_out | {preset.text: NO_TIME for preset in self._listed[len(self.trials) :]}
+        trained.fields["repeat"] = [f"model.members={texts}", "model.follow_ups=[]", "model.minutes=null"]
+        return trained
+
+    def _with_edges(self, preset: Preset) -> Preset:
+        """Comparing four directions would take every member four times as long. A repeat keeps to its list."""
+        choices = [choice for trial in self.ranked if (choice := _edge_choice(self._run_of(trial)))]
+        if math.isfinite(self.budget.seconds) and len(choices) >= EDGE_CHOOSERS:
+            with suppress(FarhopError):
+                offered = [
+                    values.get("model") for each in self._ensemble.member(preset).options for values in each.values()
+                ]
+                if taken := {f"model.{key}": value for key, value in choices[0].items() if {key: value} in offered}:
+                    return preset.with_settings(taken)
+        return preset
+
+    def _follow_up(self, settings: dict[str, Any]) -> Preset:
+        """On the best member that has no trick yet and can take these. Failing that, its trial says why not."""
+        ranked = [Preset(**trial.draws) for trial in self.ranked]
+        for preset in ranked:
+            with suppress(FarhopError):
+                if not self._ensemble.members.spec_of(preset).stack.names:
+                    self._ensemble.member(preset.with_settings(settings))
+                    return preset.with_settings(settings)
+        return ranked[0].with_settings(settings)
+
+    def _train_in_time(self, trial: Trial, allowed: float, limit: float) -> Finished:
+        if limit <= 0:
+            raise LeftOut(NO_TIME)
+        if any(trial.words == other.words for other in self.ranked):
+            raise LeftOut("it is a member already")
+        member = self._ensemble.member(preset := Preset(**trial.draws))
+        pace, epochs = Pace(_most_epochs(member), allowed, limit), member.spec.settings.train.epochs_of(0)
+        try:
+            return self._attempt(member, preset, pace)
+        except TooSlow as slow:
+            fewer = int(slow.share * epochs)
+        if fewer < FEWEST_EPOCHS and self.ranked:
+            raise LeftOut("too slow for the time")
+        preset = preset.with_settings({"train.epochs": max(fewer, min(FEWEST_EPOCHS, epochs))})
+        trial.words, trial.draws = preset.text.split(), asdict(preset)
+        self.save()
+        return self._attempt(self._ensemble.member(preset), preset, pace)
+
+    def _attempt(self, member: Configuration, preset: Preset, pace: Pace) -> Finished:
+        others = [trial.valid for trial in self.trials if trial.valid is not None]
+        standard = Standard(self.metric, self._constant, others, member.spec.settings.train.epochs_of(0))
+        # Dozens of test scores would tempt a reader to pick by them.
+        with as_trial(True):
+            return self._train(member, preset.text, standard, pace)
+
+
+def _edge_choice(member: Finished) -> dict[str, str]:
+    """What it chose for the edges' settings, if it compared anything."""
+    choice = member.result["choice"]
+    chosen = choice["values"].get("model", {}) if choice and choice["valid"] else {}
+    return {key: chosen[key] for key in EDGE_SETTINGS if key in chosen}
+
+
+def _most_epochs(member: Configuration) -> int:
+    """Of all its stages and of the candidates that lose. A teacher's are left out."""
+    train, losers = member.spec.settings.train, sum(len(options) - 1 for options in member.options)
+    return losers * train.epochs_of(0) + sum(map(train.epochs_of, range(member.spec.stack.stages)))
