@@ -20,6 +20,17 @@ def row_spans(rows: int, columns: int) -> Iterator[slice]:
     return spans(rows, PIECE_BYTES // (4 * max(columns, 1)))
 
 
+def row_pieces(array: np.ndarray) -> Iterator[np.ndarray]:
+    return (array[rows] for rows in row_spans(len(array), array[:1].size))
+
+
+def checked_sparse(matrix: Any) -> Any:
+    """Raises ValueError for a SciPy matrix with stray indices. Its conversions trust those of a compressed one."""
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return matrix
+
+
 class ContentHash:
     """Hashes an array that arrives in pieces. The way it was cut does not matter."""
 
@@ -82,8 +93,8 @@ def fingerprint(array: np.ndarray | None) -> str | None:
 
 def content_hash(array: np.ndarray, shape: tuple[int, ...]) -> str:
     content = ContentHash(shape, array.dtype)
-    for rows in row_spans(len(array), array[:1].size):
-        content.add(array[rows])
+    for piece in row_pieces(array):
+        content.add(piece)
     return content.digest()
 
 

@@ -6,10 +6,11 @@ whole, so readers never see half of one. No name or file holds a path, so the ca
 
 import errno
 import json
+import math
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
@@ -20,7 +21,15 @@ import xxhash
 from filelock import FileLock, Timeout
 from numpy.typing import DTypeLike
 
-from farhop.data.arrays import PIECE_BYTES, ContentHash, StoredArray, content_hash, fingerprint, key_of, row_spans
+from farhop.data.arrays import (
+    PIECE_BYTES,
+    ContentHash,
+    StoredArray,
+    content_hash,
+    fingerprint,
+    key_of,
+    row_pieces,
+)
 from farhop.data.errors import FarhopError, size_text
 from farhop.data.progress import say
 
@@ -33,19 +42,6 @@ REHASH_BELOW_BYTES = 64 * 2**20
 _verdicts: dict[tuple[Path, str], bool] = {}
 
 
-class ArrayWriter:
-    """Appends to a .npy file. Plain writes report a full disk, where a memory map would crash."""
-
-    def __init__(self, file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype) -> None:
-        self._file, self._dtype = file, dtype
-        self.content = ContentHash(shape, dtype)
-
-    def append(self, piece: np.ndarray) -> None:
-        piece = np.ascontiguousarray(piece, dtype=self._dtype)
-        self.content.add(piece)
-        self._file.write(piece.reshape(-1).view(np.uint8).data)
-
-
 class EntryWriter:
     """Collects the arrays of a cache entry that is being built."""
 
@@ -53,15 +49,23 @@ class EntryWriter:
         self.folder, self._durable = folder, durable
         self.arrays: dict[str, dict[str, Any]] = {}
 
-    @contextmanager
-    def stream(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Iterator[ArrayWriter]:
-        """Write an array piece by piece. A length of -1 stands for however many values arrive."""
+    def save(self, name: str, array: np.ndarray) -> None:
+        self.stream(name, array.shape, array.dtype, row_pieces(array))
+
+    def stream(self, name: str, shape: tuple[int, ...], dtype: DTypeLike, pieces: Iterable[np.ndarray]) -> None:
+        """Write an array piece by piece. A length of -1 stands for however many values arrive.
+
+        Plain writes report a full disk, where a memory map would crash.
+        """
         dtype = np.dtype(dtype)
+        content = ContentHash(shape, dtype)
         with (self.folder / f"{name}.npy").open("wb") as file:
             _write_header(file, shape, dtype)
             start = file.tell()
-            writer = ArrayWriter(file, shape, dtype)
-            yield writer
+            for piece in pieces:
+                piece = np.ascontiguousarray(piece, dtype)
+                content.add(piece)
+                file.write(piece.reshape(-1).view(np.uint8).data)
             size = file.tell()
             if shape == (-1,):
                 # NumPy pads its header so that the first length can be rewritten in place.
@@ -70,12 +74,7 @@ class EntryWriter:
             if self._durable:
                 file.flush()
                 os.fsync(file.fileno())
-        self.arrays[name] = {"bytes": size, "hash": writer.content.digest()}
-
-    def save(self, name: str, array: np.ndarray) -> None:
-        with self.stream(name, array.shape, array.dtype) as writer:
-            for rows in row_spans(len(array), array[:1].size):
-                writer.append(array[rows])
+        self.arrays[name] = {"bytes": size, "hash": content.digest()}
 
 
 def _write_header(file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype) -> None:
@@ -133,6 +132,15 @@ class Cache:
                     with self.write(name, description) as entry:
                         build(entry)
         return self.read(name)
+
+    def fetch_rows(self, name: str, description: str, shape: tuple[int, ...], rows: Iterator[np.ndarray]) -> np.ndarray:
+        """As `fetch`, for one float32 matrix. `rows` generates its pieces, and runs only if the entry is missing."""
+
+        def build(entry: EntryWriter) -> None:
+            self.require_space(4 * math.prod(shape), f"Storing {description}")
+            entry.stream("rows", shape, np.float32, rows)
+
+        return self.fetch(name, description, build)["rows"]
 
     @contextmanager
     def lock(self, name: str, work: str | None = None) -> Iterator[None]:
@@ -195,11 +203,7 @@ class Cache:
         """Remove every derived entry that no job is writing, and return those. Downloads stay."""
         removed = []
         for entry in self.listing():
-            with ExitStack() as stack:
-                try:
-                    stack.enter_context(self._lock(entry.name).acquire(timeout=0))
-                except Timeout:
-                    continue
+            with suppress(Timeout), self._lock(entry.name).acquire(timeout=0):
                 self.remove(entry.name)
                 removed.append(entry)
         return removed

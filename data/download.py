@@ -47,6 +47,11 @@ def fetch_files(name: str, base_url: str, sha256: Mapping[str, str | None], work
     return folder
 
 
+def fetch_file(name: str, url: str, sha256: str | None, workspace: Workspace) -> Path:
+    base_url, _, file = url.rpartition("/")
+    return fetch_files(name, base_url, {file: sha256}, workspace) / file
+
+
 def fetch_archive(name: str, url: str, workspace: Workspace, flat: bool = False) -> Path:
     """The folder unpacked from a zip archive. Unless it is `flat`, the archive holds one folder of its own name."""
     folder = dataset_folder(name, workspace)
@@ -91,9 +96,8 @@ def _download(url: str, path: Path, sha256: str | None, workspace: Workspace) ->
         raise FarhopError(
             f"Could not download {url} ({type(error).__name__ if cause is None else cause}). {again} {by_hand}"
         ) from error
-    if (sha256 and sha256_of(partial) != sha256) or (
-        path.suffix in (".zip", ".npz") and not zipfile.is_zipfile(partial)
-    ):
+    is_broken_archive = path.suffix in (".zip", ".npz") and not zipfile.is_zipfile(partial)
+    if is_broken_archive or (sha256 and sha256_of(partial) != sha256):
         partial.unlink()
         raise FarhopError(f"{url} did not deliver the published file. Try again, {by_hand}")
     partial.replace(path)

@@ -109,15 +109,16 @@ class Graph:
     def key(self) -> str:
         types = [list(self.schema.nodes.items()), list(self.schema.relations.items())] if self.schema else []
         carried = [fingerprint(self.weights), fingerprint(self.times)]
-        return key_of(
-            fingerprint(self.edges), int(self.num_nodes), self.undirected, *types, *carried[: 2 * any(carried)]
-        )
+        carried = carried if any(carried) else []
+        return key_of(fingerprint(self.edges), int(self.num_nodes), self.undirected, *types, *carried)
 
     @cached_property
     def has_one_way_edges(self) -> bool:
         """Whether some edge lacks its reverse: the hashes of the edges and of their reverses have other sums."""
+        if self.undirected:
+            return False
         balance = 0
-        for piece in () if self.undirected else self.edge_pieces(2**20):
+        for piece in self.edge_pieces(2**20):
             sources, targets = piece.astype(np.uint64).T
             balance += _hash_sum(sources << np.uint64(32) | targets) - _hash_sum(targets << np.uint64(32) | sources)
         return balance % 2**64 != 0
@@ -141,7 +142,8 @@ class Sight(NamedTuple):
         """A mask."""
         is_seen = np.zeros(graph.num_nodes, bool)
         is_seen[self.nodes] = True
-        return is_seen[graph.edges].all(axis=1) & (True if graph.times is None else graph.times < self.before)
+        among_seen = is_seen[graph.edges].all(axis=1)
+        return among_seen if graph.times is None else among_seen & (graph.times < self.before)
 
 
 def _hash_sum(numbers: np.ndarray) -> int:

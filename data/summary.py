@@ -22,9 +22,10 @@ def summary(dataset: Dataset) -> list[str]:
 
     known = np.asarray(dataset.labels[labelled])
     width = "no" if dataset.features is None else f"{dataset.features.shape[1]:,}"
+    direction = "undirected" if graph.undirected else "directed"
+    edge_kind = direction if graph.weights is None else f"{direction} weighted"
     lines = [
-        f"{graph.num_nodes:,} nodes with {width} features, {graph.num_edges:,} "
-        f"{'undirected' if graph.undirected else 'directed'}{' weighted' * (graph.weights is not None)} edges, "
+        f"{graph.num_nodes:,} nodes with {width} features, {graph.num_edges:,} {edge_kind} edges, "
         f"{np.count_nonzero(~connected):,} isolated nodes",
         _numbers_line(known) if kind is NUMBER else _classes_line(dataset, known),
         f"{len(dataset.train):,} training, {len(dataset.valid):,} validation and {len(dataset.test):,} test nodes; "

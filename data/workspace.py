@@ -30,18 +30,14 @@ class Workspace:
     preflight: Callable[[Dataset, int], None] | None = None
 
     @property
-    def review(self) -> Callable[[Dataset, int], None] | None:
-        """Users' loaders may know `preflight` by this name."""
-        return self.preflight
-
-    @property
     def block_memory(self) -> int:
         """The bytes that one step of preparation may hold at once."""
         return int(self.memory * BLOCK_SHARE)
 
     def require_memory(self, size: float, purpose: str, remedy: str = "") -> None:
         if size > self.memory:
+            or_else = f", or {remedy}" if remedy else ""
             raise FarhopError(
                 f"{purpose} needs about {size_text(size)} of memory, and the budget is "
-                f"{size_text(self.memory)}. Raise memory_gb{remedy and ', or ' + remedy}."
+                f"{size_text(self.memory)}. Raise memory_gb{or_else}."
             )

@@ -1,6 +1,6 @@
 """`dataset.append`: columns computed from the graph, beside the dataset's own, as in Correct & Smooth's base models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import comb
 from typing import Literal
@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 from farhop.data.arrays import computed, fingerprint, key_of, portable_name, row_spans
-from farhop.data.cache import EntryWriter
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph
@@ -29,7 +28,8 @@ UNDIRECTED = operator_named("dad").structure
 
 
 def width_with(kinds: Sequence[Appended], width: int) -> int:
-    return width + width * ("diffusion" in kinds) + EIGENVECTORS * ("spectral" in kinds)
+    added = {"diffusion": width, "spectral": EIGENVECTORS}
+    return width + sum(added[kind] for kind in set(kinds))
 
 
 def with_appended(dataset: Dataset, kinds: Sequence[Appended], workspace: Workspace) -> Dataset:
@@ -39,23 +39,23 @@ def with_appended(dataset: Dataset, kinds: Sequence[Appended], workspace: Worksp
         raise FarhopError(f"dataset.append=diffusion needs node features, but {dataset.why_no_features}.")
     shape = graph.num_nodes, width_with(kinds, 0 if own is None else own.shape[1])
 
-    def build(entry: EntryWriter) -> None:
-        workspace.cache.require_space(4 * shape[0] * shape[1], "dataset.append")
+    def pieces() -> Iterator[np.ndarray]:
         parts = [] if own is None else [own]
         if "diffusion" in kinds:
             parts.append(diffused(graph, parts[0], workspace))
         if "spectral" in kinds:
             parts.append(spectral_embedding(graph, workspace))
-        with entry.stream("rows", shape, np.float32) as writer:
-            for rows in row_spans(*shape):
-                writer.append(np.hstack([part[rows] for part in parts]))
+        for rows in row_spans(*shape):
+            yield np.hstack([part[rows] for part in parts])
 
     settings = sorted(set(kinds)), DIFFUSION_STEPS, EIGENVECTORS
     name = f"appended-{key_of(graph.key, fingerprint(own), *settings)}"
     description = f"the features of {shape[0]:,} nodes, with {' and '.join(kinds)} columns"
-    rows = computed(workspace.cache.fetch(name, description, build)["rows"], graph.key, portable_name(own), *settings)
-    own_names = dataset.column_names
-    names = own_names + [f"{name} (diffused)" for name in own_names if "diffusion" in kinds]
+    stored = workspace.cache.fetch_rows(name, description, shape, pieces())
+    rows = computed(stored, graph.key, portable_name(own), *settings)
+    names = dataset.column_names
+    if "diffusion" in kinds:
+        names += [f"{column} (diffused)" for column in names]
     names += ["(eigenvectors)"] * (shape[1] - len(names))
     return replace(dataset, features=rows, features_see_edges=True, feature_names=names)
 

@@ -50,7 +50,8 @@ def learn_embeddings(graph: Graph, scoring: Scoring, settings: EmbeddingSettings
     with progress(f"Learning {scoring} embeddings", settings.steps) as bar, torch.enable_grad():
         for step in range(settings.steps):
             chosen, tails = random.integers(graph.num_edges, size=settings.batch_size), step % 2 == 0
-            known, ends = graph.edges[chosen].T[:: 1 if tails else -1]
+            sources, targets = graph.edges[chosen].T
+            known, ends = (sources, targets) if tails else (targets, sources)
             false = random.integers(graph.num_nodes, size=settings.negatives)
             rows = nodes.take(np.concatenate([known, ends, false]))
             kinds = relations.take(np.searchsorted(relation_ends, chosen, side="right"))

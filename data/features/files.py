@@ -7,17 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
-from farhop.data.arrays import row_spans
+from farhop.data.arrays import checked_sparse, row_spans
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 
 MAX_WIDTH = 10_000_000
 SUFFIXES = (".npy", ".npz", ".json")
+
+# Some columns of features, with a row for each node.
+Block: TypeAlias = np.ndarray | scipy.sparse.csr_array
 
 
 def feature_file(name: str) -> Path:
@@ -32,20 +35,15 @@ def feature_file(name: str) -> Path:
     return path
 
 
-def read_matrix(path: Path, nodes: int) -> np.ndarray | scipy.sparse.csr_array:
+def read_matrix(path: Path, nodes: int) -> Block:
     """With a row for each node. A dense one is mapped from its file, and may hold NaN."""
     with _reading(path):
-        if path.suffix.lower() == ".npy":
-            matrix = np.load(path, mmap_mode="r")
-        else:
-            stored = scipy.sparse.load_npz(path)
-            if hasattr(stored, "check_format"):
-                stored.check_format(full_check=True)
-            matrix = stored
+        is_dense = path.suffix.lower() == ".npy"
+        matrix = np.load(path, mmap_mode="r") if is_dense else checked_sparse(scipy.sparse.load_npz(path))
     return checked_matrix(matrix, path, nodes)
 
 
-def checked_matrix(matrix: Any, path: Path, nodes: int) -> np.ndarray | scipy.sparse.csr_array:
+def checked_matrix(matrix: Any, path: Path, nodes: int) -> Block:
     with _reading(path):
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not 0 < matrix.shape[1] <= MAX_WIDTH:
             raise ValueError(f"it holds {matrix.dtype} of shape {matrix.shape}")

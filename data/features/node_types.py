@@ -1,15 +1,14 @@
 """One feature matrix for a typed graph, some of whose types have no features or narrower ones."""
 
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 import torch
 
-from farhop.data.arrays import computed, fingerprint, is_computed, key_of, portable_name, row_spans
-from farhop.data.cache import EntryWriter
+from farhop.data.arrays import computed, fingerprint, is_computed, key_of, portable_name, row_pieces
 from farhop.data.dataset import check_finite
 from farhop.data.errors import FarhopError
 from farhop.data.features.entity_embeddings import learn_embeddings
@@ -23,31 +22,29 @@ Features = Mapping[str, np.ndarray]
 def joined(graph: Graph, given: Features, missing: list[str], fill: Fill, workspace: Workspace) -> np.ndarray:
     """Narrower types are widened by a fixed random matrix, as in NARS."""
     assert graph.schema
-    node_spans, learnt = graph.schema.node_spans, bool(missing) and fill.method != "neighbours"
+    types, learnt = graph.schema.node_spans, bool(missing) and fill.method != "neighbours"
     if not given and not learnt:
         raise FarhopError("No node type has features to average. Set dataset.fill.method=complex.")
-    width = max([matrix.shape[1] for matrix in given.values()] + [fill.embedding.width] * learnt)
+    widest_given = max((matrix.shape[1] for matrix in given.values()), default=0)
+    width = max(widest_given, fill.embedding.width) if learnt else widest_given
 
-    def build(entry: EntryWriter) -> None:
+    def pieces() -> Iterator[np.ndarray]:
         workspace.require_memory(2 * 4 * graph.num_nodes * width, "Filling in the features")
-        workspace.cache.require_space(4 * graph.num_nodes * width, "Filling in the features")
         known = dict(given)
         if fill.method != "neighbours" and missing:
             table = learn_embeddings(graph, fill.method, fill.embedding)[0].numpy()
-            known |= {name: table[node_spans[name]] for name in missing}
+            known |= {name: table[types[name]] for name in missing}
         known = {name: _widened(name, matrix, width) for name, matrix in known.items()}
         known = _with_neighbour_means(graph, known)
-        with entry.stream("rows", (graph.num_nodes, width), np.float32) as writer:
-            for name in node_spans:
-                for rows in row_spans(*known[name].shape):
-                    writer.append(known[name][rows])
+        for name in types:
+            yield from row_pieces(known[name])
 
     def key(name_of: Callable[[np.ndarray], str | None]) -> str:
         contents = {name: name_of(matrix) for name, matrix in given.items()}
         return key_of(graph.key, contents, learnt and [fill.method, fill.embedding.model_dump()])
 
-    description = f"the features of {len(node_spans)} node types"
-    rows = workspace.cache.fetch(f"typed-features-{key(fingerprint)}", description, build)["rows"]
+    entry, description = f"typed-features-{key(fingerprint)}", f"the features of {len(types)} node types"
+    rows = workspace.cache.fetch_rows(entry, description, (graph.num_nodes, width), pieces())
     # Neighbours' means are sums in a fixed order, which every machine rounds alike.
     is_exact = not learnt and all(matrix.shape[1] == width and not is_computed(matrix) for matrix in given.values())
     return rows if is_exact else computed(rows, key(portable_name))

@@ -1,6 +1,8 @@
 """`dataset.features` for any dataset: structural features, or the user's file, in place of its own."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from farhop.data.arrays import key_of, row_spans
 from farhop.data.cache import EntryWriter
 from farhop.data.dataset import Dataset, check_finite
 from farhop.data.errors import FarhopError
-from farhop.data.features.files import feature_file, read_indices, read_matrix
+from farhop.data.features.files import Block, feature_file, read_indices, read_matrix
 from farhop.data.features.structural import STRUCTURAL, structural_features
 from farhop.data.workspace import Workspace
 
@@ -30,13 +32,15 @@ def with_features(dataset: Dataset, features: str, workspace: Workspace) -> Data
     def build(entry: EntryWriter) -> None:
         matrix = read_indices(path, nodes, numbers_of) if path.suffix.lower() == ".json" else read_matrix(path, nodes)
         cache.require_space(4 * nodes * matrix.shape[1], f"Reading {path}")
-        with entry.stream("rows", matrix.shape, np.float32) as writer:
-            for rows in row_spans(*matrix.shape):
-                piece = matrix[rows] if isinstance(matrix, np.ndarray) else matrix[rows].toarray()
-                check_finite(piece, str(path), rows.start)
-                writer.append(piece)
+        entry.stream("rows", matrix.shape, np.float32, _dense_pieces(matrix, path))
 
     name = f"features-{key_of(cache.file_hash(path), nodes, dataset.node_ids)}"
-    return replace(
-        dataset, features=cache.fetch(name, f"the features in {path.name}", build)["rows"], feature_names=None
-    )
+    rows = cache.fetch(name, f"the features in {path.name}", build)["rows"]
+    return replace(dataset, features=rows, feature_names=None)
+
+
+def _dense_pieces(matrix: Block, path: Path) -> Iterator[np.ndarray]:
+    for rows in row_spans(*matrix.shape):
+        piece = matrix[rows] if isinstance(matrix, np.ndarray) else matrix[rows].toarray()
+        check_finite(piece, str(path), rows.start)
+        yield piece

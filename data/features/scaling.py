@@ -5,8 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from farhop.data.arrays import fingerprint, key_of, row_spans
-from farhop.data.cache import EntryWriter
+from farhop.data.arrays import fingerprint, key_of, row_pieces, row_spans
 from farhop.data.workspace import Workspace
 
 Scaling = Literal["none", "l1", "l2", "standard"]
@@ -23,23 +22,21 @@ def scaled(
     `fitted_on` or over all, unless their `moments` were `stored`."""
     if scaling == "none":
         return features
-    pieces = [features[rows] for rows in row_spans(*features.shape)]
 
-    def build(entry: EntryWriter) -> None:
-        workspace.cache.require_space(features.nbytes, "Scaling the features")
+    def pieces() -> Iterator[np.ndarray]:
         if scaling == "standard":
             mean, deviation = moments(features, fitted_on) if stored is None else stored
-        with entry.stream("rows", features.shape, np.float32) as writer:
-            for piece in pieces:
-                if scaling == "standard":
-                    writer.append(_divide(piece - mean, deviation))
-                else:
-                    order = 1 if scaling == "l1" else 2
-                    writer.append(_divide(piece, np.linalg.norm(piece.astype(np.float64), order, 1, keepdims=True)))
+            for piece in row_pieces(features):
+                yield _divide(piece - mean, deviation)
+        else:
+            order = 1 if scaling == "l1" else 2
+            for piece in row_pieces(features):
+                yield _divide(piece, np.linalg.norm(piece.astype(np.float64), order, axis=1, keepdims=True))
 
     fit = [fingerprint(each) for each in (fitted_on, stored) if scaling == "standard" and each is not None]
     name = f"scaled-{key_of(fingerprint(features), scaling, *fit)}"
-    return workspace.cache.fetch(name, f"{len(features):,} rows of features, scaled ({scaling})", build)["rows"]
+    description = f"{len(features):,} rows of features, scaled ({scaling})"
+    return workspace.cache.fetch_rows(name, description, features.shape, pieces())
 
 
 def moments(features: np.ndarray, rows: np.ndarray | None) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Features computed from the edges alone, by spreading a random vector from each node."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 
-from farhop.data.arrays import computed, fingerprint, key_of, row_spans
-from farhop.data.cache import EntryWriter
+from farhop.data.arrays import computed, fingerprint, key_of, row_pieces, row_spans
 from farhop.data.graph import Graph
 from farhop.data.progress import progress
 from farhop.data.propagation.operators import operator_named
@@ -27,26 +28,24 @@ def structural_features(graph: Graph, keys: np.ndarray, workspace: Workspace) ->
     little when the graph does, so a trained model still understands a grown graph.
     """
     graph = graph.weighted("none")
-
-    def build(entry: EntryWriter) -> None:
-        workspace.require_memory(4 * 4 * graph.num_nodes * WIDTH, "dataset.features=structural")
-        walk = Propagator(graph, operator_named("dad"), workspace, WIDTH * HOPS)
-        degrees = walk.adjacency.in_degrees().astype(np.float32)[:, None]
-        spread = _spread(walk, keys, np.sqrt(degrees / (degrees + max(degrees.mean(), 1))))
-        pieces = [spread[rows] for rows in row_spans(*spread.shape)]
-        strengths, directions = np.linalg.eigh(sum(piece.T.astype(np.float64) @ piece for piece in pieces))
-        whitening = directions / np.sqrt(strengths + FLOOR * strengths[-1]) @ directions.T
-        log_degrees = np.log1p(degrees) - np.log1p(degrees).mean()
-        log_degrees /= log_degrees.std() or 1
-        with entry.stream("rows", (graph.num_nodes, WIDTH + 1), np.float32) as writer:
-            for rows in row_spans(*spread.shape):
-                white = spread[rows] @ whitening
-                lengths = np.linalg.norm(white, axis=1, keepdims=True).clip(min=np.finfo(np.float64).tiny)
-                writer.append(np.hstack([white / lengths * WIDTH**0.5, log_degrees[rows]]))
-
     name = f"structural-{key_of(graph.key, fingerprint(keys), WIDTH, HOPS)}"
-    description = f"structural features of {graph.num_nodes:,} nodes"
-    return computed(workspace.cache.fetch(name, description, build)["rows"], name)
+    description, shape = f"structural features of {graph.num_nodes:,} nodes", (graph.num_nodes, WIDTH + 1)
+    return computed(workspace.cache.fetch_rows(name, description, shape, _pieces(graph, keys, workspace)), name)
+
+
+def _pieces(graph: Graph, keys: np.ndarray, workspace: Workspace) -> Iterator[np.ndarray]:
+    workspace.require_memory(4 * 4 * graph.num_nodes * WIDTH, "dataset.features=structural")
+    walk = Propagator(graph, operator_named("dad"), workspace, WIDTH * HOPS)
+    degrees = walk.adjacency.in_degrees().astype(np.float32)[:, None]
+    spread = _spread(walk, keys, np.sqrt(degrees / (degrees + max(degrees.mean(), 1))))
+    strengths, directions = np.linalg.eigh(sum(piece.T.astype(np.float64) @ piece for piece in row_pieces(spread)))
+    whitening = directions / np.sqrt(strengths + FLOOR * strengths[-1]) @ directions.T
+    log_degrees = np.log1p(degrees) - np.log1p(degrees).mean()
+    log_degrees /= log_degrees.std() or 1
+    for rows in row_spans(*spread.shape):
+        white = spread[rows] @ whitening
+        lengths = np.linalg.norm(white, axis=1, keepdims=True).clip(min=np.finfo(np.float64).tiny)
+        yield np.hstack([white / lengths * WIDTH**0.5, log_degrees[rows]])
 
 
 def _spread(walk: Propagator, keys: np.ndarray, damping: np.ndarray) -> np.ndarray:

@@ -48,9 +48,8 @@ def as_polars(frame: Any, argument: str) -> pl.DataFrame:
         (str(f"{INDEX}{level or ''}" if name is None else name), frame.index.get_level_values(level).to_series())
         for level, name in enumerate(frame.index.names)
     ]
-    return pl.DataFrame(
-        [_from_pandas(*each) for each in [*(each for each in levels if each[0] not in names), *columns]]
-    )
+    levels = [(name, column) for name, column in levels if name not in names]
+    return pl.DataFrame([_from_pandas(name, column) for name, column in levels + columns])
 
 
 def column_of(name: str, values: Iterable[Any]) -> pl.Series:

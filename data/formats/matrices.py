@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
+from farhop.data.arrays import checked_sparse
 from farhop.data.errors import FarhopError
 from farhop.data.formats.networks import Network
 from farhop.data.formats.reading import parsing, read_bytes, require_room, unzipped_size
@@ -56,7 +57,7 @@ def from_array(array: Any, path: Path) -> Network:
 def adjacency(matrix: Any, path: Path) -> scipy.sparse.coo_array:
     if matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
         raise FarhopError(f"{path} holds {matrix.dtype} of shape {matrix.shape}, and no square matrix of real numbers.")
-    return scipy.sparse.coo_array(_checked(matrix), dtype=np.float64)
+    return scipy.sparse.coo_array(checked_sparse(matrix), dtype=np.float64)
 
 
 def read_matlab(path: Path, variable: str | None, label: str | None, workspace: Workspace) -> Network:
@@ -85,7 +86,7 @@ def read_matlab(path: Path, variable: str | None, label: str | None, workspace: 
 
 
 def _column(matrix: Any, nodes: int, is_label: bool) -> pl.Series:
-    matrix = _checked(matrix).toarray() if scipy.sparse.issparse(matrix) else matrix
+    matrix = checked_sparse(matrix).toarray() if scipy.sparse.issparse(matrix) else matrix
     matrix = np.ascontiguousarray(matrix if len(matrix) == nodes else matrix.T, np.float64)
     if matrix.shape[1] == 1:
         return pl.Series(matrix[:, 0])
@@ -93,10 +94,3 @@ def _column(matrix: Any, nodes: int, is_label: bool) -> pl.Series:
         return pl.Series(matrix)
     say(f"{np.count_nonzero(~is_labelled):,} nodes have only zeros as their labels, and count as unlabelled.")
     return pl.select(pl.when(pl.Series(is_labelled)).then(pl.Series(matrix))).to_series()
-
-
-def _checked(matrix: Any) -> Any:
-    """SciPy's conversions trust a compressed matrix's indices."""
-    if hasattr(matrix, "check_format"):
-        matrix.check_format(full_check=True)
-    return matrix

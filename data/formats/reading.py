@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from farhop.data.errors import FarhopError, size_text
 from farhop.data.workspace import Workspace
@@ -44,15 +44,13 @@ def unzipped_size(archive: zipfile.ZipFile) -> int:
 
 
 def read_bytes(path: Path, workspace: Workspace, memory_per_byte: int = MEMORY_PER_BYTE) -> bytes:
-    with _opened(path, "rb", None) as file:
-        return b"".join(_pieces(file, path, workspace, memory_per_byte))
+    return b"".join(_pieces(path, "rb", None, workspace, memory_per_byte))
 
 
 def read_text(path: Path, encoding: str, setting: str, workspace: Workspace) -> str:
     """With every kind of line end as a newline. `setting` is the one that names this file's encoding."""
     try:
-        with _opened(path, "rt", encoding) as file:
-            return "".join(_pieces(file, path, workspace, MEMORY_PER_BYTE)).removeprefix("\ufeff")
+        return "".join(_pieces(path, "rt", encoding, workspace, MEMORY_PER_BYTE)).removeprefix("\ufeff")
     except UnicodeError as error:
         others = {"cp1252": "for Excel's CSV on Windows", "utf-16": "for Excel's Unicode text"}
         others = others if encoding == "utf-8" else {"utf-8": "for most files", **others}
@@ -74,19 +72,14 @@ def parsing(path: Path, kind: str, remedy: str = "Export it again") -> Iterator[
         raise FarhopError(f"{path} is not a whole {kind} file ({cause}). {remedy}.") from error
 
 
-@contextmanager
-def _opened(path: Path, mode: str, encoding: str | None) -> Iterator[IO[Any]]:
+def _pieces(path: Path, mode: str, encoding: str | None, workspace: Workspace, memory_per_byte: int) -> Iterator[Any]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, mode, encoding=encoding) as file:
-            yield file
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise FarhopError(f"{path} is damaged ({error}). Compress it again.") from error
-
-
-def _pieces(file: IO[Any], path: Path, workspace: Workspace, memory_per_byte: int) -> Iterator[Any]:
     require_room(path, path.stat().st_size, workspace, memory_per_byte)
     size = 0
-    while piece := file.read(PIECE):
-        require_room(path, size := size + len(piece), workspace, memory_per_byte)
-        yield piece
+    try:
+        with opener(path, mode, encoding=encoding) as file:
+            while piece := file.read(PIECE):
+                require_room(path, size := size + len(piece), workspace, memory_per_byte)
+                yield piece
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise FarhopError(f"{path} is damaged ({error}). Compress it again.") from error

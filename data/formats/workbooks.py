@@ -32,7 +32,9 @@ class Workbook:
         """`role` is node, edge or feature."""
         wanted = [given.lower()] if given else USUAL_NAMES[role]
         found = [name for name in self.names if name.strip().lower() in wanted]
-        if len(found := found or ([] if given else self.names)) != 1:
+        if not found and not given:
+            found = self.names
+        if len(found) != 1:
             raise FarhopError(
                 f"Cannot tell which sheet of {self.path} holds the {role}s. "
                 f"Name it with dataset.{role}_sheet. {suggest(given or '', self.names)}"

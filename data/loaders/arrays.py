@@ -107,8 +107,7 @@ def _classes(labels: np.ndarray) -> dict[str, Any]:
 
 def _split(parts: dict[str, np.ndarray], nodes: int) -> dict[str, Any]:
     """Masks with a column for each split make fixed splits, which share any part that has one mask."""
-    parts = {part: each.T if each.shape[1:] == (nodes,) != each.shape[:1] else each for part, each in parts.items()}
-    columns = {part: list(each.T) if each.ndim == 2 else [each] for part, each in parts.items()}
+    columns = {part: _masks_in(given, nodes) for part, given in parts.items()}
     ids = {part: [_node_ids(mask, nodes, part) for mask in masks] for part, masks in columns.items()}
     if not (counts := {len(each) for each in ids.values()} - {1}):
         return {part: each[0] for part, each in ids.items()}
@@ -116,6 +115,13 @@ def _split(parts: dict[str, np.ndarray], nodes: int) -> dict[str, Any]:
         shapes = ", ".join(f"{part} has shape {each.shape}" for part, each in parts.items())
         raise FarhopError(f"Give train, valid and test masks with the same number of columns: {shapes}.")
     return {"fixed_splits": [Split(*(ids[part][k % len(ids[part])] for part in SPLITS)) for k in range(max(counts))]}
+
+
+def _masks_in(given: np.ndarray, nodes: int) -> list[np.ndarray]:
+    """A matrix has one in each column, or else in each row."""
+    if given.ndim != 2:
+        return [given]
+    return list(given if given.shape[1] == nodes and len(given) != nodes else given.T)
 
 
 def _node_ids(given: np.ndarray, nodes: int, part: str) -> np.ndarray:

@@ -30,7 +30,7 @@ def load(
         lines = labels_path.read_text(encoding="utf-8-sig").splitlines()
         members = [np.array(line.split(), np.int64) for line in lines if line.strip()]
         nodes = int(max(edges.max(), np.concatenate(members).max())) + 1
-    width = len(members) + 4 * nodes * (features == "identity")
+    width = len(members) + (4 * nodes if features == "identity" else 0)
     workspace.require_memory(nodes * width, f"A graph of {nodes:,} nodes", "set dataset.features=none")
     labels = np.zeros((nodes, len(members)), np.int8)
     for label, ids in enumerate(members):

@@ -1,18 +1,19 @@
 """Reddit and PPI (Hamilton et al. 2017) from DGL's archives. Nodes keep the order that they have in the files."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from farhop.data.arrays import key_of, row_spans
-from farhop.data.cache import EntryWriter
-from farhop.data.dataset import SPLITS, Dataset, check_finite
+from farhop.data.arrays import row_spans
+from farhop.data.dataset import SPLITS, Dataset
 from farhop.data.download import fetch_archive
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph, check_node_ids
+from farhop.data.loaders.number_tables import Limits, NumberTable
 from farhop.data.loaders.streams import NpzMember, reading
 from farhop.data.workspace import Workspace
 
@@ -28,33 +29,24 @@ def load_reddit(workspace: Workspace, name: str, url: str) -> Dataset:
     nodes, features = len(labels), NpzMember(data_path, "feature")
     if len(features.shape) != 2 or not features.shape[0] == len(parts) == nodes:
         raise FarhopError(f"{data_path} has {nodes:,} labels, {len(parts):,} node types and {features.shape} features.")
+    (count,) = NpzMember(graph_path, "data").shape
 
-    def convert(entry: EntryWriter) -> None:
-        (edges,) = NpzMember(graph_path, "data").shape
-        workspace.require_memory(BYTES_PER_SPARSE_EDGE * edges, f"Reading {graph_path.name}")
-        cache.require_space(8 * edges + 4 * nodes * features.shape[1], f"Reading {name}")
+    def edge_pieces() -> Iterator[np.ndarray]:
+        workspace.require_memory(BYTES_PER_SPARSE_EDGE * count, f"Reading {graph_path.name}")
         with reading(graph_path):
             matrix = scipy.sparse.load_npz(graph_path).tocoo()
-        with entry.stream("edges", (matrix.nnz, 2), np.int32) as writer:
-            for rows in row_spans(matrix.nnz, 2):
-                check_node_ids(ends := np.stack([matrix.row[rows], matrix.col[rows]], axis=1), nodes, str(graph_path))
-                writer.append(ends)
-        with entry.stream("features", features.shape, np.float32) as writer:
-            first = 0
-            for piece in features.rows():
-                check_finite(piece.astype(np.float32), str(data_path), first)
-                writer.append(piece)
-                first += len(piece)
+        for rows in row_spans(matrix.nnz, 2):
+            yield np.stack([matrix.row[rows], matrix.col[rows]], axis=1)
 
-    with reading(graph_path):
-        key = key_of(cache.file_hash(graph_path), cache.file_hash(data_path))
-    stored = cache.fetch(f"reddit-{key}", f"{name}: edges and features", convert)
+    limits = Limits(nodes, classes=int(labels.max()) + 1)
+    edges = NumberTable("edges", graph_path, count, 2, edge_pieces)
+    rows = NumberTable("features", data_path, nodes, features.shape[1], features.rows)
     train, valid, test = (np.flatnonzero(parts == number) for number in (1, 2, 3))
     return Dataset(
-        graph=Graph(stored["edges"], nodes),
-        features=stored["features"],
+        graph=Graph(edges.cached(cache, limits, name), nodes),
+        features=rows.cached(cache, limits, name),
         labels=labels,
-        num_classes=int(labels.max()) + 1,
+        num_classes=limits.classes,
         train=train,
         valid=valid,
         test=test,

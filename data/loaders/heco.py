@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import scipy.sparse
 
+from farhop.data.arrays import checked_sparse
 from farhop.data.dataset import Dataset
 from farhop.data.download import fetch_files
 from farhop.data.features.fill_settings import Fill
@@ -15,12 +16,13 @@ from farhop.data.typed import typed_dataset
 from farhop.data.workspace import Workspace
 
 SUFFIXES = {"pa": "txt", "ps": "txt", "p_feat": "npz", "a_feat": "npz"}
+SPLIT_STEMS = {"train": "train", "valid": "val", "test": "test"}
 
 
 def load_acm(
     workspace: Workspace, name: str, url: str, sha256: dict[str, str], labels_per_class: Literal[20, 40, 60], fill: Fill
 ) -> Dataset:
-    split = {part: f"{part.removesuffix('id')}_{labels_per_class}" for part in ("train", "valid", "test")}
+    split = {part: f"{stem}_{labels_per_class}" for part, stem in SPLIT_STEMS.items()}
     files = {stem: f"{stem}.{SUFFIXES.get(stem, 'npy')}" for stem in [*SUFFIXES, "labels", *split.values()]}
     folder = fetch_files(name, url, {file: sha256[stem] for stem, file in files.items()}, workspace)
     arrays = {stem: _read(folder / file) for stem, file in files.items()}
@@ -46,7 +48,4 @@ def _read(path: Path) -> np.ndarray:
             return np.loadtxt(path, np.int64, ndmin=2, encoding="utf-8-sig")
         if path.suffix == ".npy":
             return np.load(path)
-        matrix = scipy.sparse.load_npz(path)
-        if hasattr(matrix, "check_format"):
-            matrix.check_format(full_check=True)
-        return matrix.astype(np.float32).toarray()
+        return checked_sparse(scipy.sparse.load_npz(path)).astype(np.float32).toarray()

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from farhop.data.arrays import checked_sparse
 from farhop.data.dataset import SPLITS, Dataset, Split
-from farhop.data.download import fetch_files
+from farhop.data.download import fetch_file
 from farhop.data.graph import Graph
 from farhop.data.loaders.streams import reading
 from farhop.data.targets import MetricName
@@ -25,7 +26,7 @@ def load_heterophilous(
     directed: bool = False,
 ) -> Dataset:
     """The layout of Platonov et al. (2023), with its ten splits."""
-    path = _fetch(workspace, name, url, sha256)
+    path = fetch_file(name, url, sha256, workspace)
     with reading(path), np.load(path) as arrays:
         labels = arrays["node_labels"]
         masks = zip(*(arrays[f"{part}_masks"] for part in ("train", "val", "test")), strict=True)
@@ -47,9 +48,9 @@ def load_sparse(
     """The layout of Shchur et al. (2018). It has no split, so that comes from a second archive of node ids."""
     split: dict[str, Any] = {}
     if split_url:
-        with reading(path := _fetch(workspace, name, split_url, split_sha256)), np.load(path) as arrays:
+        with reading(path := fetch_file(name, split_url, split_sha256, workspace)), np.load(path) as arrays:
             split = {part: arrays[part] for part in SPLITS}
-    with reading(path := _fetch(workspace, name, url, sha256)), np.load(path) as arrays:
+    with reading(path := fetch_file(name, url, sha256, workspace)), np.load(path) as arrays:
         labels, adjacency = arrays["labels"], _sparse(arrays, "adj").tocoo()
         return Dataset(
             graph=Graph(np.stack([adjacency.row, adjacency.col], axis=1), len(labels)),
@@ -66,13 +67,6 @@ def _texts(path: Path) -> list[str]:
         return arrays["attr_text"].astype(str).tolist()
 
 
-def _fetch(workspace: Workspace, name: str, url: str, sha256: str | None) -> Path:
-    base_url, _, file = url.rpartition("/")
-    return fetch_files(name, base_url, {file: sha256}, workspace) / file
-
-
 def _sparse(arrays: Any, prefix: str) -> Any:
     data, indices, offsets, shape = (arrays[f"{prefix}_{part}"] for part in ("data", "indices", "indptr", "shape"))
-    matrix = scipy.sparse.csr_matrix((data, indices, offsets), shape)
-    matrix.check_format(full_check=True)
-    return matrix
+    return checked_sparse(scipy.sparse.csr_matrix((data, indices, offsets), shape))

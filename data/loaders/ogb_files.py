@@ -1,8 +1,8 @@
-"""What OGB's layouts share: the metadata, counts and splits, and streaming a table into the cache."""
+"""What OGB's layouts share: the metadata, tables, counts and splits."""
 
 import pickle
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -10,68 +10,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from farhop.data.arrays import key_of
-from farhop.data.cache import Cache, EntryWriter
-from farhop.data.dataset import SPLITS, check_finite
+from farhop.data.dataset import SPLITS
 from farhop.data.errors import FarhopError, suggest
+from farhop.data.loaders.number_tables import NumberTable
 from farhop.data.loaders.streams import csv_rows, reading
-from farhop.data.progress import progress
-from farhop.data.targets import class_numbers
-
-
-@dataclass(frozen=True)
-class NumberTable:
-    """A file of numbers whose size is known before it is read."""
-
-    path: Path
-    rows: int
-    columns: int
-    pieces: Callable[[], Iterator[np.ndarray]]
-
-
-@dataclass(frozen=True)
-class Conversion:
-    """One table on its way into the cache. `check` gets the file's name, a piece, and the number of its first row."""
-
-    role: str
-    table: NumberTable
-    shape: tuple[int, ...]
-    dtype: type
-    check: Callable[[str, np.ndarray, int], np.ndarray]
-
-    def entry(self, cache: Cache, *limits: int) -> str:
-        """`limits` are the numbers that `check` holds the table to."""
-        with reading(self.table.path):
-            return f"{self.role}-{key_of(cache.file_hash(self.table.path), self.shape, *limits)}"
-
-    def write(self, entry: EntryWriter) -> None:
-        table, rows = self.table, 0
-        with (
-            entry.stream(self.role, self.shape, self.dtype) as writer,
-            progress(f"Reading {self.role}", table.rows) as bar,
-        ):
-            for piece in table.pieces():
-                if piece.shape[1] != table.columns:
-                    raise self._mismatch(f"{piece.shape[1]} columns", table.columns)
-                writer.append(self.check(str(table.path), piece, rows))
-                rows += len(piece)
-                bar.advance(len(piece))
-        if rows != table.rows:
-            raise self._mismatch(f"{rows:,} rows", table.rows)
-
-    def _mismatch(self, found: str, expected: int) -> FarhopError:
-        return FarhopError(
-            f"{self.table.path} has {found} of {self.role}, not {expected:,}. Restore it from the dataset's archive."
-        )
-
-
-def as_features(source: str, piece: np.ndarray, first_row: int) -> np.ndarray:
-    check_finite(piece := piece.astype(np.float32, copy=False), source, first_row)
-    return piece
-
-
-def as_classes(classes: int, source: str, piece: np.ndarray, first_row: int) -> np.ndarray:
-    return class_numbers(piece[:, 0], classes, source, first_row)
 
 
 def metadata_of(name: str, typed: bool = False) -> dict[str, str]:
@@ -85,8 +27,19 @@ def metadata_of(name: str, typed: bool = False) -> dict[str, str]:
     return {**table[name], "url": table[name]["url"].replace("http://", "https://")}
 
 
-def csv_table(path: Path, rows: int, columns: int, dtype: type) -> NumberTable:
-    return NumberTable(path, rows, columns, lambda: csv_rows(path, dtype))
+def csv_edges(folder: Path) -> NumberTable:
+    path, count = folder / "edge.csv.gz", read_count(folder / "num-edge-list.csv.gz")
+    return NumberTable("edges", path, count, 2, partial(csv_rows, path, np.int64))
+
+
+def csv_labels(folder: Path, nodes: int) -> NumberTable:
+    path = folder / "node-label.csv.gz"
+    return NumberTable("labels", path, nodes, 1, partial(csv_rows, path, np.float64))
+
+
+def csv_features(path: Path, nodes: int) -> NumberTable:
+    pieces = partial(csv_rows, path, np.float32)
+    return NumberTable("features", path, nodes, next(pieces()).shape[1], pieces)
 
 
 def read_years(path: Path) -> np.ndarray:

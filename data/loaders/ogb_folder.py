@@ -1,6 +1,7 @@
 """Any folder in one of OGB's layouts. What OGB keeps in its package's metadata is read off the files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from farhop.data.errors import FarhopError, suggest
 from farhop.data.features.fill_settings import Fill
 from farhop.data.loaders import ogb, ogb_typed
 from farhop.data.loaders.ogb_files import read_splits
-from farhop.data.loaders.streams import NpzMember, csv_rows
+from farhop.data.loaders.streams import csv_rows
 from farhop.data.workspace import Workspace
 
 MAX_CLASSES = 100_000
@@ -31,17 +32,13 @@ def load(
         labels = raw / "node-label" / first / "node-label.csv.gz"
         rest |= read_splits(split / first) if split else {}
         classes = _count(csv_rows(labels, np.float64), labels)[0]
-        return ogb_typed.read(raw, name, classes, fill, workspace, False, **rest)
-    if (raw / "data.npz").exists():
-        classes, tasks = _count(NpzMember(labels := raw / "node-label.npz", "node_label").rows(), labels)
-        files = ogb.binary_layout(raw, tasks)
-    else:
-        classes, tasks = _count(csv_rows(labels := raw / "node-label.csv.gz", np.float64), labels)
-        files = ogb.csv_layout(raw, tasks)
+        return ogb_typed.read(raw, name, classes, fill, workspace, is_mag=False, **rest)
+    is_binary = (raw / "data.npz").exists()
+    files = ogb.binary_layout(raw) if is_binary else ogb.csv_layout(raw)
+    classes, tasks = _count(files.labels.pieces(), files.labels.path)
+    files = replace(files, labels=replace(files.labels, columns=tasks))
     rest |= read_splits(split) if split else {}
-    rest["read_times"] = (
-        files.read_years if {"data.npz", "node_year.csv.gz"} & {f.name for f in raw.iterdir()} else None
-    )
+    rest["read_times"] = files.read_years if is_binary or (raw / "node_year.csv.gz").exists() else None
     rest["why_no_features"] = f"{files.why_no_features}. Add dataset.features=structural to compute some from the edges"
     return ogb.read(files, name, classes, not directed, workspace, direction_matters=directed, **rest)
 

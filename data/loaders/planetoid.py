@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse
 
+from farhop.data.arrays import checked_sparse
 from farhop.data.dataset import Dataset
-from farhop.data.download import fetch_files
+from farhop.data.download import fetch_file, fetch_files
 from farhop.data.errors import FarhopError
+from farhop.data.formats.reading import parsing
 from farhop.data.graph import Graph, check_node_ids
 from farhop.data.loaders.geom_gcn import GeomSplits
 from farhop.data.loaders.streams import reading
@@ -64,7 +66,8 @@ def load(
     folder = fetch_files(name, url, files, workspace)
 
     def read(part: str, convert: Callable[[Any], T]) -> T:
-        return _read(folder / f"ind.{name}.{part}", convert)
+        with parsing(path := folder / f"ind.{name}.{part}", "Planetoid", "Fetch it again"):
+            return convert(_content(path))
 
     known_features, test_features = read("allx", _dense), read("tx", _dense)
     known_labels, test_labels = read("ally", _one_hot), read("ty", _one_hot)
@@ -106,28 +109,23 @@ def load(
 
 def _pubmed_years(workspace: Workspace, name: str, url: str, sha256: str) -> np.ndarray:
     """The file of Passos et al. (2024) holds the rank of each paper's year."""
-    base_url, _, file = url.rpartition("/")
-    with reading(path := fetch_files(name, base_url, {file: sha256}, workspace) / file):
+    with reading(path := fetch_file(name, url, sha256, workspace)):
         if not np.isin(ranks := np.load(path), np.arange(len(PUBMED_YEARS))).all():
             raise ValueError(f"it must hold ranks from 0 to {len(PUBMED_YEARS) - 1}")
         return PUBMED_YEARS[ranks.astype(np.int64)]
 
 
-def _read(path: Path, convert: Callable[[Any], T]) -> T:
-    try:
-        if path.suffix == ".index":
-            return convert(path.read_text(encoding="utf-8-sig"))
-        with path.open("rb") as file:
-            return convert(_DataUnpickler(file, encoding="latin1").load())
-    except Exception as error:  # The pickle module documents no narrower type for a damaged file.
-        raise FarhopError(f"{path} is not a whole Planetoid file ({error}). Fetch it again.") from error
+def _content(path: Path) -> Any:
+    if path.suffix == ".index":
+        return path.read_text(encoding="utf-8-sig")
+    with path.open("rb") as file:
+        return _DataUnpickler(file, encoding="latin1").load()
 
 
 def _dense(sparse: _SparseFields) -> np.ndarray:
     fields = vars(sparse)
     matrix = scipy.sparse.csr_matrix((fields["data"], fields["indices"], fields["indptr"]), fields["_shape"])
-    matrix.check_format(full_check=True)
-    return matrix.toarray()
+    return checked_sparse(matrix).toarray()
 
 
 def _one_hot(labels: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from itertools import pairwise
 from typing import Literal
 
@@ -10,7 +11,7 @@ import numpy as np
 from farhop.data.arrays import key_of, spans
 from farhop.data.cache import EntryWriter
 from farhop.data.graph import Edges
-from farhop.data.progress import progress
+from farhop.data.progress import Bar, progress
 from farhop.data.propagation import weighted
 from farhop.data.workspace import Workspace
 
@@ -43,8 +44,8 @@ class Structure:
         return Structure("reversed", self.self_loops) if graph.undirected and self.edges == "stored" else self
 
     def most_arcs(self, graph: Edges) -> int:
-        directions = 1 + self.on(graph).is_two_way
-        return directions * graph.num_edges + self.self_loops * graph.num_nodes
+        directions = 2 if self.on(graph).is_two_way else 1
+        return directions * graph.num_edges + (graph.num_nodes if self.self_loops else 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,7 @@ class Adjacency:
         """The given rows, in that order. Sources keep their ids."""
         starts = self.offsets[rows]
         lengths = self.offsets[rows + 1] - starts
-        offsets = np.concatenate([[0], lengths.cumsum()])
+        offsets = offsets_of(lengths)
         return self.take(offsets, (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1]))
 
     def component(self, nodes: np.ndarray) -> "Adjacency":
@@ -118,7 +119,7 @@ class Adjacency:
 
     def keep(self, kept: np.ndarray) -> "Adjacency":
         """The arcs that a mask marks."""
-        return self.take(np.concatenate([[0], kept.cumsum()])[self.offsets], kept)
+        return self.take(offsets_of(kept)[self.offsets], kept)
 
     def take(self, offsets: np.ndarray, arcs: np.ndarray) -> "Adjacency":
         return Adjacency(offsets, self.sources[arcs], *self.carried(arcs))
@@ -127,6 +128,11 @@ class Adjacency:
         """These arcs' relations and weights."""
         relations, weights = (None if values is None else values[arcs] for values in (self.relations, self.weights))
         return relations, weights
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each of some consecutive rows starts, and where the last one ends."""
+    return np.concatenate([[0], lengths.cumsum()])
 
 
 def positive(degrees: np.ndarray) -> np.ndarray:
@@ -149,15 +155,12 @@ def adjacency_entry(graph: Edges, structure: Structure) -> str:
 
 def build_adjacency(graph: Edges, structure: Structure, workspace: Workspace) -> Adjacency:
     structure = structure.on(graph)
-    arrays = workspace.cache.fetch(
-        adjacency_entry(graph, structure),
-        f"the index of {graph.num_nodes:,} nodes and their {structure.edges} edges",
-        lambda entry: (_write if graph.weights is None else _write_weighted)(entry, graph, structure, workspace),
-    )
-    return Adjacency.from_entry(arrays)
+    description = f"the index of {graph.num_nodes:,} nodes and their {structure.edges} edges"
+    build = partial(_write if graph.weights is None else _write_weighted, graph, structure, workspace)
+    return Adjacency.from_entry(workspace.cache.fetch(adjacency_entry(graph, structure), description, build))
 
 
-def _write(entry: EntryWriter, graph: Edges, structure: Structure, workspace: Workspace) -> None:
+def _write(graph: Edges, structure: Structure, workspace: Workspace, entry: EntryWriter) -> None:
     """Sort the arcs by target, one range of targets at a time, so that memory holds only that range."""
     nodes = graph.num_nodes
     with_repeats = np.zeros(nodes + 1, np.int64)
@@ -168,26 +171,27 @@ def _write(entry: EntryWriter, graph: Edges, structure: Structure, workspace: Wo
     ranges = cut_rows(with_repeats, nodes, max(room, workspace.block_memory // 4) // BYTES_PER_SORTED_ARC)
 
     offsets = np.zeros(nodes + 1, np.int64)
-    with entry.stream("sources", (-1,), np.int32) as writer, progress("Indexing edges", len(ranges)) as bar:
-        for rows in ranges:
-            arcs = _sorted_arcs(graph, structure, rows, with_repeats[rows.stop] - with_repeats[rows.start])
-            for span in spans(len(arcs), EDGES_AT_ONCE):
-                piece = arcs[span]
-                if not structure.keeps_repeats:
-                    piece = piece[np.diff(piece, prepend=arcs[span.start - 1] if span.start else -1) != 0]
-                np.add.at(offsets[1:], piece >> 32, 1)
-                writer.append(piece & 0xFFFFFFFF)
-            # Both names must go before the next range is allocated.
-            arcs = piece = np.empty(0, np.int64)
-            bar.advance()
+
+    def sources_of(rows: slice, bar: Bar) -> Iterator[np.ndarray]:
+        arcs = _sorted_arcs(graph, structure, rows, with_repeats[rows.stop] - with_repeats[rows.start])
+        for span in spans(len(arcs), EDGES_AT_ONCE):
+            piece = arcs[span]
+            if not structure.keeps_repeats:
+                piece = piece[np.diff(piece, prepend=arcs[span.start - 1] if span.start else -1) != 0]
+            np.add.at(offsets[1:], piece >> 32, 1)
+            yield piece & 0xFFFFFFFF
+        bar.advance()
+
+    with progress("Indexing edges", len(ranges)) as bar:
+        entry.stream("sources", (-1,), np.int32, (piece for rows in ranges for piece in sources_of(rows, bar)))
     entry.save("offsets", np.cumsum(offsets, out=offsets))
 
 
-def _write_weighted(entry: EntryWriter, graph: Edges, structure: Structure, workspace: Workspace) -> None:
+def _write_weighted(graph: Edges, structure: Structure, workspace: Workspace, entry: EntryWriter) -> None:
     workspace.require_memory(weighted.BYTES_PER_ARC * structure.most_arcs(graph), "Indexing the weighted edges")
     edges = np.concatenate([np.empty((0, 2), np.int64), *graph.edge_pieces(EDGES_AT_ONCE)])
-    edges, weights = edges[:, ::-1] if structure.edges == "out" else edges, np.asarray(graph.weights)
-    is_loop = edges[:, 0] == edges[:, 1]
+    edges = edges[:, ::-1] if structure.edges == "out" else edges
+    weights, is_loop = np.asarray(graph.weights), edges[:, 0] == edges[:, 1]
     kept = ~(is_loop & structure.self_loops)
     turned = kept & structure.is_two_way & (structure.keeps_repeats | ~is_loop)
     arcs, weights = weighted.summed(np.r_[edges[kept], edges[turned, ::-1]], np.r_[weights[kept], weights[turned]])
@@ -195,7 +199,7 @@ def _write_weighted(entry: EntryWriter, graph: Edges, structure: Structure, work
         loops, loop_weights = weighted.self_loops(arcs, weights, graph.num_nodes)
         places = arcs.searchsorted(loops)
         arcs, weights = np.insert(arcs, places, loops), np.insert(weights, places, loop_weights)
-    entry.save("offsets", np.concatenate([[0], np.bincount(arcs >> 32, minlength=graph.num_nodes).cumsum()]))
+    entry.save("offsets", offsets_of(np.bincount(arcs >> 32, minlength=graph.num_nodes)))
     entry.save("sources", arcs.astype(np.int32))
     entry.save("weights", weights)
 

@@ -7,12 +7,10 @@ Otherwise the *frontier*, the latest hop over all nodes in float32, lives on dis
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
-from torch import Tensor
 
 from farhop.data.arrays import fingerprint, key_of, row_spans
-from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError
-from farhop.data.progress import progress
+from farhop.data.progress import Bar, progress
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.tensors import new_matrix
 
@@ -53,14 +51,15 @@ class FeatureHops:
         if not (missing := self._missing(depth)):
             return 0
         size = len(missing) * self._shape[0] * self._shape[1] * self._dtype.itemsize
-        return size + self.frontier_bytes(depth) + bool(depth) * self._propagator.index_bytes()
+        return size + self.frontier_bytes(depth) + (self._propagator.index_bytes() if depth else 0)
 
     def frontier_bytes(self, depth: int) -> int:
         """The part of `disk_bytes` that is freed at the end."""
         if not (missing := self._missing(depth)) or not depth or self._in_memory():
             return 0
         steps = len(missing) if self._only is None else depth
-        return (min(2, steps, depth) - bool(self._frontiers())) * self._features.nbytes
+        needed, present = min(2, steps, depth), 1 if self._frontiers() else 0
+        return (needed - present) * self._features.nbytes
 
     def _keeps(self, hop: int) -> bool:
         return self._only is None or hop in self._only
@@ -89,20 +88,20 @@ class FeatureHops:
         if depth == 0:
             return
         first = max(first, 1)
+        run = self._run_in_memory if self._in_memory() else self._run_on_disk
         with progress("Propagating features", depth - first + 1) as bar:
-            for _ in (self._run_in_memory if self._in_memory() else self._run_on_disk)(first, depth):
-                bar.advance()
+            run(first, depth, bar)
 
-    def _run_in_memory(self, first: int, depth: int) -> Iterator[None]:
+    def _run_in_memory(self, first: int, depth: int, bar: Bar) -> None:
         sparse = self._propagator.hop
         x = sparse.load(self._read(first - 1))
         spare = new_matrix(*self._shape, sparse.device)
         for hop in range(first, depth + 1):
             x, spare = sparse.step(x, out=spare), x
             self._store(hop, self._gather([x.cpu().numpy()], sparse.position))
-            yield
+            bar.advance()
 
-    def _run_on_disk(self, first: int, depth: int) -> Iterator[None]:
+    def _run_on_disk(self, first: int, depth: int, bar: Bar) -> None:
         sparse = self._propagator.hop
         columns = self._blocks(copies=1)
         # A frontier serves only the plan that wrote it.
@@ -129,11 +128,12 @@ class FeatureHops:
             with self._cache.write(name, f"the frontier at hop {hop}", durable=False) as entry:
                 for index, block in enumerate(blocks):
                     shape = (len(block) if targets is None else len(targets), block.shape[1])
-                    _spill(entry, str(index), shape, sparse.pieces(sparse.load(block, in_working_order), targets))
+                    pieces = sparse.pieces(sparse.load(block, in_working_order), targets)
+                    entry.stream(str(index), shape, np.float32, (piece.cpu().numpy() for piece in pieces))
             blocks, in_working_order = list(self._cache.read(name).values()), True
             if hop >= first:
                 self._store(hop, self._gather(blocks, kept if targets is None else None))
-                yield
+                bar.advance()
             self._drop_frontiers(but=name)
         self._drop_frontiers()
 
@@ -154,21 +154,13 @@ class FeatureHops:
         if not self._keeps(hop) or self._cache.has(self._entry(hop)):
             return
         description = f"hop {hop} of {self._shape[0]:,} x {self._shape[1]} features, {self._dtype.name}"
-        largest = np.finfo(self._dtype).max
-        with (
-            self._cache.write(self._entry(hop), description) as entry,
-            entry.stream("rows", self._shape, self._dtype) as writer,
-        ):
-            for piece in pieces:
-                if self._dtype != np.float32 and np.abs(piece).max() > largest:
-                    raise FarhopError(
-                        f"Hop {hop} has values beyond {largest:g}, the range of {self._dtype.name}. "
-                        "Set features.dtype=float32, or scale them with features.scaling=standard."
-                    )
-                writer.append(piece)
+        with self._cache.write(self._entry(hop), description) as entry:
+            entry.stream("rows", self._shape, self._dtype, (self._in_range(piece, hop) for piece in pieces))
 
-
-def _spill(entry: EntryWriter, name: str, shape: tuple[int, int], pieces: Iterable[Tensor]) -> None:
-    with entry.stream(name, shape, np.float32) as writer:
-        for piece in pieces:
-            writer.append(piece.cpu().numpy())
+    def _in_range(self, piece: np.ndarray, hop: int) -> np.ndarray:
+        if self._dtype != np.float32 and np.abs(piece).max() > (largest := np.finfo(self._dtype).max):
+            raise FarhopError(
+                f"Hop {hop} has values beyond {largest:g}, the range of {self._dtype.name}. "
+                "Set features.dtype=float32, or scale them with features.scaling=standard."
+            )
+        return piece

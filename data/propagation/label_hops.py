@@ -68,9 +68,9 @@ class LabelHops:
         def build(entry: EntryWriter) -> None:
             parts = [part(block) for block in self._blocks(labels)]
             for hop in map(str, self._hops):
-                with entry.stream(hop, (self._num_rows, classes), np.float32) as writer:
-                    for span in row_spans(self._num_rows, classes):
-                        writer.append(np.concatenate([columns[hop][span] for columns in parts], axis=1))
+                rows = row_spans(self._num_rows, classes)
+                pieces = (np.concatenate([columns[hop][span] for columns in parts], axis=1) for span in rows)
+                entry.stream(hop, (self._num_rows, classes), np.float32, pieces)
             for finished in cache.names(f"{name}.classes"):
                 cache.remove(finished)
 
@@ -127,7 +127,7 @@ def cross_fitting(labelled: Tensor, num_nodes: int, folds: int) -> Iterator[tupl
     fold = torch.from_numpy(np.random.default_rng(0).permutation(len(labelled)) % folds)
     for index in range(folds):
         weights = torch.ones(num_nodes)
-        weights[labelled] = (fold != index) * folds / (folds - 1)
+        weights[labelled] = torch.where(fold == index, 0, folds / (folds - 1))
         yield fold == index, weights
 
 

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 from farhop.data.cache import EntryWriter
-from farhop.data.propagation.adjacency import EDGES_AT_ONCE, Adjacency, cut_rows
+from farhop.data.propagation.adjacency import EDGES_AT_ONCE, Adjacency, cut_rows, offsets_of
 
 # Rows this close are likely to be cached together: 8,192 rows of 100 floats take 3 MiB.
 NEAR = 8192
@@ -37,28 +37,11 @@ def near_share(adjacency: Adjacency, position: np.ndarray | None = None) -> floa
 
 def write_reordered(entry: EntryWriter, adjacency: Adjacency, order: np.ndarray, position: np.ndarray) -> None:
     """Each row keeps its sources in their old sequence, so every sum is the same to the last bit."""
-    offsets = np.concatenate([[0], adjacency.in_degrees()[order].cumsum()])
+    offsets = offsets_of(adjacency.in_degrees()[order])
     entry.save("position", position)
     entry.save("offsets", offsets)
-    with entry.stream("sources", (adjacency.num_arcs,), np.int32) as writer:
-        for rows in cut_rows(offsets, len(order), EDGES_AT_ONCE):
-            piece = np.empty(offsets[rows.stop] - offsets[rows.start], np.int32)
-            _renumber(adjacency.offsets, adjacency.sources, order[rows], position, piece)
-            writer.append(piece)
-
-
-@numba.njit(cache=True)
-def _renumber(
-    offsets: np.ndarray, sources: np.ndarray, rows: np.ndarray, position: np.ndarray, out: np.ndarray
-) -> None:
-    filled = 0
-    for row in rows:
-        for arc in range(offsets[row], offsets[row + 1]):
-            out[filled] = sources[arc]
-            filled += 1
-    # A loop of its own lets the processor overlap these cache misses.
-    for index in range(filled):
-        out[index] = position[out[index]]
+    pieces = (adjacency.select(order[rows]).sources for rows in cut_rows(offsets, len(order), EDGES_AT_ONCE))
+    entry.stream("sources", (adjacency.num_arcs,), np.int32, map(position.take, pieces))
 
 
 @numba.njit(cache=True)

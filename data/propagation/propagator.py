@@ -79,8 +79,9 @@ class Propagator:
     def index_bytes(self) -> int:
         """The disk space that the index, and its reordered copy, have yet to take."""
         entry = adjacency_entry(self.graph, self.operator.structure)
-        absent = [not self.workspace.cache.has(entry), self._may_order() and not self._has_order()]
-        return sum(absent) * self._index_size()
+        index = 0 if self.workspace.cache.has(entry) else self._index_size()
+        reordered = self._index_size() if self._may_order() and not self._has_order() else 0
+        return index + reordered
 
     def _index_size(self) -> int:
         arc_bytes = 4 if self.graph.weights is None else 8

@@ -76,7 +76,7 @@ class SubsetHops:
         def reach(subset: Sequence[str], hop: int) -> tuple[Relation, ...]:
             assert graph.schema
             # An operator that divides by the sender's degree sees one step further.
-            return graph.schema.within_reach(subset, hop and hop + bool(operator.exponent))
+            return graph.schema.within_reach(subset, hop + 1 if hop and operator.exponent else hop)
 
         owners: dict[tuple[int, tuple[Relation, ...]], tuple[Relation, ...]] = {}
         self._layout = [

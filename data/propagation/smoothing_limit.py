@@ -1,11 +1,12 @@
 """The limit of T^k X for growing k, in closed form."""
 
+from collections.abc import Iterator
+
 import numba
 import numpy as np
 import torch
 
 from farhop.data.arrays import fingerprint, key_of, row_spans
-from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.tensors import as_tensor
@@ -20,14 +21,13 @@ def smoothing_limit(propagator: Propagator, features: np.ndarray, rows: np.ndarr
             "Set model.operator to gcn, da_loops or mean_reversed_loops."
         )
     name = f"limit-{key_of(propagator.key, fingerprint(features), fingerprint(rows))}"
-
-    def build(entry: EntryWriter) -> None:
-        _write(entry, propagator, features, np.arange(len(features)) if rows is None else rows)
-
-    return propagator.workspace.cache.fetch(name, "the limit of the feature hops", build)["rows"]
+    shape = len(features if rows is None else rows), features.shape[1]
+    pieces = _pieces(propagator, features, rows)
+    return propagator.workspace.cache.fetch_rows(name, "the limit of the feature hops", shape, pieces)
 
 
-def _write(entry: EntryWriter, propagator: Propagator, features: np.ndarray, rows: np.ndarray) -> None:
+def _pieces(propagator: Propagator, features: np.ndarray, rows: np.ndarray | None) -> Iterator[np.ndarray]:
+    rows = np.arange(len(features)) if rows is None else rows
     adjacency, exponent, width = propagator.adjacency, propagator.operator.exponent, features.shape[1]
     roots = _component_roots(adjacency.offsets, adjacency.sources)
     # Components with no wanted row share one extra slot.
@@ -43,10 +43,9 @@ def _write(entry: EntryWriter, propagator: Propagator, features: np.ndarray, row
         weighted = features[span] * degrees[span, None] ** (1 - exponent)
         sums.index_add_(0, as_tensor(slots[span]), as_tensor(weighted))
     volumes = np.bincount(slots, degrees)
-    with entry.stream("rows", (len(rows), width), np.float32) as writer:
-        for span in row_spans(len(rows), 2 * width):
-            nodes = rows[span]
-            writer.append(sums.numpy()[slots[nodes]] * (degrees[nodes] ** exponent / volumes[slots[nodes]])[:, None])
+    for span in row_spans(len(rows), 2 * width):
+        nodes = rows[span]
+        yield sums.numpy()[slots[nodes]] * (degrees[nodes] ** exponent / volumes[slots[nodes]])[:, None]
 
 
 @numba.njit(cache=True)

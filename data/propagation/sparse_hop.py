@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import torch
@@ -55,7 +56,7 @@ class SparseHop:
     def step(self, x: Tensor, out: Tensor | None = None) -> Tensor:
         """T x. Overwrites `x`."""
         out = new_matrix(self.num_nodes, x.shape[1], self.device) if out is None else out
-        for rows, sums in self._sums(self._scaled(x), self.adjacency, self._sources):
+        for rows, sums in gathered(self._scaled(x), self.adjacency, self._sources):
             torch.mul(sums, self._after[rows], out=out[rows])
         return out
 
@@ -63,13 +64,13 @@ class SparseHop:
         """T x from top to bottom, or only its given working rows, never held whole. Overwrites `x`."""
         x = self._scaled(x)
         if rows is None:
-            for span, sums in self._sums(x, self.adjacency, self._sources):
+            for span, sums in gathered(x, self.adjacency, self._sources):
                 yield sums.mul_(self._after[span])
             return
         for group in spans(len(rows), SELECTED_ROWS_AT_ONCE):
             selected = self.adjacency.select(rows[group])
             after = self._after[as_tensor(rows[group]).to(self.device)]
-            for span, sums in self._sums(x, selected, as_tensor(selected.sources)):
+            for span, sums in gathered(x, selected):
                 yield sums.mul_(after[span])
 
     def weighted_sum(self, x: Tensor, weights: Sequence[float], rows: Tensor) -> Tensor:
@@ -105,15 +106,6 @@ class SparseHop:
     def _scaled(self, x: Tensor) -> Tensor:
         return x if self._before is None else x.mul_(self._before)
 
-    def _sums(self, x: Tensor, index: Adjacency, sources: Tensor) -> Iterator[tuple[slice, Tensor]]:
-        offsets = index.offsets
-        for rows in cut_rows(offsets, PIECE_BYTES // (4 * x.shape[1]), ARCS_AT_ONCE):
-            first, last = int(offsets[rows.start]), int(offsets[rows.stop])
-            local = torch.from_numpy((offsets[rows] - first).astype(np.int32)).to(self.device)
-            ids = sources[first:last].to(self.device)
-            weights = None if index.weights is None else as_tensor(index.weights[first:last]).to(self.device)
-            yield rows, F.embedding_bag(ids, x, local, mode="sum", per_sample_weights=weights)
-
     @cached_property
     def _sources(self) -> Tensor:
         sources = as_tensor(self.adjacency.sources)
@@ -125,3 +117,18 @@ class SparseHop:
     def _scale(self, degrees: np.ndarray, power: float) -> Tensor:
         scale = positive(degrees.astype(np.float32)) ** np.float32(power)
         return torch.from_numpy(scale).to(self.device).unsqueeze(1)
+
+
+def gathered(
+    x: Tensor, index: Adjacency, sources: Tensor | None = None, mode: Literal["sum", "max"] = "sum"
+) -> Iterator[tuple[slice, Tensor]]:
+    """For each span of the index's rows, the weighted sums or the maxima of their senders' rows of `x`.
+
+    `sources` are the index's own, if the caller keeps them on the device.
+    """
+    offsets, sources = index.offsets, as_tensor(index.sources) if sources is None else sources
+    for rows in cut_rows(offsets, PIECE_BYTES // (4 * x.shape[1]), ARCS_AT_ONCE):
+        arcs = slice(int(offsets[rows.start]), int(offsets[rows.stop]))
+        starts = torch.from_numpy((offsets[rows] - arcs.start).astype(np.int32)).to(x.device)
+        weights = None if index.weights is None or mode == "max" else as_tensor(index.weights[arcs]).to(x.device)
+        yield rows, F.embedding_bag(sources[arcs].to(x.device), x, starts, mode=mode, per_sample_weights=weights)

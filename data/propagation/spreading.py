@@ -1,11 +1,9 @@
 """Propagation with restarts, the step that label propagation and Correct & Smooth share."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 
-from farhop.data.progress import progress
+from farhop.data.progress import Bar, progress
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.tensors import as_tensor, new_matrix
 
@@ -37,7 +35,7 @@ def spread(
         ids = torch.arange(num_nodes) if ids is None else ids
         return as_tensor(sparse.rows_of(ids.numpy())).to(sparse.device)
 
-    def spread_block(block: slice, advance: Callable[[], None]) -> Tensor:
+    def spread_block(block: slice, bar: Bar) -> Tensor:
         initial, z, spare = (new_matrix(num_nodes, block.stop - block.start, sparse.device) for _ in range(3))
         initial.zero_()[working_rows(nodes)] = start[:, block].to(sparse.device)
         z.copy_(initial)
@@ -48,11 +46,11 @@ def spread(
                 z.clamp_(*clip)
             if reset is not None:
                 z[reset] = initial[reset]
-            advance()
+            bar.advance()
         return z[working_rows(wanted)]
 
     result = torch.empty(num_wanted, classes)
     with progress("Spreading labels", rounds * len(blocks)) as bar:
         for block in blocks:
-            result[:, block] = spread_block(block, bar.advance)
+            result[:, block] = spread_block(block, bar)
     return result

@@ -1,8 +1,10 @@
 """The part of a graph that an inductive task may see, renumbered and kept in the cache."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.arrays import fingerprint, key_of, row_pieces, row_spans
 from farhop.data.cache import Cache, EntryWriter
 from farhop.data.graph import Graph, Sight
 from farhop.data.schema import Schema
@@ -10,23 +12,25 @@ from farhop.data.schema import Schema
 
 def induced(graph: Graph, nodes: np.ndarray, cache: Cache, before: float = np.inf) -> Graph:
     """The edges among sorted `nodes`, without those dated `before` or later. Node i of the result is `nodes[i]`."""
-    is_early = None if graph.times is None else graph.times < before
+    stretches = list(graph.schema.edge_spans.values()) if graph.schema else [slice(None)]
+    counts = np.zeros(len(stretches), np.int64)
 
-    def build(entry: EntryWriter) -> None:
+    def pieces() -> Iterator[np.ndarray]:
         position = np.full(graph.num_nodes, -1, np.int32)
         position[nodes] = np.arange(len(nodes))
-        stretches = list(graph.schema.edge_spans.values()) if graph.schema else [slice(None)]
-        counts = np.zeros(len(stretches), np.int64)
-        with entry.stream("ends", (-1,), np.int32) as writer:
-            for index, stretch in enumerate(stretches):
-                edges = graph.edges[stretch] if is_early is None else graph.edges[stretch][is_early[stretch]]
-                for rows in row_spans(len(edges), 2):
-                    ends = position[edges[rows]]
-                    writer.append(kept := ends[(ends >= 0).all(axis=1)])
-                    counts[index] += len(kept)
+        for index, stretch in enumerate(stretches):
+            edges = graph.edges[stretch] if graph.times is None else graph.edges[stretch][graph.times[stretch] < before]
+            for piece in row_pieces(edges):
+                ends = position[piece]
+                kept = ends[(ends >= 0).all(axis=1)]
+                counts[index] += len(kept)
+                yield kept
+
+    def build(entry: EntryWriter) -> None:
+        entry.stream("ends", (-1,), np.int32, pieces())
         entry.save("counts", counts)
 
-    name = f"subgraph-{key_of(graph.key, fingerprint(nodes), *([] if is_early is None else [before]))}"
+    name = f"subgraph-{key_of(graph.key, fingerprint(nodes), *([] if graph.times is None else [before]))}"
     arrays, schema = cache.fetch(name, f"the edges among {len(nodes):,} visible nodes", build), graph.schema
     if schema:
         sizes = np.bincount(schema.types_of(nodes), minlength=len(schema.nodes))
@@ -40,11 +44,6 @@ def induced(graph: Graph, nodes: np.ndarray, cache: Cache, before: float = np.in
 
 def rows_of(features: np.ndarray, nodes: np.ndarray, cache: Cache) -> np.ndarray:
     shape = (len(nodes), features.shape[1])
-
-    def build(entry: EntryWriter) -> None:
-        with entry.stream("rows", shape, np.float32) as writer:
-            for rows in row_spans(*shape):
-                writer.append(features[nodes[rows]])
-
     name = f"subset-{key_of(fingerprint(features), fingerprint(nodes))}"
-    return cache.fetch(name, f"the features of {len(nodes):,} visible nodes", build)["rows"]
+    pieces = (features[nodes[rows]] for rows in row_spans(*shape))
+    return cache.fetch_rows(name, f"the features of {len(nodes):,} visible nodes", shape, pieces)

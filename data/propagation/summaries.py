@@ -6,13 +6,13 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from farhop.data.arrays import PIECE_BYTES, fingerprint, key_of
+from farhop.data.arrays import fingerprint, key_of
 from farhop.data.cache import EntryWriter
 from farhop.data.progress import progress
-from farhop.data.propagation.adjacency import Adjacency, cut_rows, positive
+from farhop.data.propagation.adjacency import positive
 from farhop.data.propagation.label_hops import Labels, cross_fitting
 from farhop.data.propagation.propagator import Propagator
-from farhop.data.propagation.sparse_hop import ARCS_AT_ONCE
+from farhop.data.propagation.sparse_hop import gathered
 from farhop.data.tensors import as_tensor
 
 DEGREE_COLUMNS = 2
@@ -22,8 +22,9 @@ def degrees(walks: Sequence[Propagator]) -> np.ndarray:
     """For each walk, log(1 + x) of a node's number of arcs and of their mean weight, which is 0 without weights."""
     columns = []
     for walk in walks:
-        counts, is_weighted = walk.adjacency.in_degrees(), walk.adjacency.weights is not None
-        columns += [counts, is_weighted * walk.adjacency.in_weights() / positive(counts)]
+        counts = walk.adjacency.in_degrees()
+        weights = np.zeros(len(counts)) if walk.adjacency.weights is None else walk.adjacency.in_weights()
+        columns += [counts, weights / positive(counts)]
     return np.log1p(np.stack(columns, axis=1)).astype(np.float32)
 
 
@@ -45,20 +46,12 @@ class Extremes:
             for sign in (1, -1):
                 for block in walk.column_blocks(values.shape[1], copies=1):
                     signed = np.multiply(values[:, block], sign, dtype=np.float32, order="C")
-                    with entry.stream(str(len(entry.arrays)), signed.shape, np.float32) as writer:
-                        for piece in _maxima(walk.adjacency, signed):
-                            writer.append(sign * piece)
+                    maxima = gathered(as_tensor(signed), walk.adjacency, mode="max")
+                    pieces = (sign * piece.numpy() for _, piece in maxima)
+                    entry.stream(str(len(entry.arrays)), signed.shape, np.float32, pieces)
 
         description = f"the neighbours' extremes of {len(values):,} x {values.shape[1]} values"
         return list(walk.workspace.cache.fetch(self._entry, description, build).values())
-
-
-def _maxima(adjacency: Adjacency, values: np.ndarray) -> Iterator[np.ndarray]:
-    offsets = adjacency.offsets
-    for rows in cut_rows(offsets, PIECE_BYTES // (4 * values.shape[1]), ARCS_AT_ONCE):
-        senders = as_tensor(adjacency.sources[offsets[rows.start] : offsets[rows.stop]])
-        starts = torch.from_numpy((offsets[rows] - offsets[rows.start]).astype(np.int32))
-        yield F.embedding_bag(senders, as_tensor(values), starts, mode="max").numpy()
 
 
 class LabelShares:

@@ -6,7 +6,7 @@ from farhop.data.arrays import key_of
 from farhop.data.cache import EntryWriter
 from farhop.data.graph import Graph
 from farhop.data.propagation import weighted
-from farhop.data.propagation.adjacency import Adjacency
+from farhop.data.propagation.adjacency import Adjacency, offsets_of
 from farhop.data.workspace import Workspace
 
 # Relation r of the schema is 2r + 1 forwards and 2r + 2 backwards. All edges of an untyped graph are 1.
@@ -39,7 +39,7 @@ def typed_adjacency(graph: Graph, workspace: Workspace) -> Adjacency:
         relations, arcs = np.arange(len(packed), dtype=np.int32).repeat(list(map(len, packed))), np.concatenate(packed)
         del packed
         order = np.argsort(arcs >> 32, kind="stable")
-        entry.save("offsets", np.concatenate([[0], np.bincount(arcs >> 32).cumsum()]))
+        entry.save("offsets", offsets_of(np.bincount(arcs >> 32)))
         entry.save("sources", arcs.astype(np.int32)[order])
         entry.save("relations", relations[order])
         if weights:

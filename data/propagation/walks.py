@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from farhop.data.propagation.adjacency import Adjacency, cut_rows, positive
+from farhop.data.propagation.adjacency import Adjacency, cut_rows, offsets_of, positive
 
 ARCS_AT_ONCE = 2**22
 UNREACHED = -1
@@ -42,7 +42,7 @@ def search_tree(adjacency: Adjacency, node: int, wanted: np.ndarray) -> tuple[np
 
 
 def _arcs_into(adjacency: Adjacency, nodes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | int]]:
-    offsets = np.concatenate([[0], (adjacency.offsets[nodes + 1] - adjacency.offsets[nodes]).cumsum()])
+    offsets = offsets_of(adjacency.offsets[nodes + 1] - adjacency.offsets[nodes])
     for span in cut_rows(offsets, ARCS_AT_ONCE, ARCS_AT_ONCE):
         rows = adjacency.select(nodes[span])
         yield nodes[span][rows.targets()], rows.sources, 1 if rows.weights is None else rows.weights

@@ -12,13 +12,13 @@ from pydantic import BaseModel, Field
 from farhop.data.arrays import computed, fingerprint, key_of
 from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError, missing_extra
+from farhop.data.features.files import Block
 from farhop.data.tables.cells import Cells
 from farhop.data.workspace import Workspace
 
 MOST_WORDS = 50_000
 WORD = r"(?u)\b\w+\b"
 
-Block: TypeAlias = np.ndarray | scipy.sparse.csr_array
 # Those that an encoder is fitted on.
 Rows: TypeAlias = np.ndarray | slice
 

@@ -13,14 +13,14 @@ from pydantic import BaseModel
 from farhop.data.arrays import computed, fingerprint, is_computed, key_of, portable_name
 from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError
-from farhop.data.features.files import SUFFIXES, checked_matrix, feature_file, read_indices, read_matrix
+from farhop.data.features.files import SUFFIXES, Block, checked_matrix, feature_file, read_indices, read_matrix
 from farhop.data.features.structural import STRUCTURAL
 from farhop.data.formats.frames import is_frame
 from farhop.data.formats.reading import existing_file
 from farhop.data.held import HELD
 from farhop.data.progress import say
 from farhop.data.tables.cells import Cells
-from farhop.data.tables.encoders import Block, Categories, Encoder, Numbers, Rows, Sentences, Vectors, Words
+from farhop.data.tables.encoders import Categories, Encoder, Numbers, Rows, Sentences, Vectors, Words
 from farhop.data.tables.feature_table import joined_table
 from farhop.data.tables.kinds import Kind, feature_kind, gives_away
 from farhop.data.tables.nodes import Nodes

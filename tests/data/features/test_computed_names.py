@@ -5,19 +5,20 @@ import pytest
 from helpers import EASY
 from tables import write_tables
 
-from farhop.data.cache import ArrayWriter
+from farhop.data.cache import EntryWriter
 
 
 @pytest.fixture
 def other_rounding(monkeypatch):
     """Call it to make all floats that go into a cache from now on differ in their last digit."""
-    append = ArrayWriter.append
+    stream = EntryWriter.stream
 
-    def rounded(writer, rows):
-        rows = rows.astype(writer._dtype)
-        append(writer, np.nextafter(rows, rows + 1) if rows.dtype.kind == "f" else rows)
+    def rounded(entry, name, shape, dtype, pieces):
+        if np.dtype(dtype).kind == "f":
+            pieces = (np.nextafter(piece.astype(dtype), np.inf) for piece in pieces)
+        stream(entry, name, shape, dtype, pieces)
 
-    return lambda: monkeypatch.setattr(ArrayWriter, "append", rounded)
+    return lambda: monkeypatch.setattr(EntryWriter, "stream", rounded)
 
 
 @pytest.mark.parametrize(
