@@ -41,11 +41,9 @@ class EdgeValues:
         the edges that a node receives and sends stand apart. asinh tames amounts as a logarithm would, at any sign."""
         rows = np.flatnonzero(sight.edges_of(self.graph)) if sight else np.arange(self.graph.num_edges)
         (sources, targets), nodes = self.graph.edges[rows].T, self.graph.num_nodes
-        sides = (
-            [(np.r_[targets, sources], np.r_[rows, rows])]
-            if self.graph.undirected
-            else [(targets, rows), (sources, rows)]
-        )
+        sides = [(targets, rows), (sources, rows)]
+        if self.graph.undirected:
+            sides = [(np.r_[targets, sources], np.r_[rows, rows])]
         summaries: list[np.ndarray] = []
         for ends, edges in sides:
             summaries.append(np.bincount(ends, minlength=nodes).astype(np.float64))

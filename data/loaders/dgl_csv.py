@@ -144,9 +144,9 @@ def _read_meta(path: Path) -> _Meta:
 
 
 def _advice(columns: list[str], types: list[Nodes]) -> str:
-    ids = " and ".join(dict.fromkeys(f"{nodes.own_columns[0]} of {nodes.table.path}" for nodes in types))
+    ids = " and ".join(dict.fromkeys(nodes.id_source for nodes in types))
     return (
-        f"The ends were taken from columns {' and '.join(columns)}, and the ids from column {ids}. Check meta.yaml. "
+        f"The ends were taken from columns {' and '.join(columns)}, and the ids from {ids}. Check meta.yaml. "
         "If the nodes are really missing, dataset.unknown_nodes=drop leaves their edges out."
     )
 

@@ -23,19 +23,21 @@ def matrix_edges(matrix: Matrix, nodes: Nodes, ends: Ends, directed: bool) -> Ta
     ids = nodes.index.ids
     if (size := matrix.entries.shape[0]) != len(ids):
         raise FarhopError(
-            f"{matrix.path} is a matrix of {size:,} nodes, and column {nodes.own_columns[0]} of {nodes.table.path} "
+            f"{matrix.path} is a matrix of {size:,} nodes, and {nodes.id_source} "
             f"has {len(ids):,} ids. Give that table a row for each, with an empty label where there is none."
         )
     ids, entries = ids.gather(_row_order(matrix, nodes, ends)), matrix.entries.tocsr()
     entries.data = np.nan_to_num(entries.data, posinf=np.inf, neginf=-np.inf)
     entries.eliminate_zeros()
-    entries = (entries if directed or (entries != entries.T).nnz else scipy.sparse.triu(entries, format="csr")).tocoo()
+    if not directed and not (entries != entries.T).nnz:
+        entries = scipy.sparse.triu(entries, format="csr")
+    entries = entries.tocoo()
     if not entries.nnz:
         raise FarhopError(f"{matrix.path} holds only zeros, so the graph has no edge. Export it again.")
     frame = pl.DataFrame({"source": ids.gather(entries.row), "target": ids.gather(entries.col)})
-    return FrameFile(
-        matrix.path, frame if (entries.data == 1).all() else frame.with_columns(weight=entries.data)
-    ).table()
+    if (entries.data != 1).any():
+        frame = frame.with_columns(weight=entries.data)
+    return FrameFile(matrix.path, frame).table()
 
 
 def matrix_in(file: RowFile, nodes: Nodes, decimal: Decimal) -> tuple[Matrix, bool]:
@@ -49,8 +51,8 @@ def matrix_in(file: RowFile, nodes: Nodes, decimal: Decimal) -> tuple[Matrix, bo
         table = file.table(first) if table.height == size + 1 else table
     if table.height != size or len(table.names) not in (size, size + 1):
         raise FarhopError(
-            f"{file.path} has {table.height:,} rows and {len(table.names):,} columns, and column "
-            f"{nodes.own_columns[0]} of {nodes.table.path} has {size:,} ids. A matrix has a row and a column for each."
+            f"{file.path} has {table.height:,} rows and {len(table.names):,} columns, and "
+            f"{nodes.id_source} has {size:,} ids. A matrix has a row and a column for each."
         )
     names, cells = table.names[-size:], Cells(table, decimal, are_features=False)
     rows = _named_nodes(table.text(table.names[0]), nodes, table) if table.names[size:] else None
@@ -59,9 +61,8 @@ def matrix_in(file: RowFile, nodes: Nodes, decimal: Decimal) -> tuple[Matrix, bo
     rows, columns = (columns if rows is None else rows), (rows if columns is None else columns)
     if rows is None or columns is None:
         return Matrix(file.path, values), False
-    return Matrix(
-        file.path, scipy.sparse.coo_array((values.data, (rows[values.row], columns[values.col])), (size, size))
-    ), True
+    in_order = scipy.sparse.coo_array((values.data, (rows[values.row], columns[values.col])), (size, size))
+    return Matrix(file.path, in_order), True
 
 
 def _named_nodes(names: pl.Series, nodes: Nodes, table: Table) -> np.ndarray | None:
@@ -72,15 +73,15 @@ def _named_nodes(names: pl.Series, nodes: Nodes, table: Table) -> np.ndarray | N
     if _counting(names) is None:
         stray = names[int(np.argmax((numbers < 0) | names.is_duplicated().to_numpy()))]
         raise FarhopError(
-            f"{table.path} names the node {shown(stray)} twice, or column {nodes.own_columns[0]} of "
-            f"{nodes.table.path} lacks it. Give both the same ids, or name another column with dataset.id."
+            f"{table.path} names the node {shown(stray)} twice, or {nodes.id_source} lacks it. "
+            "Give both the same ids, or name another column with dataset.id."
         )
     return None
 
 
 def _row_order(matrix: Matrix, nodes: Nodes, ends: Ends) -> np.ndarray:
     ids, numbers = nodes.index.ids, _counting(nodes.index.ids)
-    where = f"The ids in column {nodes.own_columns[0]} of {nodes.table.path}"
+    where = f"The ids in {nodes.id_source}"
     if ends == "ids" and numbers is None:
         raise FarhopError(f"{where} do not count from 0 or 1, so they cannot number a matrix. Set dataset.ends=rows.")
     if ends == "auto" and numbers is not None and not numbers.is_sorted():
@@ -95,8 +96,5 @@ def _counting(names: pl.Series) -> pl.Series | None:
     """As numbers, if they run from 0 or 1 without a gap, in any order."""
     numbers = names.cast(pl.Int64, strict=False)
     ordered = numbers.sort()
-    return (
-        numbers
-        if ordered[0] in (0, 1) and (ordered - ordered[0]).equals(pl.int_range(len(names), eager=True))
-        else None
-    )
+    are_counting = ordered[0] in (0, 1) and (ordered - ordered[0]).equals(pl.int_range(len(names), eager=True))
+    return numbers if are_counting else None

@@ -37,9 +37,13 @@ def assemble(
     encoding: Encoding | None,
     fill: Fill | None = None,
     values: EdgeValues | None = None,
+    edge_types: Sequence[str] = (),
     **rest: Any,
 ) -> Dataset:
-    """`types` are in the graph's order, with the classified one first. `rest` goes to the Dataset."""
+    """`types` are in the graph's order, with the classified one first. `rest` goes to the Dataset.
+
+    `edge_types` are the relations that a column of the edge table named, among nodes of one type.
+    """
     stored, (first, nodes) = encoding and Stored.of(encoding), next(iter(types.items()))
     _check_settings(types.values(), settings, stored)
     features = {name: Features(each, settings, workspace) for name, each in types.items()}
@@ -56,6 +60,7 @@ def assemble(
     roles = f"ids in {nodes.own_columns[0]}, " + (f"labels in {label}" if label else "no labels")
     say(f"{table.path}: {roles}, the split in {listed(in_split)}." if split else f"{table.path}: {roles}.")
 
+    edge_values = list(values.columns) if values else []
     if stored is None:
         taken = {name: [*each.own_columns, *split_columns(each.table, None)] for name, each in types.items()}
         taken[first] = [*nodes.own_columns, str(label), *in_split]
@@ -67,13 +72,11 @@ def assemble(
             structural=settings.features == STRUCTURAL,
             types={name: each.fit(taken[name]) for name, each in features.items()},
             target_kind="number" if labels.dtype.kind == "f" else "classes",
-            edge_values=list(values.columns) if values else [],
-            edge_types=[name for _, name, _ in graph.schema.relations]
-            if graph.schema and getattr(settings, "edge_type", None)
-            else [],
+            edge_values=edge_values,
+            edge_types=list(edge_types),
         )
         features[first].warn_of_leaks(stored.types[first], labels)
-    elif stored.edge_values != (list(values.columns) if values else []):
+    elif stored.edge_values != edge_values:
         raise FarhopError(f"The model was trained with dataset.edge_values=[{','.join(stored.edge_values)}].")
 
     ids = [each for name in types for each in (("" if name == first else f"{name}/") + types[name].index.ids).to_list()]

@@ -7,7 +7,7 @@ import polars as pl
 
 from farhop.data.errors import FarhopError
 from farhop.data.tables.settings import Decimal
-from farhop.data.tables.table import Table, first_true, shown
+from farhop.data.tables.table import Mask, Table, first_true
 
 # Only among numbers. As an id, a class or a category, each is a name like any other.
 GAPS = ["na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
@@ -85,9 +85,9 @@ class Cells:
                 numbers = cells.cast(pl.Float64, strict=False)
             else:
                 numbers = with_mark(cells, self._mark(name, cells))
-            self._refuse(name, numbers.is_null() & cells.is_not_null(), "is no number", "categories")
+            self._refuse_unfit(name, numbers.is_null() & cells.is_not_null(), "is no number")
             if (are_percent := cells.str.ends_with("%")).any():
-                self._refuse(name, ~are_percent & (numbers != 0), "lacks the % that others have", "categories")
+                self._refuse_unfit(name, ~are_percent & (numbers != 0), "lacks the % that others have")
         return self._finite(name, numbers.to_numpy())
 
     def days(self, name: str) -> np.ndarray:
@@ -97,23 +97,20 @@ class Cells:
         cells = tidy(self.table.text(name))
         readings = [cells.str.extract(DATE).str.to_date(each, strict=False) for each in DATE_FORMATS]
         best, *others = sorted(readings, key=pl.Series.null_count)
-        self._refuse(name, best.is_null() & cells.is_not_null(), "is not a date like the others", "categories")
+        self._refuse_unfit(name, best.is_null() & cells.is_not_null(), "is not a date like the others")
         for other in others:
-            if other.count() == best.count() and (row := first_true(other != best)) is not None:
-                raise self._mistake(name, row, "may have the day or the month first. Write dates as 2024-01-31")
+            if other.count() == best.count():
+                self._refuse(name, other != best, "may have the day or the month first. Write dates as 2024-01-31")
         return best.cast(pl.Float64).to_numpy()
 
     def moments(self, name: str) -> np.ndarray:
         """As `days`, with the time of day. Where a cell states its zone, in UTC."""
         if (column := self.table[name]).dtype in (pl.Date, pl.Datetime):
-            return (
-                (column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column).dt.epoch("us").to_numpy()
-                / 1e6
-                / 86400
-            )
+            moments = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
+            return moments.dt.epoch("us").to_numpy() / 1e6 / 86400
         days, cells = self.days(name), tidy(self.table.text(name))
         parts = cells.str.extract_groups(TIME_OF_DAY).struct.unnest()
-        self._refuse(name, cells.str.contains(":") & parts["hours"].is_null(), "is no time of day", "categories")
+        self._refuse_unfit(name, cells.str.contains(":") & parts["hours"].is_null(), "is no time of day")
         hours, minutes, seconds, zone_hours, zone_minutes = (
             parts[part].cast(pl.Float64).fill_null(0).to_numpy()
             for part in ("hours", "minutes", "seconds", "zone_hours", "zone_minutes")
@@ -128,20 +125,15 @@ class Cells:
             lists = lists.arr.to_list()
         elif lists.dtype != pl.List:
             text = _unwrapped(self.table.text(name).str.to_lowercase())
-            if (row := first_true(text.str.contains("...", literal=True))) is not None:
-                cause = "is an array that was cut short when it was printed. Write it again with .tolist()"
-                raise self._mistake(name, row, cause)
+            cause = "is an array that was cut short when it was printed. Write it again with .tolist()"
+            self._refuse(name, text.str.contains("...", literal=True), cause)
             lists = text.str.extract_all(r"[^\s,;|\[\](){}]+")
         lengths = lists.list.len().replace(0, None)
         if width is None:
             width = int(lengths.drop_nulls().mode().min() or 0)  # type: ignore[arg-type]
         if (row := first_true(lengths != width)) is not None:
-            raise self._mistake(
-                name,
-                row,
-                f"has {lengths[row]} values, and the others have {width}. "
-                f"To take the values as a bag of words, set dataset.texts={name}",
-            )
+            remedy = f"To take the values as a bag of words, set dataset.texts={name}"
+            raise self._mistake(name, row, f"has {lengths[row]} values, and the others have {width}. {remedy}")
         rows = lengths.is_not_null().arg_true()
         written = lists[rows].explode()
         values = written.cast(pl.Float64, strict=False)
@@ -177,8 +169,8 @@ class Cells:
         point, comma = with_mark(cells, "."), with_mark(cells, ",")
         if point.count() != comma.count():
             if comma.count() > point.count() and self.may_be_pairs(cells) and self.settled_marks != {","}:
-                remedy = "Set dataset.decimal=comma" + f" or dataset.vectors={name}" * self._are_features
-                raise self._mistake(name, first_true(cells.is_not_null()) or 0, f"may be one number or two. {remedy}")
+                vectors = f" or dataset.vectors={name}" if self._are_features else ""
+                self._refuse(name, cells.is_not_null(), f"may be one number or two. Set dataset.decimal=comma{vectors}")
             return "." if point.count() > comma.count() else ","
         if (row := first_true(point != comma)) is None:
             return "."
@@ -190,17 +182,17 @@ class Cells:
 
     def _finite(self, name: str, values: np.ndarray) -> np.ndarray:
         too_large = (np.abs(values) > LARGEST).reshape(len(values), -1).any(axis=1)
-        if (row := first_true(too_large)) is not None:
-            raise self._mistake(name, row, "is infinite, or beyond 3e38. Empty the cell to have the gap filled")
+        self._refuse(name, too_large, "is infinite, or beyond 3e38. Empty the cell to have the gap filled")
         return values
 
-    def _refuse(self, name: str, wrong: pl.Series, cause: str, other_kind: str) -> None:
+    def _refuse_unfit(self, name: str, wrong: pl.Series, cause: str) -> None:
+        other_way = f", or set dataset.categories={name}" if self._are_features else ""
+        self._refuse(name, wrong, f"{cause}. Correct the cell{other_way}")
+
+    def _refuse(self, name: str, wrong: Mask, text: str) -> None:
         if (row := first_true(wrong)) is not None:
-            other_way = f", or set dataset.{other_kind}={name}" * self._are_features
-            raise self._mistake(name, row, f"{cause}. Correct the cell{other_way}")
+            raise self._mistake(name, row, text)
 
     def _mistake(self, name: str, row: int, text: str) -> FarhopError:
-        value = self.table[name][row]
-        value = value.to_list() if isinstance(value, pl.Series) else value
-        leaving_out = f"; dataset.ignore={name} leaves it out" * self._are_features
-        return self.table.mistake(row, f"{shown(value)} in column {name} {text}{leaving_out}.")
+        leaving_out = f"; dataset.ignore={name} leaves it out" if self._are_features else ""
+        return self.table.cell_mistake(name, row, f"{text}{leaving_out}.")

@@ -16,7 +16,7 @@ from farhop.data.tables.cells import Cells
 from farhop.data.tables.encoders import categories_of
 from farhop.data.tables.kinds import kind_of
 from farhop.data.tables.settings import Decimal, Names
-from farhop.data.tables.table import LISTED, Table, first_true, is_unnamed, listed, natural_order, shown
+from farhop.data.tables.table import LISTED, Table, codes_of, first_true, is_unnamed, listed, natural_order, shown
 
 NODE_TYPE = "nodes"
 MOST_EDGE_TYPES = 256
@@ -59,15 +59,10 @@ class EdgeColumns:
         if (name := self._column("weight")) is None:
             return None
         weights = self._cells.numbers(name)
-        self._refuse_gaps(
-            name, np.isnan(weights), f"Fill it in, or set dataset.weight=null and dataset.edge_values={name}"
-        )
-        if (row := first_true(((weights < 0) | (weights > LARGEST)) & self._kept)) is not None:
-            raise self._table.mistake(
-                row,
-                f"{shown(self._table[name][row])} in column {name} is no weight, which runs from 0 to {LARGEST:g}. "
-                f"Set dataset.weight=null and dataset.edge_values={name}, which takes any numbers.",
-            )
+        as_values = f"dataset.weight=null and dataset.edge_values={name}"
+        self._refuse_gaps(name, np.isnan(weights), f"Fill it in, or set {as_values}")
+        cause = f"is no weight, which runs from 0 to {LARGEST:g}. Set {as_values}, which takes any numbers."
+        self._table.refuse_cells(name, ((weights < 0) | (weights > LARGEST)) & self._kept, cause)
         return weights[self._kept]
 
     def values(self, graph: Graph) -> EdgeValues | None:
@@ -97,7 +92,7 @@ class EdgeColumns:
                 f"The column {name} of {self._table.path} has {len(names):,} different values, and a graph has at most "
                 f"{MOST_EDGE_TYPES} kinds of edge. Check dataset.edge_type."
             )
-        codes = kinds.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        codes = codes_of(kinds, names)
         if (row := first_true((codes < 0) & self._kept)) is not None:
             raise self._table.mistake(row, f"the model knows the kinds {listed(names)}, and not {shown(kinds[row])}.")
         edges, rows = graph.edges, np.arange(graph.num_edges)
@@ -136,5 +131,4 @@ class EdgeColumns:
         return name
 
     def _refuse_gaps(self, name: str, is_empty: np.ndarray, remedy: str) -> None:
-        if (row := first_true(is_empty & self._kept)) is not None:
-            raise self._table.mistake(row, f"column {name} is empty. {remedy}.")
+        self._table.refuse(is_empty & self._kept, f"column {name} is empty. {remedy}.")

@@ -1,13 +1,11 @@
 """The edge table: where it starts, and which columns hold the ends."""
 
-import re
-
 import polars as pl
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.data.tables.files import FrameFile, RawRow, RowFile
-from farhop.data.tables.nodes import NodeIndex
+from farhop.data.tables.nodes import NodeIndex, without_digits
 from farhop.data.tables.table import Table, folded, is_unnamed, listed
 
 SOURCE_NAMES = ("source", "src", "from", "head", "source_id", "src_id", "from_id", "id_1", "node_1", "node1", "citing")
@@ -27,7 +25,7 @@ def end_cells(file: RowFile, named: Named) -> list[str]:
         if places := _places_of_ends(row.cells, named):
             return [below.cells[at] for below in file.head[index + 1 :] for at in places if at < len(below.cells)]
     first = file.head[0].cells
-    start = int(len(first) > 2 and (not first[0] or is_unnamed(first[0])))
+    start = 1 if len(first) > 2 and (not first[0] or is_unnamed(first[0])) else 0
     return [cell for row in file.head for cell in row.cells[start:]]
 
 
@@ -39,14 +37,15 @@ def edge_table(file: RowFile, nodes: NodeIndex, named: Named, has_header: bool |
     if isinstance(file, FrameFile):
         return file.table()
     # Hashtags can be ids.
-    starts = [mark + " " * nodes.ids.str.starts_with(mark).any() for mark in "#%"]
+    starts = [f"{mark} " if nodes.ids.str.starts_with(mark).any() else mark for mark in "#%"]
     comments = file.drop_comments([start for start in starts if not nodes.ids.str.starts_with(start).any()])
     known = known_cells(file, nodes)
     edge = next((index for index, row in enumerate(file.head) if known & set(row.cells)), len(file.head))
     if header := next((row for row in file.head[: edge + 1] if _places_of_ends(row.cells, named)), None):
         first, is_header = header, True
     else:
-        first = next(filter(file.is_full, file.head[:edge]), file.head[edge % len(file.head)])
+        first_edge = file.head[edge if edge < len(file.head) else 0]
+        first = next(filter(file.is_full, file.head[:edge]), first_edge)
         is_header = not _is_an_edge(first, known, file.head)
     if first is not file.head[0]:
         say(f"{file.path}: the table starts on line {first.line + 1}, and the lines above it are skipped.")
@@ -83,9 +82,9 @@ def _is_an_edge(row: RawRow, known: set[str], head: list[RawRow]) -> bool:
     if row.cells[:3] == ["", "0", "1"]:  # The header that pandas gives columns without names.
         return False
     below = {cell for other in head if other.line > row.line for cell in other.cells if cell}
-    shapes = {re.sub(r"\d+", "0", cell) for cell in known}
+    shapes = {without_digits(cell) for cell in known}
     are_numbers = pl.Series(row.cells).cast(pl.Float64, strict=False).is_finite()
-    return are_numbers.any() or any(cell in below or re.sub(r"\d+", "0", cell) in shapes for cell in row.cells)
+    return are_numbers.any() or any(cell in below or without_digits(cell) in shapes for cell in row.cells)
 
 
 def end_columns(table: Table, nodes: NodeIndex, named: Named) -> tuple[str, str]:

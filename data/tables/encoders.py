@@ -14,6 +14,7 @@ from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError, missing_extra
 from farhop.data.features.files import Block
 from farhop.data.tables.cells import Cells
+from farhop.data.tables.table import codes_of
 from farhop.data.workspace import Workspace
 
 MOST_WORDS = 50_000
@@ -83,12 +84,8 @@ class Categories(BaseModel):
     def fit(cells: Cells, name: str, rows: Rows) -> "Categories":
         return Categories(values=categories_of(cells, name)[rows].drop_nulls().unique().sort().to_list())
 
-    def codes(self, cells: Cells, name: str) -> np.ndarray:
-        numbers = categories_of(cells, name).cast(pl.Enum(self.values), strict=False).to_physical()
-        return numbers.cast(pl.Int32).fill_null(-1).to_numpy()
-
     def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
-        codes = self.codes(cells, name)
+        codes = codes_of(categories_of(cells, name), self.values)
         rows = np.flatnonzero(codes >= 0)
         entries = np.ones(len(rows), np.float32), (rows, codes[rows])
         return scipy.sparse.csr_array(entries, shape=(len(codes), len(self.values)))

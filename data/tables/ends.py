@@ -9,9 +9,8 @@ import polars as pl
 
 from farhop.data.progress import say
 from farhop.data.tables.nodes import NodeIndex, Nodes
-from farhop.data.tables.table import Table, first_true, shown, word
+from farhop.data.tables.table import FEWEST_ROWS_TO_JUDGE, Table, first_true, shown, word
 
-FEWEST_NODES_TO_JUDGE = 20
 SAMPLED_ROWS = 200
 
 
@@ -20,17 +19,13 @@ def numbered_edges(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Shape (E, 2), and a mask of their rows. `ends` and `nodes` are for the sources, then the targets."""
     for ids in ends:
-        if (row := first_true(ids.is_null())) is not None:
-            raise table.mistake(
-                row,
-                f"column {ids.name} is empty, so the edge from column {ends[0].name} to {ends[1].name} has one end. "
-                "Fill it or remove the row.",
-            )
+        edge = f"the edge from column {ends[0].name} to {ends[1].name}"
+        table.refuse(ids.is_null(), f"column {ids.name} is empty, so {edge} has one end. Fill it or remove the row.")
     numbers = [index.numbers(ids) for ids, index in zip(ends, nodes, strict=True)]
     unknown = (numbers[0] < 0) | (numbers[1] < 0)
     if (row := first_true(unknown)) is not None:
         if not drop_unknown or unknown.all():
-            end = int(numbers[0][row] >= 0)
+            end = 0 if numbers[0][row] < 0 else 1
             raise table.mistake(
                 row,
                 f"{shown(ends[end][row])} in column {ends[end].name} is not in the node table "
@@ -69,7 +64,7 @@ class EndColumns:
     @property
     def taken(self) -> str:
         return (
-            f"The ids were taken from column {self.nodes.own_columns[0]} of {self.nodes.table.path}, and the ends from "
+            f"The ids were taken from {self.nodes.id_source}, and the ends from "
             f"columns {self.names[0]} and {self.names[1]} of {self.table.path}."
         )
 
@@ -77,7 +72,8 @@ class EndColumns:
         """Adding or dropping is offered only where the nodes are really missing."""
         if remedy := self.other_reading():
             return f"{self.taken} {remedy}"
-        if not (matched := self._matched) or FEWEST_NODES_TO_JUDGE <= len(self.nodes.index.ids) > 2 * matched:
+        count = len(self.nodes.index.ids)
+        if not self._matched or (count >= FEWEST_ROWS_TO_JUDGE and self._matched < count / 2):
             return f"{self.taken} {self.comparison}"
         return f"{self.taken} Set dataset.unknown_nodes=add to add such nodes, or drop to leave their edges out."
 
@@ -148,16 +144,15 @@ class EndColumns:
             if ((found := index.numbers((numbers + shift).cast(pl.String))) >= 0).all():
                 rows = found
                 yield f"Each end is one {than} than an id, as when a file counts from 1: set dataset.shift={shift}."
-        for first in (0, 1):
+        for first, settings in [(0, "dataset.ends=rows"), (1, "dataset.ends=rows dataset.shift=-1")]:
             counted = numbers.to_numpy() - first
             fits = counted.min() >= 0 and len(index.ids) / 2 <= counted.max() < len(index.ids)
             if fits and not np.array_equal(counted, rows):
-                settings = "dataset.ends=rows" + " dataset.shift=-1" * first
                 yield f"If the ends count the node table's rows from {first}, set {settings}."
 
     def _missed_header(self) -> list[str]:
         below = (ids[1:].is_in(self.unknown.implode()).any() for ids in self.ids)
-        if self.table.has_header or len(self.unknown) != 2 or self.table.height < FEWEST_NODES_TO_JUDGE or any(below):
+        if self.table.has_header or len(self.unknown) != 2 or self.table.height < FEWEST_ROWS_TO_JUDGE or any(below):
             return []
         return ["Only the first row has unknown ends. If it is a header, set dataset.edge_header=true."]
 

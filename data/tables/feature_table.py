@@ -1,7 +1,5 @@
 """`dataset.features` as a further table, whose rows find their nodes by id."""
 
-import re
-
 import numpy as np
 import polars as pl
 
@@ -9,7 +7,7 @@ from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.data.tables.edges import known_cells
 from farhop.data.tables.files import FrameFile, RowFile
-from farhop.data.tables.nodes import NodeIndex, Nodes, checked_ids, id_column, node_table
+from farhop.data.tables.nodes import NodeIndex, Nodes, checked_ids, id_column, node_table, without_digits
 from farhop.data.tables.table import Table, is_unnamed, listed
 
 SETTING = "dataset.feature_id"
@@ -27,7 +25,7 @@ def joined_table(file: RowFile, nodes: Nodes, given: str | None) -> Table:
     absent, taken = np.count_nonzero(rows < 0), f"column {column} of {table.path}"
     if 2 * (len(rows) - absent) < min(len(rows), table.height):
         raise FarhopError(
-            f"{absent:,} of the {len(rows):,} ids in column {own} of {nodes.table.path} are not in {taken}. "
+            f"{absent:,} of the {len(rows):,} ids in {nodes.id_source} are not in {taken}. "
             f"Write them alike, or name another column with {SETTING}."
         )
     say(f"The ids in {taken} join it to the nodes, and {table.height - len(rows) + absent:,} rows match no node.")
@@ -47,5 +45,5 @@ def _has_header(file: RowFile, nodes: NodeIndex) -> bool:
     rows = [row.cells for row in file.head if len(row.cells) == len(file.head[-1].cells) and row.filled > 1]
     known = known_cells(file, nodes)
     top, *below = max(zip(*rows, strict=True), key=lambda column: len(known & set(column)), default=("",))
-    is_alike = any(re.sub(r"\d+", "0", top) == re.sub(r"\d+", "0", cell) for cell in below)
+    is_alike = without_digits(top) in map(without_digits, below)
     return top in below or not (top in known or is_alike)

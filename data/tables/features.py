@@ -122,11 +122,9 @@ class Features:
         return self._with_file({key: encoder for key, encoder in columns.items() if encoder}, rows)
 
     def _with_file(self, columns: dict[str, Encoder], rows: Rows) -> Fitted:
-        file = self._file
-        return Fitted(
-            columns=columns,
-            file=None if file is None else Vectors.fit(file[rows]) if isinstance(file, np.ndarray) else file.shape[1],
-        )
+        if (file := self._file) is None:
+            return Fitted(columns=columns)
+        return Fitted(columns=columns, file=Vectors.fit(file[rows]) if isinstance(file, np.ndarray) else file.shape[1])
 
     def blocks(self, fitted: Fitted) -> Blocks:
         blocks, sources = [], []
@@ -146,13 +144,12 @@ class Features:
             names.append([f"column {index} of {self._path.name}" for index in range(blocks[-1].shape[1])])
         dense = [index for index, block in enumerate(blocks) if isinstance(block, np.ndarray)]
         sparse = [index for index, block in enumerate(blocks) if not isinstance(block, np.ndarray) and block.shape[1]]
+        stacked = scipy.sparse.hstack([blocks[i] for i in sparse], format="csr", dtype=np.float32) if sparse else None
         return Blocks(
-            [block for block in blocks if isinstance(block, np.ndarray)],
-            scipy.sparse.hstack([blocks[index] for index in sparse], format="csr", dtype=np.float32)
-            if sparse
-            else None,
-            [name for index in dense + sparse for name in names[index]],
-            " + ".join(sources[index] for index in sparse),
+            dense=[blocks[index] for index in dense],
+            sparse=stacked,
+            names=[name for index in dense + sparse for name in names[index]],
+            sparse_name=" + ".join(sources[index] for index in sparse),
         )
 
     def projection(self, sparse: scipy.sparse.csr_array | None) -> np.ndarray | None:

@@ -5,9 +5,10 @@ import numpy as np
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
 from farhop.data.tables.edges import known_cells
-from farhop.data.tables.ends import FEWEST_NODES_TO_JUDGE, EndColumns
+from farhop.data.tables.ends import EndColumns
 from farhop.data.tables.files import Grid, RowFile
 from farhop.data.tables.nodes import NodeIndex
+from farhop.data.tables.table import FEWEST_ROWS_TO_JUDGE
 
 GO_ON = "If the graph is as you mean it, set dataset.check_graph to false."
 
@@ -22,7 +23,7 @@ def other_shape(file: RowFile, nodes: NodeIndex) -> str:
         return ""
     if len(set(map(len, rows))) > 2:
         return "It looks like an adjacency list: a node and then its neighbours. Set dataset.edge_format=adjlist."
-    if len(rows) <= 3 and len(rows[-1]) > FEWEST_NODES_TO_JUDGE:
+    if len(rows) <= 3 and len(rows[-1]) > FEWEST_ROWS_TO_JUDGE:
         return "It looks like a row of sources above a row of targets. Transpose it, or save the array as .npy."
     return ""
 
@@ -41,7 +42,7 @@ def check_cells_used(ends: EndColumns, shape: str, used: int) -> None:
 
 def check_unknown_ends(ends: EndColumns, policy: str) -> None:
     """Adding or dropping nodes would hide that the ends were misread."""
-    if len(ends.nodes.index.ids) >= FEWEST_NODES_TO_JUDGE and (remedy := ends.other_reading()):
+    if len(ends.nodes.index.ids) >= FEWEST_ROWS_TO_JUDGE and (remedy := ends.other_reading()):
         raise FarhopError(
             f"dataset.unknown_nodes is {policy}, but no node seems to be missing. {ends.taken} {remedy} {GO_ON}"
         )
@@ -51,7 +52,7 @@ def check_connected(dataset: Dataset, pairs: np.ndarray, explanation: str) -> No
     is_connected, is_loop = np.zeros(dataset.graph.num_nodes, bool), pairs[:, 0] == pairs[:, 1]
     is_connected[(pairs[~is_loop] if is_loop.any() else pairs).ravel()] = True
     labelled = is_connected[dataset.is_labelled()]
-    if len(labelled) >= FEWEST_NODES_TO_JUDGE and 2 * (isolated := np.count_nonzero(~labelled)) > len(labelled):
+    if len(labelled) >= FEWEST_ROWS_TO_JUDGE and 2 * (isolated := np.count_nonzero(~labelled)) > len(labelled):
         raise FarhopError(
             f"{isolated:,} of the {len(labelled):,} labelled nodes would have no edge. {explanation} {GO_ON}"
         )

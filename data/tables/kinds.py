@@ -7,7 +7,7 @@ import polars as pl
 
 from farhop.data.tables.cells import DATE, TRUTH, Cells, fitting_marks, tidy, with_mark
 from farhop.data.tables.nodes import NAMED_LIKE_AN_ID
-from farhop.data.tables.table import first_true, shown, word
+from farhop.data.tables.table import FEWEST_ROWS_TO_JUDGE, first_true, word
 
 Kind = Literal["numbers", "dates", "vectors", "categories", "texts", "id", "empty"]
 
@@ -20,7 +20,6 @@ VECTOR = rf"^(?:{_LISTS}|[\[({{]\s*(?:{_LISTS}|{_NUMBER})\s*[\])}}]|\[\])$"
 LIKE_A_NUMBER = rf"^(?:{_NUMBER}|\W*\d[\d.,']*\W*)$"
 MOST_PHRASES_AS_CATEGORIES = 100
 DISTINCT_SHARE_OF_IDS = 0.95
-FEWEST_ROWS_TO_JUDGE = 20
 GIVEAWAY_ERROR_SHARE = 0.02
 
 
@@ -64,12 +63,11 @@ def feature_kind(cells: Cells, name: str) -> Kind:
     # Several of them, or one before its unit.
     are_figures = (2 * numbers >= total) & ((numbers > 2) | ((total > 1) & are_numbers.list.first()))
     if 2 * are_figures.sum() > len(rows):
-        row = rows[first_true(are_figures) or 0]
-        raise cells.table.mistake(
-            row,
-            f"{shown(column[row])} in column {name} is mostly numbers, but no number or list that can be read. "
-            f"Write it as 0.5 or [0.5, 2]. To take it as words, set {word('dataset.texts', name)}; "
-            "dataset.ignore leaves it out.",
+        raise cells.table.cell_mistake(
+            name,
+            rows[first_true(are_figures) or 0],
+            "is mostly numbers, but no number or list that can be read. Write it as 0.5 or [0.5, 2]. "
+            f"To take it as words, set {word('dataset.texts', name)}; dataset.ignore leaves it out.",
         )
     return kind
 
@@ -91,7 +89,9 @@ def _kind_of_figures(cells: Cells, sample: pl.Series) -> Kind | None:
     only_lists = are_lists & with_mark(sample, ".").is_null() & with_mark(sample, ",").is_null()
     if are_lists.all() or (mostly(VECTOR) and only_lists.sum() > max(1, len(sample) / 10)):
         return "vectors"
-    return "numbers" if mostly(LIKE_A_NUMBER) else "vectors" if mostly(VECTOR) else None
+    if mostly(LIKE_A_NUMBER):
+        return "numbers"
+    return "vectors" if mostly(VECTOR) else None
 
 
 def _numbers_name_rows(name: str, numbers: np.ndarray) -> bool:

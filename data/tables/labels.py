@@ -10,13 +10,12 @@ from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.data.tables.cells import GAPS, TRUTH
 from farhop.data.tables.settings import CellSettings
-from farhop.data.tables.table import Table, folded, listed, natural_order, shown
+from farhop.data.tables.table import FEWEST_ROWS_TO_JUDGE, Table, folded, listed, natural_order, shown
 from farhop.data.targets import UNLABELLED
 from farhop.data.workspace import Workspace
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 MAX_CLASSES = 10_000
-FEWEST_ROWS_TO_JUDGE = 20
 # In a list, an item is quoted, or runs to the next comma.
 ITEM = r"""'[^']*'|"[^"]*"|[^,\s][^,]*"""
 
@@ -103,9 +102,8 @@ class LabelColumn:
 
     def _lists(self, column: pl.Series) -> pl.Series | None:
         if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_nested():
-            return column.cast(pl.List(pl.UInt8) if column.dtype.inner == pl.Boolean else column.dtype).cast(
-                pl.List(pl.String)
-            )
+            items = column.cast(pl.List(pl.UInt8)) if column.dtype.inner == pl.Boolean else column
+            return items.cast(pl.List(pl.String))
         separator = self._settings.label_separator
         distinct = self._table.text(self._name).filter(column.is_not_null()).unique().sort()
         if separator == "none" or distinct.is_empty():
@@ -131,12 +129,9 @@ class LabelColumn:
                 continue
             if mark != "," or _indicator_width(distinct.str.split(mark).list.eval(pl.element().str.strip_chars())):
                 return mark
-            row = int((self._table.text(self._name) == compound[0]).arg_true()[0])
-            raise self._table.mistake(
-                row,
-                f"the label {shown(compound[0])} may be one class or a list. "
-                "Set dataset.label_separator=none or comma.",
-            )
+            cause = f"the label {shown(compound[0])} may be one class or a list"
+            is_doubtful = self._table.text(self._name) == compound[0]
+            self._table.refuse(is_doubtful, f"{cause}. Set dataset.label_separator=none or comma.")
         return ""
 
     def _spellings(self, written: pl.Series) -> dict[str, str]:

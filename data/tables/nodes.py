@@ -12,7 +12,7 @@ from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.data.tables.files import FrameFile, RawRow, RowFile
 from farhop.data.tables.lookup import Lookup
-from farhop.data.tables.table import Table, first_true, folded, is_unnamed, listed, shown
+from farhop.data.tables.table import Table, folded, is_unnamed, listed, shown
 
 ID_NAMES = ("id", "node_id", "nodeid", "node", "vertex")
 NAMED_LIKE_AN_ID = re.compile(r"(^|[\W_])(id|ID|Id|idx|[uUgG]uid|index)$|[a-z]I[dD]$|^Unnamed: ")
@@ -27,6 +27,11 @@ class Nodes:
     table: Table
     index: "NodeIndex"
     own_columns: Sequence[str]
+
+    @property
+    def id_source(self) -> str:
+        """Where the ids are, for messages."""
+        return f"column {self.own_columns[0]} of {self.table.path}"
 
 
 def node_table(file: RowFile, expected: Iterable[str | None], has_header: bool | None = True) -> Table:
@@ -58,6 +63,11 @@ def node_table(file: RowFile, expected: Iterable[str | None], has_header: bool |
 
 def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[+-]?[\d.,]+(e[+-]?\d+)?", cell, re.IGNORECASE))
+
+
+def without_digits(cell: str) -> str:
+    """What the ids of one table often share: n7 and n123 are both n0."""
+    return re.sub(r"\d+", "0", cell)
 
 
 def _is_like_the_rest(first: RawRow, head: Sequence[RawRow]) -> bool:
@@ -95,7 +105,8 @@ def id_column(table: Table, in_edges: Sequence[str], setting: str = "dataset.id"
         best = [name for name, count in counts.items() if count == most > 0]
     if best and all(table.text(name).equals(table.text(best[0])) for name in best[1:]):
         return best[0]
-    numbering = f" If it has none, dataset.id={ROW} numbers the rows from 0." * (setting == "dataset.id" and not best)
+    can_number = setting == "dataset.id" and not best
+    numbering = f" If it has none, dataset.id={ROW} numbers the rows from 0." if can_number else ""
     raise FarhopError(
         f"Cannot tell which column of {table.path} holds the ids that the edges use: "
         f"{listed(best or table.names)}. Name it with {setting}=<column>.{numbering}"
@@ -105,12 +116,10 @@ def id_column(table: Table, in_edges: Sequence[str], setting: str = "dataset.id"
 def checked_ids(table: Table, name: str, ids: pl.Series | None = None, setting: str = "dataset.id") -> pl.Series:
     """`ids` replaces the column's own, where they are only a part of each id."""
     ids = table.text(name) if ids is None else ids
-    if (row := first_true(ids.is_null())) is not None:
-        raise table.mistake(row, f"the id in column {name} is empty. Give the node one, or remove the row.")
+    table.refuse(ids.is_null(), f"the id in column {name} is empty. Give the node one, or remove the row.")
     if folded(ids[-1]) in TOTALS and any(table[other][-1] is None for other in table.names):
-        raise table.mistake(
-            len(ids) - 1, f"{shown(ids[-1])} is a row of totals, not an id in column {name}. Remove it."
-        )
+        cause = f"{shown(ids[-1])} is a row of totals, not an id in column {name}. Remove it."
+        raise table.mistake(len(ids) - 1, cause)
     if ids.n_unique() < len(ids):
         row = int((~ids.is_first_distinct()).arg_true()[0])
         earlier = table.place(int((ids == ids[row]).arg_true()[0]))

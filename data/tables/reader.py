@@ -1,9 +1,8 @@
-"""From the sources of `dataset=table` to the nodes and their numbered edges."""
+"""From the sources of `dataset=table` to the node table and the two columns of the edges' ends."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
 import polars as pl
 
 from farhop.data.errors import FarhopError
@@ -11,10 +10,10 @@ from farhop.data.formats.frames import INDEX
 from farhop.data.progress import say
 from farhop.data.tables import guard
 from farhop.data.tables.adjacency import Ends, matrix_edges, matrix_in
-from farhop.data.tables.edge_columns import EdgeColumns, EdgeSettings
+from farhop.data.tables.edge_columns import EdgeSettings
 from farhop.data.tables.edges import edge_table, end_cells, end_columns, names_the_ends
 from farhop.data.tables.encoding import Stored
-from farhop.data.tables.ends import EndColumns, numbered_edges
+from farhop.data.tables.ends import EndColumns
 from farhop.data.tables.files import FrameFile, RowFile
 from farhop.data.tables.labels import LABEL_NAMES
 from farhop.data.tables.nodes import ID_NAMES, ROW, NodeIndex, Nodes, checked_ids, id_column, node_table
@@ -23,17 +22,6 @@ from farhop.data.tables.table import Table
 from farhop.data.workspace import Workspace
 
 Switch = bool | Literal["auto"]
-
-
-class Joined(NamedTuple):
-    """`explanation` says what was taken, for when the graph proves wrong."""
-
-    nodes: Nodes
-    pairs: np.ndarray
-    columns: EdgeColumns
-    ends: tuple[str, str]
-    directed: bool
-    explanation: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,30 +37,22 @@ class TableReader(SourceSettings, EdgeSettings):
     shift: int = 0
     check_graph: bool = True
 
-    def joined(self, workspace: Workspace, stored: Stored | None) -> Joined:
+    def find_ends(self, workspace: Workspace, stored: Stored | None) -> tuple[EndColumns, bool]:
+        """And whether the edges are directed."""
         sources = self.open(workspace)
         if self.directed and sources.directed is False:
             raise FarhopError(f"The graph in {sources.edges.path} is undirected. Leave out dataset.directed.")
         directed = self.directed or bool(sources.directed)
-        nodes = self._nodes(sources, stored)
-        ends = self._ends(sources, nodes, directed)
-        del sources  # Their texts are as large as the tables.
-        table, index, kind = ends.table, nodes.index, "directed" if directed else "undirected"
-        say(f"{table.path}: {kind} edges from column {ends.names[0]} to {ends.names[1]}.")
-        if self.check_graph and self.unknown_nodes != "refuse":
-            guard.check_unknown_ends(ends, self.unknown_nodes)
-        if self.unknown_nodes == "add" and len(ends.unknown):
-            say(f"{len(ends.unknown):,} nodes are only in {table.path}, and are added without a label.")
-            index = NodeIndex(pl.concat([index.ids, ends.unknown]))
-            nodes.table.add_empty_rows(len(ends.unknown))
-        pairs, kept = numbered_edges(table, ends.ids, [index, index], self.unknown_nodes == "drop", ends.advice)
-        columns, explanation = EdgeColumns(table, self, self.decimal, kept), f"{ends.taken} {ends.comparison}"
-        return Joined(replace(nodes, index=index), pairs, columns, ends.names, directed, explanation)
+        ends = self._ends(sources, self._nodes(sources, stored), directed)
+        kind = "directed" if directed else "undirected"
+        say(f"{ends.table.path}: {kind} edges from column {ends.names[0]} to {ends.names[1]}.")
+        return ends, directed
 
     def _nodes(self, sources: Sources, stored: Stored | None) -> Nodes:
         file, trained = sources.nodes, stored.id if stored else None
         expected = [name for name in (self.id or trained, self.label) if name] or [*ID_NAMES, *LABEL_NAMES]
-        table = node_table(file, expected, (None if stored is None else True) if self.header == "auto" else self.header)
+        usual_header = True if stored else None
+        table = node_table(file, expected, usual_header if self.header == "auto" else self.header)
         if self.id == ROW and not table.find(ROW):
             table = table.with_column(pl.int_range(table.height, eager=True).alias(ROW))
         if self.id:
@@ -108,7 +88,7 @@ class TableReader(SourceSettings, EdgeSettings):
         except FarhopError as error:
             if is_named or not (shape := guard.other_shape(file, nodes.index)):
                 raise
-            ids = f"The ids were taken from column {nodes.own_columns[0]} of {nodes.table.path}."
+            ids = f"The ids were taken from {nodes.id_source}."
             raise FarhopError(f"{file.path} is not a list of edges. {ids} {shape}") from error
         if self.check_graph and not is_named:
             guard.check_cells_used(ends, guard.other_shape(file, nodes.index), len(self.further_columns))
@@ -117,9 +97,8 @@ class TableReader(SourceSettings, EdgeSettings):
     def _listed_ends(self, file: RowFile, nodes: Nodes, are_rows: bool) -> EndColumns:
         named = self.source, self.target
         by_number = any(name and name.isdigit() for name in (*named, *self.further_columns))
-        table = edge_table(
-            file, nodes.index, named, None if self.edge_header == "auto" else self.edge_header, by_number
-        )
+        has_header = None if self.edge_header == "auto" else self.edge_header
+        table = edge_table(file, nodes.index, named, has_header, by_number)
         # In a file of both, the rows without an id are the edges.
         column = table.find(nodes.own_columns[0]) if file.path == nodes.table.path else None
         if column and table[column].has_nulls():

@@ -100,9 +100,8 @@ class SourceSettings(CellSettings):
         node_path, edge_path = self._path(of_nodes), self._path(of_edges)
         edges = self._open(edge_path, of_edges, "edge", workspace)
         is_shared = node_path == edge_path and (of_nodes == of_edges or getattr(self, of_nodes) != HELD)
-        nodes = (
-            edges if is_shared and isinstance(edges, Network) else self._open(node_path, of_nodes, "node", workspace)
-        )
+        has_both = is_shared and isinstance(edges, Network)
+        nodes = edges if has_both else self._open(node_path, of_nodes, "node", workspace)
         if isinstance(nodes, Network):
             if nodes.nodes is None:
                 raise FarhopError(f"{node_path} holds only edges. Name a table of labels with dataset.nodes=<file>.")

@@ -8,7 +8,7 @@ from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.data.splits import STREAM
 from farhop.data.tables.cells import GAPS, Cells, tidy
-from farhop.data.tables.table import Table, first_true, shown
+from farhop.data.tables.table import Table, first_true
 
 SPLIT_NAMES = ("split", "set", "subset", "partition")
 WORDS = {"train": ("train", "training"), "valid": ("valid", "val", "validation", "dev"), "test": ("test", "testing")}
@@ -35,10 +35,8 @@ def stated_split(table: Table, names: list[str], labels: np.ndarray) -> dict[str
         raise table.mistake(row, f"the node is in two splits, {parts}. Keep one; {DRAW}")
     unlabelled = np.isnan(labels) if labels.dtype.kind == "f" else labels.reshape(len(labels), -1)[:, 0] < 0
     for part, mask in masks.items():
-        if (row := first_true(mask & unlabelled)) is not None:
-            raise table.mistake(
-                row, f"the node is in the {part} split but has no label. A node to predict is in no split; {DRAW}"
-            )
+        cause = f"the node is in the {part} split but has no label. A node to predict is in no split; {DRAW}"
+        table.refuse(mask & unlabelled, cause)
     split = {part: np.flatnonzero(masks[part]) for part in SPLITS}
     for part in ("train", "test"):
         if not len(split[part]):
@@ -55,8 +53,7 @@ def _masks(table: Table, names: list[str]) -> dict[str, np.ndarray]:
     for part, words in WORDS.items():
         for name in set(names) & set(table.among(f"{word}_mask" for word in words)):
             flags = np.nan_to_num(Cells(table, "plain").numbers(name))
-            if (row := first_true((flags != 0) & (flags != 1))) is not None:
-                raise table.mistake(row, f"{shown(table[name][row])} in column {name} is neither true nor false.")
+            table.refuse_cells(name, (flags != 0) & (flags != 1), "is neither true nor false.")
             masks[part] |= flags == 1
     return masks
 
@@ -66,10 +63,7 @@ def _named(table: Table, name: str) -> dict[str, np.ndarray]:
     words = words.explode("word").drop_nulls()
     known = [*IN_NO_SPLIT, *(word for each in WORDS.values() for word in each)]
     if (stray := first_true(~words["word"].is_in(known))) is not None:
-        row = words["row"][stray]
-        raise table.mistake(
-            row, f"{shown(table[name][row])} in column {name} is not train, valid, test or empty. {DRAW}"
-        )
+        raise table.cell_mistake(name, words["row"][stray], f"is not train, valid, test or empty. {DRAW}")
     masks = {part: np.zeros(table.height, bool) for part in SPLITS}
     for part, mask in masks.items():
         mask[words["row"].filter(words["word"].is_in(WORDS[part])).to_numpy()] = True

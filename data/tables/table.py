@@ -14,6 +14,10 @@ import polars as pl
 from farhop.data.errors import FarhopError, suggest
 
 LISTED = 6
+# In a smaller table, too much happens by chance to guess at a mistake.
+FEWEST_ROWS_TO_JUDGE = 20
+
+Mask = pl.Series | np.ndarray
 
 
 def folded(name: str) -> str:
@@ -59,7 +63,8 @@ class Table:
             filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
             frame, self._kept = frame.filter(filled), filled.arg_true()
         if frame.is_empty():
-            raise FarhopError(f"{path} has no rows{' below its header' * self.has_header}. Export it again.")
+            rows = "rows below its header" if self.has_header else "rows"
+            raise FarhopError(f"{path} has no {rows}. Export it again.")
 
         written = [name.strip() for name in names or map(str, range(1, frame.width + 1))]
         named = [
@@ -146,15 +151,35 @@ class Table:
     def mistake(self, row: int, text: str) -> FarhopError:
         return FarhopError(f"{self.path}, {self.place(row)}: {text}")
 
+    def cell_mistake(self, name: str, row: int, text: str) -> FarhopError:
+        value = self[name][row]
+        value = value.to_list() if isinstance(value, pl.Series) else value
+        return self.mistake(row, f"{shown(value)} in column {name} {text}")
+
+    def refuse(self, wrong: Mask, text: str) -> None:
+        """Names the first row that is `wrong`, if there is one."""
+        if (row := first_true(wrong)) is not None:
+            raise self.mistake(row, text)
+
+    def refuse_cells(self, name: str, wrong: Mask, text: str) -> None:
+        """As `refuse`, and quotes that row's cell."""
+        if (row := first_true(wrong)) is not None:
+            raise self.cell_mistake(name, row, text)
+
 
 def is_unnamed(name: str) -> bool:
     """As the row numbers are that pandas writes."""
     return name.startswith("Unnamed: ")
 
 
-def first_true(mask: pl.Series | np.ndarray) -> int | None:
+def first_true(mask: Mask) -> int | None:
     mask = mask.fill_null(False).to_numpy() if isinstance(mask, pl.Series) else mask
     return int(mask.argmax()) if mask.any() else None
+
+
+def codes_of(texts: pl.Series, known: Sequence[str]) -> np.ndarray:
+    """Each text's place among the `known`, or -1."""
+    return texts.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 def word(setting: str, value: str) -> str:

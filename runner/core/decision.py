@@ -21,7 +21,7 @@ class Decision:
     """result.json's `decision`. The logits become z / `temperature` + `shifts`.
 
     Args:
-        shifts: They take out the lean towards rare classes that class weights gave the model.
+        shifts: They remove the bias towards rare classes that class weights cause.
         threshold: The probability above which the positive class, or a label, is predicted.
         offsets: As in `SingleLabel`. They carry out the threshold, or else keep the model's own choice.
     """
@@ -41,11 +41,12 @@ class Decision:
     ) -> "Decision":
         """`positive` is the class that a threshold is for, on a task with two."""
         weights = valid.targets.class_weights
-        lean = torch.zeros(valid.logits.shape[1]) if weights is None else weights.log()
-        heat, share = (
-            _calibration(valid, labels, lean) if temperature == "fit" else (temperature or 1, bool(temperature))
-        )
-        offsets = lean * share / heat
+        bias = torch.zeros(valid.logits.shape[1]) if weights is None else weights.log()
+        if temperature == "fit":
+            heat, share = _calibration(valid, labels, bias)
+        else:
+            heat, share = (temperature, 1) if temperature else (1, 0)
+        offsets = bias * share / heat
         decision = Decision(heat, (0 - offsets).tolist(), None, offsets.tolist())
         if threshold is None:
             return decision
@@ -56,19 +57,19 @@ class Decision:
             cut = _best_cut(truth.numpy().ravel(), margins.numpy().ravel(), metric)
         else:
             cut = float(np.log(threshold / (1 - threshold)))
-        cuts = [-cut if positive in (None, index) else 0.0 for index in range(len(lean))]
+        cuts = [-cut if positive in (None, index) else 0.0 for index in range(len(bias))]
         return replace(decision, threshold=float(torch.tensor(cut, dtype=torch.float64).sigmoid()), offsets=cuts)
 
 
-def _calibration(valid: Scores, labels: Tensor, lean: Tensor) -> tuple[float, float]:
-    """The temperature, and the share of `lean` to subtract, with the lowest unweighted loss."""
+def _calibration(valid: Scores, labels: Tensor, bias: Tensor) -> tuple[float, float]:
+    """The temperature, and the share of `bias` to subtract, with the lowest unweighted loss."""
     from scipy.optimize import minimize
 
     loss_of, logits = replace(valid.targets, class_weights=None).loss, valid.logits.double()
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         both = torch.tensor(point, requires_grad=True)
-        loss = loss_of(logits * both[0] - lean * both[1], labels)
+        loss = loss_of(logits * both[0] - bias * both[1], labels)
         return loss.item(), torch.autograd.grad(loss, both)[0].numpy()
 
     bounds = [(1 / TEMPERATURES[1], 1 / TEMPERATURES[0]), (0, 1 / TEMPERATURES[0])]

@@ -1,5 +1,6 @@
 """Where a model is right and wrong, as the numbers in diagnostics.json. docs/runs.md describes them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,14 @@ def diagnose(truth: np.ndarray, logits: Tensor, targets: Targets, positive: int 
     predicted, classes = targets.classes(logits).numpy(), logits.shape[1]
     if targets.is_number:
         defined = (each for each in METRICS.values() if each.of_numbers and (each.name != "r2" or truth.var()))
-        step = -(-len(truth) // SCATTERED_NODES)
+        step = math.ceil(len(truth) / SCATTERED_NODES)
         sample = {"true": truth[::step].tolist(), "predicted": predicted[::step].tolist()}
         return {"scores": {each.name: float(each.compute(truth, predicted)) for each in defined}, "sample": sample}
 
     hits = class_counts(truth * predicted if targets.multilabel else truth[truth == predicted], classes)
     support, chosen = class_counts(truth, classes), class_counts(predicted, classes)
-    figures = {"support": support.tolist(), "precision": _ratios(hits, chosen), "recall": _ratios(hits, support)}
-    found: dict[str, Any] = figures
+    precision, recall = _ratios(hits, chosen), _ratios(hits, support)
+    found: dict[str, Any] = {"support": support.tolist(), "precision": precision, "recall": recall}
     if not targets.multilabel and classes <= MOST_CONFUSED_CLASSES:
         pairs = np.bincount(truth.astype(np.int64) * classes + predicted, minlength=classes**2)
         found["confusion"] = pairs.reshape(classes, classes).tolist()

@@ -1,6 +1,7 @@
 """What logits mean: one choice among the classes, one yes-or-no choice for each label, or a number."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -31,10 +32,7 @@ class SingleLabel:
     offsets: Tensor | None = None
 
     multilabel = is_number = False
-
-    @property
-    def vote_range(self) -> tuple[float, float] | None:
-        return 0, 1
+    vote_range: ClassVar[tuple[float, float] | None] = 0, 1
 
     def loss(self, logits: Tensor, classes: Tensor) -> Tensor:
         return F.cross_entropy(logits, classes, self._weights_for(logits))
@@ -114,9 +112,8 @@ class MultiLabel(SingleLabel):
     multilabel = True
 
     def loss(self, logits: Tensor, classes: Tensor) -> Tensor:
-        return F.binary_cross_entropy_with_logits(
-            logits, classes.to(logits.dtype), pos_weight=self._weights_for(logits)
-        )
+        weights = self._weights_for(logits)
+        return F.binary_cross_entropy_with_logits(logits, classes.to(logits.dtype), pos_weight=weights)
 
     def derivatives(self, logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
         probabilities = self.probabilities(logits)
@@ -178,10 +175,7 @@ class Number(SingleLabel):
     deviation: float = 1.0
 
     is_number = True
-
-    @property
-    def vote_range(self) -> None:
-        return None
+    vote_range = None
 
     def standardised(self, numbers: Tensor) -> Tensor:
         return ((numbers - self.mean) / self.deviation).float().unsqueeze(1)
