@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,22 +18,6 @@ LARGEST = 1e28
 Weighting = Literal["raw", "log", "none"]
 # Whom a node hears: all its neighbours, those with an edge to it, those with one from it, or these two apart.
 Direction = Literal["undirected", "in", "out", "both"]
-
-
-class Edges(Protocol):
-    """What propagation reads of a graph."""
-
-    @property
-    def num_nodes(self) -> int: ...
-    @property
-    def num_edges(self) -> int: ...
-    @property
-    def undirected(self) -> bool: ...
-    @property
-    def key(self) -> str: ...
-    @property
-    def weights(self) -> np.ndarray | None: ...
-    def edge_pieces(self, size: int) -> Iterator[np.ndarray]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +114,44 @@ class Graph:
 
     def edge_pieces(self, size: int) -> Iterator[np.ndarray]:
         return (self.edges[span] for span in spans(self.num_edges, size))
+
+
+@dataclass(frozen=True, eq=False)
+class PartialGraph:
+    """All nodes of a typed graph, and the edges of some relations. It offers what propagation reads of a `Graph`."""
+
+    whole: Graph
+    relations: tuple[Relation, ...]
+    undirected = True
+
+    @property
+    def num_nodes(self) -> int:
+        return self.whole.num_nodes
+
+    @property
+    def num_edges(self) -> int:
+        return sum(span.stop - span.start for span in self._spans)
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self.whole.key, self.relations)
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        every = self.whole.weights
+        return None if every is None else np.concatenate([every[:0], *(every[span] for span in self._spans)])
+
+    def edge_pieces(self, size: int) -> Iterator[np.ndarray]:
+        for span in self._spans:
+            yield from (self.whole.edges[span][piece] for piece in spans(span.stop - span.start, size))
+
+    @property
+    def _spans(self) -> list[slice]:
+        assert self.whole.schema
+        return [self.whole.schema.edge_spans[relation] for relation in self.relations]
+
+
+Edges = Graph | PartialGraph
 
 
 class Sight(NamedTuple):

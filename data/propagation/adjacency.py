@@ -88,18 +88,17 @@ class Adjacency:
     def in_degrees(self) -> np.ndarray:
         return np.diff(self.offsets)
 
-    def out_degrees(self) -> np.ndarray:
-        degrees = np.zeros(self.num_nodes, np.int64)
-        for span in spans(self.num_arcs, EDGES_AT_ONCE):
-            np.add.at(degrees, self.sources[span], 1)
-        return degrees
-
     def in_weights(self) -> np.ndarray:
         """The degrees that normalise: each node's summed weights, or its number of arcs."""
         return self.in_degrees() if self.weights is None else np.bincount(self.targets(), self.weights, self.num_nodes)
 
     def out_weights(self) -> np.ndarray:
-        return self.out_degrees() if self.weights is None else np.bincount(self.sources, self.weights, self.num_nodes)
+        if self.weights is not None:
+            return np.bincount(self.sources, self.weights, self.num_nodes)
+        degrees = np.zeros(self.num_nodes, np.int64)
+        for span in spans(self.num_arcs, EDGES_AT_ONCE):
+            np.add.at(degrees, self.sources[span], 1)
+        return degrees
 
     def targets(self) -> np.ndarray:
         return np.arange(self.num_nodes, dtype=np.int32).repeat(self.in_degrees())

@@ -1,53 +1,15 @@
 """NARS's inputs (Yu et al. 2020): the hops of the features over each of several subsets of the relations."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 
-from farhop.data.arrays import key_of, spans
-from farhop.data.graph import Graph
+from farhop.data.graph import Graph, PartialGraph
 from farhop.data.propagation.feature_hops import FeatureHops
 from farhop.data.propagation.operators import Operator
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.schema import Relation
 from farhop.data.workspace import Workspace
-
-
-@dataclass(frozen=True, eq=False)
-class PartialGraph:
-    """All nodes of a typed graph, and the edges of some relations. It offers what propagation reads of a `Graph`."""
-
-    whole: Graph
-    relations: tuple[Relation, ...]
-    undirected = True
-
-    @property
-    def num_nodes(self) -> int:
-        return self.whole.num_nodes
-
-    @property
-    def num_edges(self) -> int:
-        return sum(span.stop - span.start for span in self._spans)
-
-    @cached_property
-    def key(self) -> str:
-        return key_of(self.whole.key, self.relations)
-
-    @cached_property
-    def weights(self) -> np.ndarray | None:
-        every = self.whole.weights
-        return None if every is None else np.concatenate([every[:0], *(every[span] for span in self._spans)])
-
-    def edge_pieces(self, size: int) -> Iterator[np.ndarray]:
-        for span in self._spans:
-            yield from (self.whole.edges[span][piece] for piece in spans(span.stop - span.start, size))
-
-    @property
-    def _spans(self) -> list[slice]:
-        assert self.whole.schema
-        return [self.whole.schema.edge_spans[relation] for relation in self.relations]
 
 
 class SubsetHops:

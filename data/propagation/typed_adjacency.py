@@ -35,7 +35,8 @@ def typed_adjacency(graph: Graph, workspace: Workspace) -> Adjacency:
                     packed.append(_distinct(ends[:, 1] << 32 | ends[:, 0]))
                 else:
                     arcs, totals = weighted.summed(ends, graph.weights[span][apart])
-                    packed, weights = [*packed, arcs], [*weights, totals]
+                    packed.append(arcs)
+                    weights.append(totals)
         relations, arcs = np.arange(len(packed), dtype=np.int32).repeat(list(map(len, packed))), np.concatenate(packed)
         del packed
         order = np.argsort(arcs >> 32, kind="stable")

@@ -105,17 +105,13 @@ class Problem:
         return moments((self.visible_features or [self.features])[0], self.visible[0].numpy() if self.visible else None)
 
     def in_sight(self, index: int) -> "Problem":
-        """On the subgraph of `visible[index]`."""
+        """On the subgraph of `visible[index]`, which holds the training nodes. Its node i is `visible[index][i]`."""
+        nodes, cache = self.visible[index], self.workspace.cache
         features = self.visible_features[index] if self.visible_features else self.features
-        return replace(self, features=features).among(self.visible[index], self.cut_offs[index])
-
-    def among(self, nodes: Tensor, before: float = np.inf) -> "Problem":
-        """This problem on a subgraph that holds the training nodes. Its node i is `nodes[i]`."""
-        cache = self.workspace.cache
         return replace(
             self,
-            graph=subgraph.induced(self.graph, nodes.numpy(), cache, before),
-            features=None if self.features is None else subgraph.rows_of(self.features, nodes.numpy(), cache),
+            graph=subgraph.induced(self.graph, nodes.numpy(), cache, self.cut_offs[index]),
+            features=None if features is None else subgraph.rows_of(features, nodes.numpy(), cache),
             train=positions_among(nodes, self.train),
             held_out=positions_among(nodes, self.held_out),
             graph_ids=None if self.graph_ids is None else self.graph_ids[nodes],
