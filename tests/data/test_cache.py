@@ -3,10 +3,11 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 from helpers import outcomes, small_dataset, write_ogb
 
-from farhop.data import cache
+from farhop.data import FarhopError, cache
 
 RUN = ("dataset=ogbn-arxiv", "~tuned", "mirror=mirror", "model.hops=2", "model.labels=published", "auto.tries=1")
 RUN += ("+dataset.append=[diffusion]", "features.scaling=standard", "train.epochs=3")
@@ -54,3 +55,15 @@ def test_an_entry_is_hashed_once_after_a_copy_and_not_otherwise(farhop, tmp_path
         hashed.clear()
         assert "damaged" not in farhop(*RUN, f"cache={name}").err
         assert bool(hashed) == expected
+
+
+def test_a_matrix_is_computed_only_if_it_is_missing_and_fits(workspace, monkeypatch):
+    pieces = iter([np.ones((2, 3)), np.zeros((1, 3))])
+    with monkeypatch.context() as patch:
+        patch.setattr(cache.Cache, "free_space", lambda _: 35)
+        with pytest.raises(FarhopError, match=r"Storing three rows needs .* of disk"):
+            workspace.cache.fetch_rows("rows", "three rows", (3, 3), pieces)
+    unused = iter([np.full((3, 3), 7)])
+    for each in (pieces, unused):
+        assert workspace.cache.fetch_rows("rows", "three rows", (3, 3), each)[:, 0].tolist() == [1, 1, 0]
+    assert len(list(unused)) == 1
