@@ -1,82 +1,82 @@
-"""Every `farhop` command of the README and the docs runs, page by page and cut short."""
+"""The README and docs/ stay short, their links resolve, and their commands and Python examples run."""
 
-import re
-import shlex
-from pathlib import Path
-
-import networkx as nx
-import numpy as np
-import pandas as pd
 import pytest
-import scipy.io
+from doc_commands import ENVIRONMENT, PROGRAMS, Reader, cut_short
+from doc_files import write_mirror, write_own_files, write_users_files
+from doc_pages import PAGES, ROOT, broken_links_in, code_in, commands_in, words_of
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Their data, clusters or minutes are not at hand, so only their settings are composed.
-NOT_RUN = r"ogbn-(?!.*dry_run)|reddit|launcher=(slurm|ray)|dataset\.path=|facebook|task=reproduce|--cfg"
-BEFORE = {
-    "predicting": ["dataset=table dataset.nodes=nodes.csv dataset.edges=edges.csv dataset.label=topic"],
-    "reports": ["dataset=cora model=gcn"],
-}
-SHORT = {
-    "": "train.epochs=2 pretrain.epochs=1 pretrain.steps_per_epoch=2 benchmark.trials=2",
-    "model=auto": "model.minutes=0.1",
-    "sweeper=optuna": "hydra.sweeper.n_trials=2",
-}
+import farhop.runner as api
+
+MOST_WORDS = 24_000
 
 
-def commands_in(page):
-    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
-    # The example with --config-dir has tests of its own.
-    return re.findall(r"(?m)^    farhop (?!--config-dir)(.*?)(?: +#.*)?$", text)
+def each_of(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.stem)
 
 
-def write_users_files(folder):
-    random, size = np.random.default_rng(0), 200
-    kind = np.arange(size) % 2
-    days = pd.date_range("2020-01-01", periods=size).strftime("%Y-%m-%d")
-    nodes = pd.DataFrame({"id": range(size), "size": random.normal(kind), "opened": days})
-    graph = nx.connected_watts_strogatz_graph(size, 4, 0.1, seed=0)
-    edges = nx.to_pandas_edgelist(graph)
-    labels = {"nodes": "topic", "new_nodes": "topic", "labels": "label", "accounts": "is_fraud", "counties": "income"}
-    for name, label in labels.items():
-        values = random.normal(kind) if label == "income" else kind
-        nodes.assign(**{label: values}).to_csv(folder / f"{name}.csv", index=False)
-    for name in ("edges", "new_edges", "borders"):
-        edges.to_csv(folder / f"{name}.csv", index=False)
-    amounts, ratings = random.integers(1, 9, (2, len(edges)))
-    paid = days[edges.max(axis=1)]
-    edges.assign(amount=amounts, rating=ratings, paid=paid).to_csv(folder / "payments.csv", index=False)
-    scipy.io.mmwrite(folder / "web.mtx", nx.to_scipy_sparse_array(graph))
-    nx.set_node_attributes(graph, {node: {"club": "ab"[node % 2], "size": nodes["size"][node]} for node in graph})
-    nx.write_graphml(graph, folder / "friends.graphml")
+def examples_in(page):
+    return [block.text for block in code_in(page) if block.language == "python" and not block.file]
 
 
-def filled(command, output):
-    """A placeholder stands for the newest encoder, or else the newest trained run."""
+@pytest.fixture
+def reader(farhop, mirror, tmp_path, monkeypatch):
+    small = write_mirror(tmp_path / "mirror", mirror)
+    for name, value in (ENVIRONMENT | {"FARHOP_MIRROR": small, "FARHOP_CACHE": tmp_path / "cache"}).items():
+        monkeypatch.setenv(name, str(value))
+    write_users_files(tmp_path, mirror)
+    write_own_files(tmp_path)
+    return Reader(tmp_path, small, farhop)
 
-    def folder(match):
-        found = [path.parent for path in sorted(output.glob("*/result.json"), key=lambda path: path.stat().st_mtime)]
-        newest = [path for path in found if ("gpt_gnn" in path.name) == (match[1] == "pretrained")][-1]
-        return f"{match[1]}={str(newest).removesuffix('_seed0')}{match[2] or '_seed0'}"
 
-    return re.sub(r"(checkpoint|pretrained)=\S*<[^>]*>(_seed[0*])?", folder, command)
+def test_the_manual_is_short():
+    words = {page.name: len(page.read_text(encoding="utf-8").split()) for page in PAGES}
+    assert sum(words.values()) <= MOST_WORDS, words
+
+
+@each_of([*PAGES, *ROOT.glob("CHANGELOG.md")])
+def test_a_pages_links_resolve(page):
+    assert broken_links_in(page) == []
+
+
+@each_of(PAGES)
+def test_a_pages_commands_are_of_known_kinds(page):
+    unknown = [command for command in commands_in(page) if command.split()[0] not in PROGRAMS]
+    assert unknown == [], "Teach doc_commands.py to run these or, if they are no commands, fence them as ```text"
+
+
+def test_no_link_or_command_is_overlooked(tmp_path):
+    (page := tmp_path / "page.md").write_text(
+        "# `model=auto`\n\n## Use\n\n## Use\n\n"
+        "[a](#modelauto), [b](page.md#use-1), [c](#use-2), ![d](gone.png), [e](https://example.org) and `make run`.\n\n"
+        "    farhop checkpoint=<a run's folder> \\\n        'trick=[a,b]'  # a comment\n\n"
+        "- In a list:\n\n      curl it\n\n"
+        "| A table |\n|---|\n| [f](gone.md) |\n\n"
+        "```\nls\n```\n\n```text\nno command\n```\n"
+    )
+    assert broken_links_in(page) == ["#use-2", "gone.png", "gone.md"]
+    predict = ["farhop", "checkpoint=<>", "trick=[a,b]"]
+    assert list(map(words_of, commands_in(page))) == [["make", "run"], predict, ["curl", "it"], ["ls"]]
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.stem)
-def test_a_pages_commands_run(page, farhop, mirror, tmp_path, monkeypatch):
-    monkeypatch.setenv("FARHOP_MIRROR", str(mirror))
-    monkeypatch.setenv("FARHOP_CACHE", str(tmp_path / "cache"))
-    write_users_files(tmp_path)
-    for command in [*BEFORE.get(page.stem, []), *commands_in(page)]:
-        if re.search(NOT_RUN, command):
-            words = [word for word in shlex.split(re.sub("<.*?>", "folder", command)) if word != "-m"]
-            words = [re.sub(r"=(\w+),.*", r"=\1", word) for word in words if word not in ("--cfg", "job")]
-            done = farhop("--cfg=job", *words)
-        else:
-            words = shlex.split(re.sub(r"runs=\d+", "runs=1", filled(command, tmp_path / "outputs")))
-            short = " ".join(text for cue, text in SHORT.items() if cue in command).split()
-            keys = {word.partition("=")[0] for word in short}
-            done = farhop(*(word for word in words if word.partition("=")[0] not in keys), *short, output="outputs")
-        assert done.code == 0, f"{command}\n{done.err[-1000:]}"
+@each_of([page for page in PAGES if commands_in(page)])
+def test_a_pages_commands_run(page, reader):
+    for command in commands_in(page):
+        program, *words = words_of(command)
+        try:
+            PROGRAMS[program](reader, *words)
+        except Exception as error:
+            raise AssertionError(f"{page.name}: {command}") from error
+
+
+@pytest.mark.full
+@each_of([page for page in PAGES if examples_in(page)])
+def test_a_pages_python_examples_run(page, reader, monkeypatch):
+    def shortened(function):
+        return lambda graph, *overrides, **data: function(graph, *cut_short(overrides), **data)
+
+    for name in ("run", "grid"):
+        monkeypatch.setattr(api, name, shortened(getattr(api, name)))
+    names = {}
+    for example in examples_in(page):
+        exec(compile(example, page.name, "exec"), names)
