@@ -2,11 +2,12 @@
 
 The farhop command runs the published GAMLP+RLU recipe with memory_gb=4, for two stages of two epochs. There is no
 baseline that fits, so `ratio` is ten times the small graph's time over the large one's: 1 means linear growth.
-It needs Linux and 35 GiB of temporary disk space.
+It needs Linux and 35 GiB of temporary disk space. An argument replaces the 10 that the size is divided by.
 """
 
 import gzip
 import json
+import sys
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -65,7 +66,8 @@ def measure(divisor: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    hundredth, tenth = measure(100), measure(10)
-    require(tenth["test_accuracy"] > 20 / CLASSES, "the model did not learn, so the hops may be wrong")
-    growth = tenth["seconds"] / hundredth["seconds"]
-    report(10 / growth, growth=growth, hundredth=hundredth, tenth=tenth)
+    divisor = int(sys.argv[1]) if sys.argv[1:] else 10
+    small, large = measure(10 * divisor), measure(divisor)
+    require(large["test_accuracy"] > 20 / CLASSES, "the model did not learn, so the hops may be wrong")
+    growth = large["seconds"] / small["seconds"]
+    report(10 / growth, growth=growth, divisor=divisor, small=small, large=large)

@@ -19,7 +19,7 @@ from support.harness import report, require, timed
 
 MODELS, TRICKS, SEEDS = ("gamlp", "sgc", "gcn", "mlp"), ("none", "rlu"), 3
 # The defaults, and GAMLP's first candidate alone, keep the runs short.
-COMMON = ("dataset=cora", "~tuned", "auto.tries=1", "train.epochs=20", "device=cpu", "wandb.mode=offline")
+COMMON = ("dataset=cora", "auto.tries=1", "train.epochs=20", "device=cpu", "wandb.mode=offline")
 GRID = ("-m", f"model={','.join(MODELS)}", f"trick={','.join(TRICKS)}", f"runs={SEEDS}")
 
 
@@ -34,7 +34,8 @@ def one_by_one(folder: Path) -> None:
 
 
 def scores(folder: Path) -> dict[str, object]:
-    return {path.parent.name: json.loads(path.read_bytes())["stages"] for path in folder.rglob("result.json")}
+    results = folder.glob("**/output/*/result.json")
+    return {path.parent.name: json.loads(path.read_bytes())["stages"] for path in results}
 
 
 def measure(root: Path) -> None:

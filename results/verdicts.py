@@ -3,6 +3,7 @@
 python results/verdicts.py
 """
 
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,7 +83,8 @@ def claims(design: Design, gain: float, reports: int) -> float:
 
 
 if __name__ == "__main__":
+    reports = int(sys.argv[1]) if sys.argv[1:] else REPORTS
     print("| Design | No difference | One point | Three points |\n|---|---|---|---|")
     for name, design in DESIGNS.items():
-        shares = (claims(design, gain, REPORTS // 4 if gain else REPORTS) for gain in (0, 0.01, 0.03))
+        shares = (claims(design, gain, reports // 4 if gain else reports) for gain in (0, 0.01, 0.03))
         print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)

@@ -29,14 +29,11 @@ SHORT = {
 }
 # Those of task=reproduce's verdicts. Two epochs reproduce nothing.
 VERDICTS = (0, 3, 4, 5)
-# A script's arguments, from those on the page. Other scripts have their sizes built in, and take minutes, so
-# they are only imported.
+# A script's arguments, from those on the page.
 SHORT_SCRIPTS = {
     "results/auto.py": lambda output, task, seeds, *rest: [output, task, "1", *rest, "model.minutes=0.1"],
-    # These two read the trainings that results/ has stored.
-    "results/stacks.py": lambda *words: words,
-    "results/render.py": lambda: [],
-    "benchmarks/sampling.py": lambda *_: ["20000"],
+    "results/verdicts.py": lambda: ["8"],
+    "benchmarks/scale.py": lambda: ["200"],
 }
 
 
@@ -81,11 +78,7 @@ class Reader:
             if not (self.folder / name).exists():
                 shutil.copytree(ROOT / name, self.folder / name)
         shutil.copy(ROOT / "README.md", self.folder)
-        if script in SHORT_SCRIPTS:
-            self._python(script, *SHORT_SCRIPTS[script](*words))
-        else:
-            path = self.folder / script
-            self._python("-c", f"import sys; sys.path.insert(0, {str(path.parent)!r}); import {path.stem}")
+        self._python(script, *(SHORT_SCRIPTS[script](*words) if script in SHORT_SCRIPTS else words))
 
     def pip(self, action, requirement):
         named = re.fullmatch(r"\.(?:\[(.+)\])?|git\+<.*>", requirement)
