@@ -54,8 +54,8 @@ def generate(folder: Path, divisor: int) -> None:
     np.savez_compressed(folder / "raw" / "node-label.npz", node_label=labels)
 
 
-def measure(divisor: int) -> dict[str, Any]:
-    limited = *SETTINGS, f"memory_gb={MEMORY_GB}"
+def measure(divisor: int, batch_size: int) -> dict[str, Any]:
+    limited = *SETTINGS, f"memory_gb={MEMORY_GB}", f"train.batch_size={batch_size}"
     with cold_cache() as folder:
         generate(folder / "mirror" / "ogbn_papers100M", divisor)
         prepare, train = watch(folder, *limited, "task=prepare"), watch(folder, *limited)
@@ -67,7 +67,9 @@ def measure(divisor: int) -> dict[str, Any]:
 
 if __name__ == "__main__":
     divisor = int(sys.argv[1]) if sys.argv[1:] else 10
-    small, large = measure(10 * divisor), measure(divisor)
+    # The recipe's 5,000 at a tenth of the size. A smaller graph gets as many steps, or its model would learn nothing.
+    batch_size = 50_000 // max(divisor, 10)
+    small, large = measure(10 * divisor, batch_size), measure(divisor, batch_size)
     require(large["test_accuracy"] > 20 / CLASSES, "the model did not learn, so the hops may be wrong")
     growth = large["seconds"] / small["seconds"]
     report(10 / growth, growth=growth, divisor=divisor, small=small, large=large)

@@ -33,7 +33,7 @@ VERDICTS = (0, 3, 4, 5)
 SHORT_SCRIPTS = {
     "results/auto.py": lambda output, task, seeds, *rest: [output, task, "1", *rest, "model.minutes=0.1"],
     "results/verdicts.py": lambda: ["8"],
-    "benchmarks/scale.py": lambda: ["200"],
+    "benchmarks/scale.py": lambda: ["500"],
 }
 
 

@@ -153,6 +153,11 @@ def test_a_dry_run_needs_no_data(farhop, tmp_path):
     assert "dry_run=true is for" in farhop("task=prepare", "dry_run=true").error
 
 
+def has_sizes(experiment):
+    """Every published recipe must. Our own tuned settings are also for graphs without published sizes."""
+    return bool(render.reference_of(experiment)) or experiment.partition("/")[0] in _sizes()
+
+
 def has_a_count(experiment):
     return render.reference_of(experiment).get("parameters") is not None
 
@@ -169,7 +174,7 @@ def test_a_recipe_has_its_published_parameter_count(experiment):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if not has_a_count(name)])
+@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if has_sizes(name) and not has_a_count(name)])
 def test_a_recipe_without_a_count_builds_a_model_for_its_datasets_sizes(experiment):
     config = compose(f"experiment={experiment}")
     reference, (recipe, _) = reference_of(config), at_official_size(config, reference_of(config))
