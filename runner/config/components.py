@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -54,6 +55,8 @@ class Component:
     def settings(self) -> dict[str, Any]:
         """As written, with the defaults of those that are not."""
         defaults = {key: each.default for key, each in self._parameters.items() if each.default is not each.empty}
+        made = fields(self.target) if is_dataclass(self.target) else ()
+        defaults |= {each.name: each.default_factory() for each in made if callable(each.default_factory)}
         return {key: value for key, value in (defaults | self.written).items() if key not in self._supplied}
 
     @property

@@ -40,8 +40,8 @@ def is_own(path: Path) -> bool:
 
 
 def digest_of(path: Path) -> str:
-    """Comments, docstrings and layout are not code."""
-    return _digest_of_source(path.read_bytes())
+    """Comments, docstrings and layout are not code. A compiled module has none of them."""
+    return _digest_of_source(path.read_bytes()) if path.suffix == ".py" else key_of(path.read_bytes().hex())
 
 
 @cache

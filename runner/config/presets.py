@@ -12,8 +12,11 @@ from omegaconf import OmegaConf
 
 from farhop.data.errors import FarhopError, suggest
 from farhop.runner.config import catalog
-from farhop.runner.config.arguments import for_hydra
+from farhop.runner.config.arguments import for_hydra, quoted
 from farhop.runner.config.deciding import flattened
+
+# What Hydra reads as text without quotes.
+BARE_TEXT = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z_][\w./-]*", re.ASCII | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -79,4 +82,6 @@ def _typed(value: Any) -> str:
         return f"[{','.join(map(_typed, value))}]"
     if isinstance(value, dict):
         return "{" + ",".join(f"{key}:{_typed(each)}" for key, each in value.items()) + "}"
-    return value if isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w./-]*", value) else json.dumps(value)
+    if isinstance(value, str):
+        return value if BARE_TEXT.fullmatch(value) else quoted(value)
+    return json.dumps(value)

@@ -77,7 +77,8 @@ class PortfolioSelection(EnsembleSelection):
 
     def blend(self, title: str) -> Trained:
         trained = super().blend(title)
-        texts = json.dumps([each["member"] for each in trained.fields["members"]], separators=(",", ":"))
+        members = [each["member"] for each in trained.fields["members"]]
+        texts = json.dumps(members, separators=(",", ":"), ensure_ascii=False)
         left_out = {trial.draws["text"]: trial.error for trial in self.trials if trial.error}
         trained.fields["left_out"] = left_out | {preset.text: NO_TIME for preset in self._listed[len(self.trials) :]}
         trained.fields["repeat"] = [f"model.members={texts}", "model.follow_ups=[]", "model.minutes=null"]

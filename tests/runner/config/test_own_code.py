@@ -1,12 +1,15 @@
 """Code is part of what a run is."""
 
 import csv
+import py_compile
 import subprocess
+from pathlib import Path
 
 import pytest
 from helpers import EASY, outcomes
 from own_code import MODEL, OWN, edit_helper, write
 
+from farhop.runner.config.components import Component
 from farhop.runner.config.own_code import digest_of
 
 B = (*OWN, *EASY)
@@ -65,6 +68,21 @@ def test_comments_docstrings_and_layout_are_not_code(source, is_same, tmp_path):
     write(first := tmp_path / "first.py", "def mix(hops): return hops[1] * 2")
     write(second := tmp_path / "second.py", source)
     assert (digest_of(first) == digest_of(second)) == is_same
+
+
+def test_a_compiled_module_is_known_by_its_bytes(tmp_path):
+    digests = set()
+    for scale in (2, 3):
+        write(source := tmp_path / "mix.py", f"def mix(hops): return hops[1] * {scale}")
+        digests.add(digest_of(Path(py_compile.compile(source, tmp_path / "mix.pyc"))))
+    assert len(digests) == 2
+
+
+def test_the_settings_of_a_dataclass_have_its_factories_values(mine, monkeypatch):
+    fields = "    widths: list = dataclasses.field(default_factory=lambda: [4])"
+    write(mine / "made.py", f"import dataclasses\n@dataclasses.dataclass\nclass Made:\n{fields}\n")
+    monkeypatch.syspath_prepend(mine)
+    assert Component({"_target_": "made.Made"}, "model").settings() == {"widths": [4]}
 
 
 @pytest.mark.full

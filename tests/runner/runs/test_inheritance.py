@@ -56,6 +56,12 @@ def test_only_a_typed_number_of_epochs_caps_a_teachers_members(words, epochs):
     assert [member.spec.settings.train.epochs for member in members] == epochs
 
 
+@pytest.mark.parametrize("value", ["données/encodeur", "a\\b", "it's", "1e3", "true", "Null", "inf"])
+def test_a_presets_words_give_its_text_values_back(value):
+    preset = Preset.of({"base": "gcn", "model": {"name": value}})
+    assert Preset.of(preset.text).settings == {"model.name": value}
+
+
 def test_a_mapping_its_words_and_a_file_are_the_same_member(tmp_path):
     mapping = {
         "base": "gcn",
