@@ -21,10 +21,8 @@ NAMING_KEYS = ("_target_", "name", "kind")
 def apply_group_overrides(config: DictConfig, invocation: Invocation, quiet: bool = False) -> None:
     """Makes each group that the command chooses take effect, in place."""
     # The group is optional, so Hydra would pass over a name that it lacks.
-    if "tuned" in invocation.typed and (name := invocation.choice("tuned")) not in (
-        None,
-        *catalog.options("tuned", invocation.config_dirs),
-    ):
+    name = invocation.choice("tuned") if "tuned" in invocation.typed else None
+    if name is not None and name not in catalog.options("tuned", invocation.config_dirs):
         raise FarhopError(f"There is no tuned/{name}.yaml. farhop's own tuned settings are experiments: see task=list.")
     if not (groups := _changed_groups(invocation)):
         return

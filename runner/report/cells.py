@@ -21,7 +21,7 @@ def cells_of(row: Row) -> dict[str, str]:
         "tricks": row.tricks,
         "settings": row.differences,
         "seeds": seeds_text(seeds),
-        "tried": f"{row.tried:,}+" if row.has_uncounted_tuning else f"{row.tried:,}",
+        "tried": tried_text(row),
         "valid": score_text(row.values("valid"), metric),
         "test": score_text(row.values("test"), metric),
         "constant": "" if (constant := row.constant("test")) is None else score_text([constant], metric),
@@ -49,6 +49,10 @@ def table_of(section: Section) -> tuple[list[str], list[dict[str, str]]]:
 
 def heading(column: str, unit: str) -> str:
     return f"{column} {unit}".rstrip() if column in ("valid", "test", "constant", "published") else column
+
+
+def tried_text(row: Row) -> str:
+    return f"{row.tried:,}+" if row.has_uncounted_tuning else f"{row.tried:,}"
 
 
 def numbers_of(row: Row) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from farhop.runner.process.terminal import print_table
-from farhop.runner.report.cells import cells_of, one_line, p_text
+from farhop.runner.report.cells import one_line, p_text, tried_text
 from farhop.runner.report.documents import csv_of, latex_text, markdown_text
 from farhop.runner.report.rows import deviation, score_text
 from farhop.runner.report.standings import Entry, Standings
@@ -28,7 +28,7 @@ def grid_of(standings: Standings) -> list[list[Text]]:
     for method, entries in standings.entries.items():
         flag = "" if all(entry.cell.has_space for entry in entries.values()) else " (not searched)"
         ran = [entry.cell.row for entry in entries.values() if entry.cell.row]
-        tried = cells_of(max(ran, key=lambda row: row.tried))["tried"] if ran else ""
+        tried = tried_text(max(ran, key=lambda row: row.tried)) if ran else ""
         scores = [_score(entries.get(name)) for name in standings.datasets]
         rows.append([Text(method + flag), *scores, Text(tried), Text(f"{standings.mean_rank(method):.2f}")])
     return rows

@@ -73,14 +73,15 @@ class InnerRuns:
         with self.cache.lock(f"run-{key_of(name)}", f"training {title}"):
             seed = name.rpartition("_")[2]
             others = sorted(self.owner.parent.glob(f"*_{seed}/{INNER}/{name}")) if self.shares else []
-            if (found := next(filter(_is_usable, [own, *others]), own)) != own:
+            found = next(filter(_is_usable, [own, *others]), None)
+            if found and found != own:
                 say(f"{title}: taken from {found.parents[1].name}, which trained the same")
-            elif not (_is_usable(own) or _is_under_way(own)):
+            elif not (found or _is_under_way(own)):
                 remove(own)
                 # Another run's saved epochs move here. That run will find them again.
                 if interrupted := next(filter(_is_under_way, others), None):
                     os.renames(interrupted, own)
-            yield RunFolder(found)
+            yield RunFolder(found or own)
 
 
 def _is_under_way(folder: Path) -> bool:
@@ -91,7 +92,7 @@ def _is_usable(folder: Path) -> bool:
     """Finished by this very code, and not cut short since."""
     with suppress(FarhopError, SafetensorError, OSError):
         if (result := finished_result(folder)) and digest_in(result) == farhop_digest():
-            for path in {folder / "checkpoint.safetensors", *folder.glob("*.safetensors")}:
+            for path in {RunFolder(folder).checkpoint, *folder.glob("*.safetensors")}:
                 safe_open(path, "pt")
             return True
     return False

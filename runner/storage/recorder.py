@@ -82,11 +82,9 @@ class Recorder:
         # Nothing of a finished run is touched until the new one is whole.
         if not (is_rerun := finished_result(folder.path) is not None):
             folder.write_config(as_yaml)
+        started = datetime.now(timezone.utc).isoformat(timespec="seconds")
         result = {"status": "failed", "results_version": RESULTS_VERSION, **about}
-        result |= {
-            "code": describe_code(self.components),
-            "started": datetime.now(timezone.utc).isoformat("T", "seconds"),
-        }
+        result |= {"code": describe_code(self.components), "started": started}
         result |= {"hardware": describe_machine(about["device"]), "versions": versions()}
         if not (self.is_inner or is_rerun) and (reason := why_anew(result, folder.path.parent)):
             say_once(reason)

@@ -42,9 +42,7 @@ def run(config: dict[str, Any], loaded: Dataset | None = None) -> list[Result]:
             for seed in range(settings.seed, settings.seed + settings.runs):
                 configuration = configuration.for_seed(seed)
                 is_first = all(result.get("skipped") for result in results)
-                results.append(
-                    _finish(Run.of(configuration, seed), "disabled" if watcher.logs else wandb_mode, watcher, is_first)
-                )
+                results.append(_finish(Run.of(configuration, seed), wandb_mode, watcher, is_first))
                 watcher.after_seed(results)
         say(f"Results are in {settings.output / configuration.name}_seed{settings.seed if settings.runs == 1 else '*'}")
     return results if world.is_main else []
@@ -58,11 +56,11 @@ def _finish(run: Run, wandb_mode: str, watcher: Watcher, is_first: bool) -> Resu
         # model=auto leaves out the members that do not fit.
         for preset in () if configuration.members.portfolio else configuration.members.listed:
             with blaming_member(preset):
-                configuration.member(preset).first_candidate.require_memory()
+                configuration.member_configurations[preset.text].first_candidate.require_memory()
         if is_first and World.current().is_main:
             say("\n  ".join([f"{marked(configuration.spec.source.name, dataset.generated)}:", *summary(dataset)]))
 
-    result = run.finish(watcher.log_of(run.seed), wandb_mode, begin)
+    result = run.finish(watcher.log_of(run.seed), "disabled" if watcher.logs else wandb_mode, begin)
     if result.get("skipped"):
         say(skipped_line(run.title, [result]))
         if configuration.spec.settings.predictions and not run.folder.predictions.exists():

@@ -31,13 +31,8 @@ class Tuning(Selection):
         self, words: list[str], space: Space, budget: Budget, folder: Path, random_trials: int, seed: int = 0
     ) -> None:
         super().__init__(budget)
-        self.words, self._space, self._folder, self._random_trials, self._seed = (
-            words,
-            space,
-            folder,
-            random_trials,
-            seed,
-        )
+        self.words, self._space, self._folder = words, space, folder
+        self._random_trials, self._seed = random_trials, seed
         self.first_result: Result = {}
 
     def propose(self) -> Trial | None:

@@ -56,11 +56,8 @@ class TrialWatcher(Watcher):
             return
         if "valid" in metrics:
             self._scores.append(metrics["valid"])
-        if (
-            self._scores
-            and (epoch := metrics["epoch"]) % self._every == 0
-            and epoch < self._settings.train.epochs_of(0)
-        ):
+        epoch = metrics["epoch"]
+        if self._scores and epoch % self._every == 0 and epoch < self._settings.train.epochs_of(0):
             self._judge(max(self._scores, key=self._metric.merit), epoch, f"epoch {epoch}")
 
     def _judge(self, score: float, step: int, moment: str) -> None:
