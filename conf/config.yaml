@@ -63,6 +63,7 @@ report:
 
 output: outputs
 cache: ${oc.env:FARHOP_CACHE,null}
+cache_gb: auto
 mirror: ${oc.env:FARHOP_MIRROR,null}
 max_download_gb: 5
 memory_gb: auto

@@ -30,7 +30,7 @@ from farhop.data.arrays import (
     key_of,
     row_pieces,
 )
-from farhop.data.errors import FarhopError, size_text
+from farhop.data.errors import MachineFailure, size_text
 from farhop.data.progress import say
 
 FORMAT = 1
@@ -97,8 +97,8 @@ class Cache:
     Entries are named `<family>` or `<family>.<part>`. A family shares one lock.
     """
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, limit: float | None = None) -> None:
+        self.root, self._limit = root, limit
         self.downloads = root / "downloads"
         self._entries = root / f"derived-v{FORMAT}"
 
@@ -176,7 +176,7 @@ class Cache:
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
-            raise FarhopError(
+            raise MachineFailure(
                 f"No room for {description} in {self.root} ({error.strerror}). "
                 "Free some space or set cache=<folder>, then repeat the command: finished steps are kept."
             ) from error
@@ -214,7 +214,7 @@ class Cache:
 
     def require_space(self, size: int, purpose: str) -> None:
         if size > (free := self.free_space()):
-            raise FarhopError(
+            raise MachineFailure(
                 f"{purpose} needs {size_text(size)} of disk, and {self.root} has {size_text(free)} free. "
                 "Free some space or set cache=<folder>."
             )

@@ -77,6 +77,7 @@ class Dataset:
         feature_names: What `task=explain` calls each of the F columns. Those of one name count as one.
         stratify: A split that is drawn for lack of any other takes the same share of each class.
         direction_matters: If some edges lack their reverse, `model.direction=auto` chooses on validation.
+        is_own: Set by the runner for a user's own work. A benchmark keeps its usual protocol.
         encoding, time_unit, hiding: Set by farhop's own loaders of tables. The unit of dates is `days` since 1970.
     """
 
@@ -105,6 +106,7 @@ class Dataset:
     encoding: Encoding | None = None
     target_kind: TargetKind = "classes"
     direction_matters: bool = False
+    is_own: bool = False
     time_unit: Literal["days", "number"] | None = None
     hiding: "Callable[[Sequence[Sight]], Hidden] | None" = None
 
@@ -183,6 +185,13 @@ class Dataset:
         other = copy.copy(self)
         vars(other).pop("key", None)
         other._set_split(Split(*split))
+        return other
+
+    def with_parts(self, train: np.ndarray, valid: np.ndarray, test: np.ndarray) -> "Dataset":
+        """As `with_split`, for sorted ids that the runner has taken from a checked split. A part may be empty."""
+        other = copy.copy(self)
+        vars(other).pop("key", None)
+        vars(other).update(train=train, valid=valid, test=test)
         return other
 
     @cached_property

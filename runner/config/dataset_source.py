@@ -1,5 +1,6 @@
 """The dataset's config: a loader, and `dataset.features` and `dataset.append`, which every dataset takes."""
 
+import copy
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -12,6 +13,8 @@ from farhop.data.tables.settings import CellSettings
 from farhop.data.workspace import Workspace
 from farhop.runner.config.components import Component
 from farhop.runner.config.validation import OneOrList, StrictSettings, checked
+
+OWN_LOADERS = tuple(f"farhop.data.loaders.{name}." for name in ("table", "dgl_csv", "arrays"))
 
 
 class _Appending(StrictSettings):
@@ -32,9 +35,20 @@ class DatasetSource:
 
     def load(self, workspace: Workspace, encoding: Encoding | None = None) -> Dataset:
         """With a run's `encoding`, tables are read as that run read its own."""
-        if not self.appended:
-            return self._read(workspace, encoding)
-        return with_appended(self._read(replace(workspace, preflight=None), encoding), self.appended, workspace)
+        if self.appended:
+            dataset = with_appended(self._read(replace(workspace, preflight=None), encoding), self.appended, workspace)
+        else:
+            dataset = copy.copy(self._read(workspace, encoding))
+        vars(dataset)["is_own"] = self._is_own(dataset)
+        return dataset
+
+    def _is_own(self, dataset: Dataset) -> bool:
+        """A user's arrays that have a split and no node to predict are a benchmark, such as PyG's Cora."""
+        if self._loader.built_in and not self._loader.target_name.startswith(OWN_LOADERS):
+            return False
+        is_split = dataset.has_split or bool(dataset.fixed_splits)
+        is_table = isinstance(self._loader.target, type) and issubclass(self._loader.target, CellSettings)
+        return is_table or not (is_split and dataset.is_labelled(slice(dataset.graph.num_classified)).all())
 
     def _read(self, workspace: Workspace, encoding: Encoding | None) -> Dataset:
         replaces = self._features is not None and not self._loader.takes("features")

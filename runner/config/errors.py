@@ -14,7 +14,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from farhop.data.errors import FarhopError, missing_extra, suggest
+from farhop.data.errors import FarhopError, is_out_of_memory, missing_extra, suggest
 from farhop.data.progress import say
 from farhop.runner.config import catalog
 from farhop.runner.config.invocation import Invocation
@@ -60,7 +60,7 @@ def explain(error: BaseException) -> str | None:
     """None for an error that is no mistake of the user's, and deserves its traceback."""
     if isinstance(error, FarhopError):
         return str(error)
-    if _comes_from_own_code(error) and not _is_out_of_memory(error):
+    if _comes_from_own_code(error) and not is_out_of_memory(error):
         return None
     if isinstance(error, HydraException | OmegaConfBaseException | YAMLError):
         return explain_config_error(error)
@@ -71,13 +71,9 @@ def explain(error: BaseException) -> str | None:
     if isinstance(error, OSError) and error.strerror:
         path = f": {error.filename}" if error.filename else ""
         return f"{error.strerror}{path}. Check the folders given as output, cache and mirror."
-    if _is_out_of_memory(error):
+    if is_out_of_memory(error):
         return "Out of memory. Lower train.batch_size, model.hidden or model.hops."
     return None
-
-
-def _is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or bool(re.search("can't allocate memory|out of memory", str(error)))
 
 
 def _comes_from_own_code(error: BaseException) -> bool:

@@ -171,6 +171,7 @@ class Settings(StrictSettings):
     cache: _OptionalFolder
     mirror: _OptionalFolder
     max_download_gb: NonNegativeFloat
+    cache_gb: Annotated[PositiveFloat | None, AutoIsNone] = None
     memory_gb: Annotated[PositiveFloat | None, AutoIsNone]
     device: str
     deterministic: bool
@@ -203,7 +204,7 @@ class Settings(StrictSettings):
     def workspace(self, device: str = "cpu") -> Workspace:
         auto_memory = AUTO_MEMORY_SHARE * allocated_memory()
         return Workspace(
-            cache=Cache(self.cache or platformdirs.user_cache_path("farhop")),
+            cache=Cache(self.cache or platformdirs.user_cache_path("farhop"), self.cache_gb and self.cache_gb * 2**30),
             memory=int(self.memory_gb * 2**30 if self.memory_gb else auto_memory),
             mirror=self.mirror,
             max_download=self.max_download_gb * 2**30,
