@@ -38,7 +38,7 @@ benchmark:
   trials: null # for each cell. null is 20, unless seconds are given
   seconds: null # of training for each cell's search
   search_runs: 1 # the seeds of a trial
-  tune: once # or each_split
+  tune: each_split # or once
   head_start: false # begin from your own tuned/ files, and try every `auto` candidate
 
 checkpoint: null # the run's folder, for task=explain; task=predict also averages a list or a pattern with *
@@ -84,7 +84,7 @@ train:
   stage_epochs: []
   lr: 0.01
   weight_decay: 5.0e-4
-  batch_size: 10000
+  batch_size: auto # all nodes for a model that reads the graph, and otherwise 10000
   fanouts: null # neighbours sampled for each layer; null trains on the whole graph
   select: score # or loss: which validation figure picks the checkpoint
   patience: null
@@ -114,7 +114,7 @@ pretrain:
 
 wandb:
   mode: auto
-  project: farhop
+  project: null # WANDB_PROJECT, or else farhop
   entity: null
   tags: []
 

@@ -12,6 +12,10 @@ class FarhopError(Exception):
     """A mistake in settings or data. The message names cause and remedy, and is shown without a traceback."""
 
 
+class MissingLibrary(FarhopError):
+    """A model needs a library that cannot be loaded here."""
+
+
 class MachineFailure(FarhopError):
     """The machine ran out of something, which says nothing about the settings. Repeating the command may succeed."""
 

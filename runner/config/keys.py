@@ -5,7 +5,7 @@ from typing import Any
 from farhop.data.arrays import key_of
 
 # Raise it when a change moves the losses in tests/released/pins.json, and say why in CHANGELOG.md.
-RESULTS_VERSION = 2
+RESULTS_VERSION = 3
 KEY_LENGTH = 12
 
 

@@ -43,7 +43,7 @@ class TrainSettings(StrictSettings):
     stage_epochs: Annotated[list[PositiveInt], OneOrList]
     lr: PositiveFloat
     weight_decay: NonNegativeFloat
-    batch_size: Annotated[int, Field(ge=2)] | None
+    batch_size: Annotated[int, Field(ge=2)] | Literal["auto"] | None
     patience: PositiveInt | None
     validate_every: PositiveInt
     pool: Literal["held_out", "all"]
@@ -68,6 +68,7 @@ class TrainSettings(StrictSettings):
     @property
     def nodes_per_batch(self) -> int | None:
         """Sampling every training node at once would save nothing."""
+        assert self.batch_size != "auto"
         return self.batch_size or (SAMPLED_BATCH_SIZE if self.fanouts else None)
 
     def epochs_of(self, stage: int) -> int:
@@ -86,7 +87,7 @@ class WandbSettings(StrictSettings):
     """The `wandb` section."""
 
     mode: Literal["auto", "online", "offline", "disabled"]
-    project: str
+    project: str | None
     entity: str | None
     tags: Annotated[list[str], OneOrList]
 
@@ -105,7 +106,7 @@ class BenchmarkSettings(StrictSettings):
     trials: Annotated[int, Field(ge=1, le=10_000)] | None = None
     seconds: PositiveFloat | None = None
     search_runs: Annotated[int, Field(ge=1, le=1000)] = 1
-    tune: Literal["once", "each_split"] = "once"
+    tune: Literal["once", "each_split"] = "each_split"
     head_start: bool = False
 
     @property

@@ -20,6 +20,7 @@ from farhop.runner.core.problem import Problem
 from farhop.runner.process.devices import choose_device
 from farhop.runner.process.distributed import World
 from farhop.runner.runs.checks import check_model, check_tricks
+from farhop.runner.runs.defaults import with_defaults
 from farhop.runner.runs.members import Members, blaming_member
 from farhop.runner.runs.options import Options, options_for, values_of
 from farhop.runner.runs.rare_classes import ClassHandling
@@ -60,6 +61,7 @@ class Configuration:
             raise FarhopError(f"model={name} needs node features, but {dataset.why_no_features}.")
         model = spec.meta_model(dataset, dataset.num_classes)
         check_inputs(model, name, settings.train.fanouts)
+        settings = (spec := with_defaults(spec, model.inputs)).settings
         workspace = settings.workspace(choose_device(settings.device, needs_dgl(model)))
         handling = ClassHandling.of(dataset, settings.train, setup.evaluator)
         problem = replace(

@@ -35,10 +35,13 @@ from farhop.runner.storage.upgrade import upgraded_config, upgraded_weight_name
 METRICS_FILE, PROGRESS_FILE = "metrics.jsonl", "progress.safetensors"
 # The runs inside a run, and the trials that its selection has made so far.
 INNER, TRIALS = "inner", "selection"
+# The model that has learnt from all the labels.
+FINAL = "final"
 # It shows that the work in the folder is a rerun's, from which another rerun may go on.
 RERUN_MARK = ".rerun"
 # These end with the result that they belong to, also where the next one has no file of the same name.
-OF_ONE_RESULT = ("predictions.*", "explain", "members", PROGRESS_FILE, f"{INNER}/*/{PROGRESS_FILE}", TRIALS, RERUN_MARK)
+OF_ONE_RESULT = ["predictions.*", "explain", "members", FINAL, TRIALS, RERUN_MARK]
+OF_ONE_RESULT += [PROGRESS_FILE, f"{INNER}/*/{PROGRESS_FILE}"]
 
 Log = Callable[[dict[str, Any]], None]
 Weights = dict[str, Tensor]

@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from farhop.data.arrays import fingerprint, key_of
-from farhop.data.errors import FarhopError
+from farhop.data.errors import FarhopError, MachineFailure
 from farhop.data.progress import say
 from farhop.runner.process.files import replacing
 from farhop.runner.storage.result_file import RUN_FORMAT
@@ -80,5 +80,5 @@ def save_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
         try:
             save_file(contiguous, partial, metadata={"farhop_format": str(RUN_FORMAT)})
         except SafetensorError as error:
-            raise FarhopError(f"Cannot write {path} ({error}). Check the free space.") from error
+            raise MachineFailure(f"Cannot write {path} ({error}). Check the free space.") from error
         partial.chmod(mode)
