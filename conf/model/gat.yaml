@@ -23,7 +23,6 @@ train:
   weight_decay: auto
   lr: auto
   patience: auto
-  batch_size: null
 features:
   scaling: auto
 auto:

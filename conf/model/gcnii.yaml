@@ -15,4 +15,3 @@ model:
 train:
   epochs: 500
   patience: 100
-  batch_size: null

@@ -15,5 +15,4 @@ model:
   edge_weights: auto # or raw, log, none
 train:
   lr: 0.005
-  batch_size: null
   patience: 50

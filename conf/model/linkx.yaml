@@ -11,5 +11,3 @@ model:
   input_dropout: 0.0
   direction: auto # or undirected, in, out
   edge_weights: auto # or raw, log, none
-train:
-  batch_size: null

@@ -25,7 +25,6 @@ model:
 train:
   weight_decay: auto
   patience: auto
-  batch_size: null
 features:
   scaling: auto
 auto:

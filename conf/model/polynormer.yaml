@@ -14,5 +14,3 @@ model:
   global_dropout: 0.5
   direction: auto # or undirected, in, out, both
   edge_weights: auto # or raw, log, none
-train:
-  batch_size: null

@@ -19,7 +19,6 @@ train:
   lr: auto
   weight_decay: auto
   patience: auto
-  batch_size: null
 features:
   scaling: auto
 auto:
