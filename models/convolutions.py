@@ -80,7 +80,7 @@ class SAGELayer(SAGEConv):
 
     def __init__(self, in_width: int, out_width: int, aggregator: Aggregator) -> None:
         super().__init__(in_width, out_width, aggregator)
-        self.aggregator = aggregator
+        self.aggregator, self.is_mean = aggregator, aggregator != "pool"
 
     def forward(self, graph: Any, x: Features, *residual: nn.Linear) -> Tensor:
         weight = self.fc_neigh.weight.T

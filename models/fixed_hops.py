@@ -128,6 +128,8 @@ class GBP(MLP):
         weights = tuple(hop_weight or alpha * (1 - alpha) ** hop for hop in range(hops + 1))
         self.inputs = HopInputs(hops, operator, exponent, weights)
         self.input_norm = nn.BatchNorm1d(num_features) if input_norm else None
+        if self.input_norm and batch_norm and not self.input_dropout:
+            self.input_norm.bias.requires_grad_(False)  # The next normalisation subtracts it again.
 
     def forward(self, hops: Tensor) -> Tensor:
         z = hops[0] if self.input_norm is None else self.input_norm(hops[0])

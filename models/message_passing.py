@@ -72,6 +72,21 @@ class ConvolutionStack(LayeredModel):
         self.residuals: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairs if residual)
         self.norms = nn.ModuleList(new_norm(hidden) for _ in range(self.hidden_layers) if new_norm)
         self.output_layer = nn.Linear(hidden, num_classes) if output_layer else None
+        if norm == "batch":
+            self._freeze_shifts()
+
+    def _freeze_shifts(self) -> None:
+        """Batch normalisation subtracts these biases again, so their gradient is rounding noise. Adam would make whole
+        steps of it, behind which the running means lag."""
+        before = [self.input_layer, *(norm if self.activation == "none" else None for norm in self.norms)]
+        for index, layer in enumerate(self.layers[: self.hidden_layers]):
+            parts = [layer, getattr(layer, "fc_self", None), *self.residuals[index : index + 1]]
+            # A shift of all inputs only shifts a mean's output.
+            if getattr(layer, "is_mean", False):
+                parts += [getattr(layer, "projection", None), None if self.dropout else before[index]]
+            for part in parts:
+                if (bias := getattr(part, "bias", None)) is not None:
+                    bias.requires_grad_(False)
 
     def keep_directions_apart(self) -> None:
         self.layers = nn.ModuleList(map(BothDirections, self.layers))

@@ -109,6 +109,7 @@ class DistanceLayer(nn.Module):
         self.structural_decay, self.global_decay = decays
         self.halves, self.global_means = halves, global_means
         self.attention_dropout, self.average = attention_dropout, average
+        self.is_mean = not attention_dropout
         self.projection = nn.Linear(in_width, heads * width)
         nn.init.xavier_uniform_(self.projection.weight)
         nn.init.zeros_(self.projection.bias)

@@ -57,7 +57,7 @@ def plain_norm_act_drop(
     bias: Tensor | None = None,
     rows: Tensor | None = None,
 ) -> Tensor:
-    x = x if bias is None else x + bias
+    x = x if bias is None else x + _before(norm, bias, training)
     x = x if norm is None else norm(x)
     x = x if skip is None else x + skip
     if isinstance(slope, Tensor):
@@ -86,7 +86,12 @@ def linear_norm_act_drop(
         scale = norm.weight * torch.rsqrt(variance + norm.eps)
         bias = norm.bias + scale * (-mean if bias is None else bias - mean)
         weight, norm = weight * scale.unsqueeze(1), None
-    return norm_act_drop(products.linear(x, weight, bias), norm, slope, rate, training, skip)
+    return norm_act_drop(products.linear(x, weight, _before(norm, bias, training)), norm, slope, rate, training, skip)
+
+
+def _before(norm: nn.BatchNorm1d | None, bias: Any, training: bool) -> Any:
+    """Gives the bias the kernel's gradient of exactly zero. Adam would make whole steps of rounding noise."""
+    return bias.detach() + 0 * bias if training and norm is not None and bias is not None else bias
 
 
 def _with_running_moments(x: Tensor, norm: nn.BatchNorm1d, slope: Slope, skip: Tensor | None) -> Tensor:
