@@ -9,11 +9,13 @@ import numpy as np
 import torch
 from numpy import float32, uint32, uint64
 
+from farhop.models.ops.compiling import cached_njit
+
 BLOCK = 64
 THREADED_FROM = 2**15
 Array = np.ndarray
 
-kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy", fastmath={"contract"})
+kernel = cached_njit(parallel=True, nogil=True, error_model="numpy", fastmath={"contract"})
 _inline = numba.njit(inline="always")
 # For functions that only kernels call. Wrappers for Python would take longer to compile than they do.
 callee = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -100,7 +102,7 @@ def block_moments(x: Array, means: Array, squares: Array) -> None:
                 square[column] += (x[row, column] - mean[column]) ** 2
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def merge_moments(means: Array, squares: Array, rows: int) -> tuple[Array, Array]:
     """The mean and biased variance of each column (Chan et al. 1979)."""
     mean, square = np.zeros(means.shape[1]), np.zeros(means.shape[1])
@@ -188,7 +190,7 @@ def take_rows(x: Array, rows: Array, scales: Array, out: Array) -> None:
             out[index, column] = x[row, column] * scale
 
 
-@numba.njit(cache=True, parallel=True, nogil=True, fastmath={"contract", "reassoc"})
+@cached_njit(parallel=True, nogil=True, fastmath={"contract", "reassoc"})
 def take_rows_backward(grad: Array, x: Array, slots: Array, scales: Array, at_x: Array, at_scales: Array) -> None:
     """The gradients of `take_rows`. Row r of x became row slots[r] of its output, or none if that is negative."""
     for row in numba.prange(len(x)):

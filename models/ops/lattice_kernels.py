@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from numpy import uint64
 
+from farhop.models.ops.compiling import cached_njit
 from farhop.models.ops.prefetch import prefetch
 
 Array = np.ndarray
@@ -17,8 +18,8 @@ Array = np.ndarray
 # A large lattice outgrows the processor's cache, so each loop asks for what it will read this many steps later.
 LOOKAHEAD = 8
 
-kernel = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy")
-part = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+kernel = cached_njit(parallel=True, nogil=True, error_model="numpy")
+part = cached_njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
 
 @kernel
@@ -55,7 +56,7 @@ def forward(
         slice_out(vertices[head], weights[head], blurred, out[head])
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def _locate(elevated: Array, graph_ids: Array, factors: Array, ranks: Array, weights: Array) -> Array:
     """Fills in ranks and weights. Returns the codes of each point's vertices."""
     m = elevated.shape[1]
