@@ -1,8 +1,8 @@
 """Boosted trees on summaries of the neighbourhood."""
 
+import sys
 from typing import Annotated, Any
 
-import lightgbm
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -10,12 +10,29 @@ import xxhash
 from annotated_types import Interval
 from torch import Tensor, nn
 
+from farhop.data.errors import MissingLibrary
 from farhop.models.inputs import LabelInputs, SummaryInputs
 from farhop.models.settings import Hops, Size, TwoOrMore
+
+# After torch, which on macOS crashes if LightGBM's OpenMP was loaded first (LightGBM issue 6595).
+try:
+    import lightgbm
+except (ImportError, OSError) as error:
+    openmp = "brew install libomp" if sys.platform == "darwin" else "apt install libgomp1"
+    remedy = f"Install OpenMP, as with: {openmp}" if isinstance(error, OSError) else "Run: pip install lightgbm"
+    raise MissingLibrary(f"The trees need LightGBM, which does not load ({error}). {remedy}") from error
+if sys.platform == "darwin":
+    # Reading a stored model takes no `num_threads`, and only the C API has this limit.
+    lightgbm.basic._LIB.LGBM_SetMaxThreads(1)
 
 SomeShare = Annotated[float, Interval(gt=0, le=1)]
 CHECKSUM_BYTES = 8
 SEPARATOR = b"\0"
+
+
+def threads() -> int:
+    """For LightGBM. On macOS its OpenMP is not torch's, and crashes on several threads (pytorch issue 191933)."""
+    return 1 if sys.platform == "darwin" else torch.get_num_threads()
 
 
 class Trees(nn.Module):
@@ -107,7 +124,7 @@ class Trees(nn.Module):
         return sum((self.added_in(epoch, table) for epoch in range(self.epochs)), start)
 
     def added_in(self, epoch: int, table: np.ndarray) -> Tensor:
-        outputs = self._boosters[epoch].predict(table, raw_score=True, num_threads=torch.get_num_threads())
+        outputs = self._boosters[epoch].predict(table, raw_score=True, num_threads=threads())
         return self.as_logits(np.asarray(outputs))
 
     def as_logits(self, outputs: np.ndarray) -> Tensor:
@@ -123,7 +140,7 @@ class Trees(nn.Module):
         table = self.table(own, means, others)
         total = torch.zeros(table.shape, dtype=torch.float64)
         for booster in self._boosters:
-            parts = torch.from_numpy(booster.predict(table, pred_contrib=True, num_threads=torch.get_num_threads()))
+            parts = torch.from_numpy(booster.predict(table, pred_contrib=True, num_threads=threads()))
             # Each output ends with its mean.
             parts = parts.view(len(table), -1, table.shape[1] + 1)[..., :-1]
             total += (parts * answers[:, -parts.shape[1] :, None]).sum(dim=1)

@@ -85,10 +85,10 @@ class Component:
         except (ImportError, ValueError) as error:
             if isinstance(cause := error.__cause__ or error, FarhopError):
                 raise cause from None
-            raise FarhopError(
-                f"Cannot import {self.path}._target_={target} ({type(cause).__name__}: {cause}). "
-                "Put its module in the folder given with --config-dir, or install it."
-            ) from error
+            message = f"Cannot import {self.path}._target_={target} ({type(cause).__name__}: {cause})."
+            if isinstance(cause, ModuleNotFoundError):
+                message += f" Install {cause.name}, or put it in the folder given with --config-dir."
+            raise FarhopError(message) from error
         self.own_modules |= modules
         return found
 
