@@ -14,6 +14,8 @@ class Handler(BaseHTTPRequestHandler):
         if "file_stream" in self.path and not self.server.takes_metrics:
             return self.send_error(503)
         asked, data = request.get("variables") or {}, {"viewer": {"id": "1", "entity": "team", "username": "user"}}
+        if len(asked.get("groupName") or "") > 128:
+            return self.send_error(400, "128 limit exceeded for GroupName")
         if "upsertBucket" in request.get("query", ""):
             self.server.runs |= {asked.get("displayName")} - {None}
             project = {"id": "1", "name": "farhop", "entity": {"id": "1", "name": "team"}}

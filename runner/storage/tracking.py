@@ -1,6 +1,7 @@
 """Weights & Biases, as a copy of the run's own files. Nothing that goes wrong here stops a run."""
 
 import os
+import secrets
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 SECONDS_TO_CONNECT, SECONDS_TO_FINISH = 30, 60
 # After a failure, the next runs start offline for so long, and do not each wait for the network.
 SECONDS_BEFORE_TRYING_AGAIN = 600
+# The service refuses a longer group.
+LONGEST_GROUP = 128
 
 _unreachable_until = 0.0
 
@@ -137,10 +140,18 @@ class Tracker:
 def _start(settings: WandbSettings, mode: Any, folder: Path, about: dict[str, Any]) -> Any:
     import wandb
 
+    # W&B's own variables come after farhop's settings, and before its defaults.
+    theirs = wandb.setup().settings
+    about = about | {key: value for key in ("name", "group", "job_type") if (value := getattr(theirs, f"run_{key}"))}
+    if len(group := about["group"]) > LONGEST_GROUP:
+        about["group"] = f"{group[: LONGEST_GROUP - 32]}~{group[-31:]}"  # Its key is at the end.
     return wandb.init(
-        project=settings.project,
+        project=settings.project or theirs.project or "farhop",
         entity=settings.entity,
-        tags=settings.tags,
+        tags=settings.tags or None,
+        # WANDB_RUN_ID would make one run of all seeds. Under a sweep's agent, W&B keeps the agent's id.
+        id=secrets.token_hex(8),
+        resume=theirs.resume and "allow",
         dir=folder.absolute(),  # W&B's service may have another working directory.
         **about,
         mode=mode,

@@ -7,7 +7,7 @@ import sys
 import pytest
 import wandb
 from helpers import EASY, small_dataset
-from wandb_log import read_log, values
+from wandb_log import read_log, read_records, values
 from wandb_server import serving_wandb
 
 from farhop.data.progress import say_once
@@ -97,6 +97,28 @@ def test_going_offline_for_want_of_a_login_is_said_once(farhop, fresh_wandb):
     assert "needs a login" in farhop(*TINY, "wandb.mode=online").error
 
 
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ([], ("theirs", "team", ["a", "b"])),
+        (["wandb.project=typed", "wandb.entity=me", "wandb.tags=c"], ("typed", "me", ["c"])),
+    ],
+)
+def test_wandbs_variables_apply_unless_a_setting_is_typed(overrides, expected, farhop, fresh_wandb, monkeypatch):
+    variables = {"PROJECT": "theirs", "ENTITY": "team", "TAGS": "a,b", "RUN_GROUP": "g", "JOB_TYPE": "j", "NAME": "n"}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    (about, *_) = read_log(farhop(*TINY, "wandb.mode=offline", *overrides).folder)["run"]
+    assert (about.project, about.entity, list(about.tags)) == expected
+    assert (about.run_group, about.job_type, about.display_name) == ("g", "j", "n")
+
+
+def test_seeds_do_not_share_the_id_in_wandbs_variable(farhop, fresh_wandb, monkeypatch):
+    monkeypatch.setenv("WANDB_RUN_ID", "one")
+    folders = farhop(*TINY, "runs=2", "wandb.mode=offline").folders
+    assert len({read_log(folder)["run"][0].run_id for folder in folders}) == 2
+
+
 @pytest.fixture
 def server(fresh_wandb, monkeypatch):
     with serving_wandb() as server:
@@ -110,6 +132,22 @@ def test_a_run_inside_the_users_own_goes_online(server, tmp_path):
         (result,) = run(small_dataset(), "model=sgc", "train.epochs=2", f"output={tmp_path}")
         assert wandb.run is theirs
     assert server.runs == {"theirs", result["folder"].name}
+
+
+def test_a_long_configuration_goes_online_in_a_group_that_keeps_its_key(server, farhop):
+    names = f"dataset.name={'d' * 60}", f"model.name={'m' * 60}"
+    done = farhop(*TINY, *names, "wandb.mode=online")
+    assert len(configuration := done.result["configuration"]) > 128
+    assert server.runs == {done.folder.name}
+    (log,) = done.folder.glob("wandb/run-*/*.wandb")
+    assert read_records(log)["run"][0].run_group.endswith(configuration[-20:])
+
+
+def test_a_new_run_goes_online_where_wandb_is_told_to_resume(server, farhop, monkeypatch):
+    monkeypatch.setenv("WANDB_RUN_ID", "one")
+    monkeypatch.setenv("WANDB_RESUME", "must")
+    done = farhop(*TINY, "wandb.mode=online")
+    assert server.runs == {done.folder.name}
 
 
 def test_a_lost_network_holds_up_no_seed(server, farhop, monkeypatch):
