@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -23,6 +24,8 @@ from farhop.runner.config.experiments import apply_group_overrides, blaming_over
 from farhop.runner.config.invocation import Invocation, as_job
 
 Folder = str | os.PathLike[str] | None
+# Hydra's state, the generators and torch's switches belong to the whole process, so threads take turns.
+_turn = threading.RLock()
 
 
 def sweep_of(overrides: Sequence[str]) -> list[list[str]]:
@@ -44,7 +47,7 @@ def job(
     folder = None if config_dir is None else Path(config_dir).expanduser().absolute()
     if folder and not folder.is_dir():
         raise FarhopError(f"{folder} is no folder. Check config_dir.")
-    with ExitStack() as stack:
+    with _turn, ExitStack() as stack:
         if folder and str(folder) not in sys.path:
             sys.path.append(str(folder))
             stack.callback(sys.path.remove, str(folder))
@@ -55,6 +58,7 @@ def job(
         if "'_target_': '__main__." in repr(config) and not hasattr(sys.modules["__main__"], "__file__"):
             say_once("Code in a notebook's cell has no file to show whether it has changed, so its runs are repeated.")
             config["rerun"] = True
+        stack.enter_context(_default_modes())
         stack.enter_context(_own_generators())
         stack.enter_context(_own_wandb())
         stack.enter_context(holding(objects or {}))
@@ -72,13 +76,29 @@ def _config_errors() -> Iterator[None]:
 
 
 @contextmanager
+def _default_modes() -> Iterator[None]:
+    """Those of torch in a fresh process."""
+    import torch
+
+    with torch.inference_mode(False), torch.enable_grad(), ExitStack() as stack:
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        # Only where needed, since it sends every call of torch through Python.
+        if not torch.empty(0).is_cpu:
+            stack.enter_context(torch.device("cpu"))
+        yield
+
+
+@contextmanager
 def _own_generators() -> Iterator[None]:
     import numpy as np
     import torch
 
     states = random.getstate(), np.random.get_state()
     try:
-        with torch.random.fork_rng(range(torch.cuda.device_count())), torch.enable_grad():
+        with torch.random.fork_rng(range(torch.cuda.device_count())):
             yield
     finally:
         random.setstate(states[0])

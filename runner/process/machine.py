@@ -2,6 +2,7 @@
 
 import gc
 import platform
+import sys
 import threading
 from functools import cache
 from importlib import metadata
@@ -11,23 +12,26 @@ from typing import Any
 import psutil
 import torch
 
+from farhop.runner.process.allocator import return_freed_memory
+
 RECORDED_PACKAGES = ("farhop", "torch", "dgl", "numpy", "numba", "ogb", "hydra-core")
 
 
 class MemoryMeter:
-    """Peak memory while the `with` block runs. Mapped files are left out: the system can drop them at will."""
+    """The largest rise in memory within the `with` block. Mapped files are left out: the system can drop them."""
 
     def __init__(self, device: str, interval: float = 0.05) -> None:
         self._device, self._interval = device, interval
         self._process, self._done = psutil.Process(), threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
-        self.peak = 0
+        self.peak, self._lowest = 0, sys.maxsize
 
     def __enter__(self) -> "MemoryMeter":
         if self._device != "cpu":
             gc.collect()  # An earlier job's tensors would count as this one's.
             torch.cuda.init()
             torch.cuda.reset_peak_memory_stats(self._device)
+        return_freed_memory()  # Or the run would use an earlier one's pages unseen.
         self._sample()
         self._watcher.start()
         return self
@@ -35,6 +39,7 @@ class MemoryMeter:
     def __exit__(self, *_: object) -> None:
         self._done.set()
         self._watcher.join()
+        self._sample()
 
     @property
     def peaks(self) -> dict[str, Any]:
@@ -43,7 +48,8 @@ class MemoryMeter:
 
     def _sample(self) -> None:
         memory = self._process.memory_info()
-        self.peak = max(self.peak, memory.rss - getattr(memory, "shared", 0))
+        self._lowest = min(self._lowest, used := memory.rss - getattr(memory, "shared", 0))
+        self.peak = max(self.peak, used - self._lowest)
 
     def _watch(self) -> None:
         while not self._done.wait(self._interval):
