@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,9 @@ OmegaConf.register_new_resolver("folder", lambda path: str(Path(str(path)).expan
 
 
 def main() -> None:
+    if "--version" in sys.argv[1:]:  # Hydra would answer with its own.
+        print(f"farhop {metadata.version('farhop')}")
+        return
     sys.argv[1:] = map(for_hydra, sys.argv[1:])
     tune_allocator()
     with _raising_errors(), short_errors(), handled(ENDING, leave):

@@ -1,6 +1,7 @@
 import json
 import re
 import textwrap
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,13 @@ def test_quick_answers_import_nothing_heavy(argument, start_farhop):
     assert "gamlp" in out + imports.splitlines()[-1]
     assert re.search(r"\| +hydra$", imports, re.MULTILINE)
     assert not re.search(r"\| +(torch|dgl|ogb|wandb|numba)$", imports, re.MULTILINE)
+
+
+def test_the_version_is_farhops_and_imports_no_torch(start_farhop):
+    job = start_farhop("--version", python=["-X", "importtime"])
+    out, imports = job.communicate()
+    assert (out, job.returncode) == (f"farhop {metadata.version('farhop')}\n", 0)
+    assert not re.search(r"\| +torch$", imports, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -184,6 +192,38 @@ def test_a_users_own_model_trick_and_dataset(extensions, start_farhop, tmp_path)
         file.write("EDITED = True\n")
     assert "already finished" not in start_farhop(*own, "trick=[rlu,entropy]").communicate()[1]
     assert len(list(tmp_path.glob("output/*/result.json"))) == 2
+
+
+WHOLE_GRAPH = """
+from torch import nn
+from farhop.models import GraphInputs
+
+class Whole(nn.Linear):
+    def __init__(self, num_features, num_classes):
+        super().__init__(num_features, num_classes)
+        self.inputs = GraphInputs()
+
+    def forward(self, graph, features):
+        return super().forward(features)
+"""
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [(["model=whole"], 1), (["model=whole", "train.batch_size=4000"], 3), (["model=sgc"], 2), (["model=appnp"], 1)],
+)
+def test_a_model_that_reads_the_graph_makes_one_pass_in_an_epoch(overrides, expected, mine, farhop, steps):
+    (mine / "whole.py").write_text(WHOLE_GRAPH)
+    (mine / "model/whole.yaml").write_text("# @package _global_\nmodel: {_target_: whole.Whole, name: whole}")
+    large = *EASY, "dataset.nodes=20000", "dataset.train=0.55"
+    assert farhop("--config-dir=mine", *large, *overrides, "train.epochs=1").code == 0
+    assert len(steps) == expected
+
+
+def test_a_module_that_is_found_but_fails_is_not_said_to_be_missing(mine, farhop):
+    (mine / "broken.py").write_text("raise OSError('no libomp')")
+    assert farhop("--config-dir=mine", "model._target_=broken.Model").error.endswith("(OSError: no libomp).")
+    assert "Install nowhere, or put it in" in farhop("model._target_=nowhere.Model").error
 
 
 def test_hydras_variable_brings_the_traceback_back(farhop, monkeypatch):
