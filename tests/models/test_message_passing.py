@@ -33,7 +33,8 @@ def model_of(overrides):
 def assert_same_with_gradients(actual, expected, module):
     assert_close(actual, expected, 1e-4)
     weights = torch.from_numpy(random_matrix(*actual.shape))
-    gradients = (torch.autograd.grad(out, list(module.parameters()), weights) for out in (actual, expected))
+    learnt = [parameter for parameter in module.parameters() if parameter.requires_grad]
+    gradients = (torch.autograd.grad(out, learnt, weights) for out in (actual, expected))
     for one, other in zip(*gradients, strict=True):
         assert_close(one, other, 1e-4 * max(1, other.abs().max().item()))
 
