@@ -31,6 +31,7 @@ from farhop.data.arrays import (
     row_pieces,
 )
 from farhop.data.errors import MachineFailure, size_text
+from farhop.data.eviction import AUTO_BYTES, Lease, evict, note_written
 from farhop.data.progress import say
 
 FORMAT = 1
@@ -94,19 +95,25 @@ class Listing:
 class Cache:
     """The folder of derived arrays and downloads.
 
-    Entries are named `<family>` or `<family>.<part>`. A family shares one lock.
+    Entries are named `<family>` or `<family>.<part>`. A family shares one lock, and is kept or evicted as one.
+    Any that this object has asked for stays for as long as it lives, or an array that it gave out does.
+
+    Args:
+        limit: The bytes that entries may take. None lets `eviction` decide.
     """
 
     def __init__(self, root: Path, limit: float | None = None) -> None:
         self.root, self._limit = root, limit
         self.downloads = root / "downloads"
         self._entries = root / f"derived-v{FORMAT}"
+        self._lease, self._unchecked_bytes = Lease(root), math.inf
 
     def has(self, name: str) -> bool:
         """Whether the entry is there and undamaged. Any other counts as absent, and is rebuilt.
 
         Its arrays are hashed again whenever a file has been touched or copied since they were last found whole.
         """
+        self._lease.add(name)
         folder = self._entries / name
         try:
             stamps = _stamps(folder)
@@ -118,9 +125,11 @@ class Cache:
 
     def read(self, name: str) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {}
+        with suppress(OSError):  # The folder's time says when it was last used.
+            os.utime(self._entries / name)
         for key, about in self._record(name)["arrays"].items():
             stored = np.load(self._entries / name / f"{key}.npy", mmap_mode="r").view(StoredArray)
-            stored.content_hash = about["hash"]
+            vars(stored).update(content_hash=about["hash"], lease=self._lease)
             arrays[key] = stored
         return arrays
 
@@ -162,6 +171,8 @@ class Cache:
         An entry that is not `durable` does not wait for the disk. After a power cut it may hold anything, so `has`
         hashes it.
         """
+        self._lease.add(name)
+        note_written(self._entries / name)
         entry = EntryWriter(self._entries / f"{name}{PARTIAL}", durable)
         self.remove(entry.folder.name)
         try:
@@ -182,6 +193,10 @@ class Cache:
             ) from error
         finally:
             self.remove(entry.folder.name)
+        self._unchecked_bytes += sum(each["bytes"] for each in entry.arrays.values())
+        if self._unchecked_bytes > (self._limit or AUTO_BYTES) / 100:
+            self._unchecked_bytes = 0
+            evict(self._entries, self._limit)
 
     def remove(self, name: str) -> None:
         shutil.rmtree(self._entries / name, ignore_errors=True)

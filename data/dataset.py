@@ -37,10 +37,14 @@ class Split(NamedTuple):
 
 
 class Encoding(NamedTuple):
-    """How a loader turned tables into features and classes. A run stores it, to read other tables alike."""
+    """How a user's data became features and classes. A run stores it, to read other data alike."""
 
     text: str
     arrays: dict[str, np.ndarray]
+
+
+# What a dataset is read with: a run's encoding, None for a run that has none, or one that is fitted now.
+Reading = Encoding | Literal["fit"] | None
 
 
 class Hidden(NamedTuple):
@@ -48,6 +52,22 @@ class Hidden(NamedTuple):
 
     dataset: "Dataset"
     features: tuple[np.ndarray, ...] = ()
+
+
+Hiding = Callable[[Sequence[Sight]], Hidden]
+
+
+def remembering(hiding: Hiding) -> Hiding:
+    """A run's candidates all ask for the same sights."""
+    last: dict[str, Hidden] = {}
+
+    def remembered(sights: Sequence[Sight]) -> Hidden:
+        if (key := key_of([(fingerprint(sight.nodes), sight.before) for sight in sights])) not in last:
+            last.clear()
+            last[key] = hiding(sights)
+        return last[key]
+
+    return remembered
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,9 +96,10 @@ class Dataset:
         node_ids, class_names: What predictions call each node and class, in place of its number.
         feature_names: What `task=explain` calls each of the F columns. Those of one name count as one.
         stratify: A split that is drawn for lack of any other takes the same share of each class.
-        direction_matters: If some edges lack their reverse, `model.direction=auto` chooses on validation.
+        direction_matters: If some edges lack their reverse, `model.direction=auto` chooses on validation. By
+            default it does for a user's graph, unless all edges follow the order of the ids.
         is_own: Set by the runner for a user's own work. A benchmark keeps its usual protocol.
-        encoding, time_unit, hiding: Set by farhop's own loaders of tables. The unit of dates is `days` since 1970.
+        encoding, time_unit, hiding: Set by farhop for a user's data. The unit of dates is `days` since 1970.
     """
 
     graph: Graph
@@ -105,10 +126,10 @@ class Dataset:
     stratify: bool = False
     encoding: Encoding | None = None
     target_kind: TargetKind = "classes"
-    direction_matters: bool = False
+    direction_matters: bool | None = None
     is_own: bool = False
     time_unit: Literal["days", "number"] | None = None
-    hiding: "Callable[[Sequence[Sight]], Hidden] | None" = None
+    hiding: Hiding | None = None
 
     def __post_init__(self) -> None:
         nodes = self.graph.num_nodes
@@ -178,7 +199,9 @@ class Dataset:
         return texts
 
     def seen_in(self, sights: Sequence[Sight]) -> Hidden:
-        return self.hiding(sights) if sights and self.hiding else Hidden(self)
+        hidden = self.hiding(sights) if sights and self.hiding else Hidden(self)
+        vars(hidden.dataset)["is_own"] = self.is_own
+        return hidden
 
     def with_split(self, split: Split) -> "Dataset":
         """Shares every large array, and checks only the split."""
@@ -202,7 +225,8 @@ class Dataset:
         arrays = [self.labels, self.train, self.valid, self.test]
         arrays += [] if self.graph_ids is None else [self.graph_ids]
         # A run's files hold these too, so a renamed node must not find the old run finished.
-        names = [self.node_ids and fingerprint(self._id_keys), self.class_names, self.encoding and self.encoding.text]
+        encoding = (self.encoding and self.encoding.text) or None
+        names = [self.node_ids and fingerprint(self._id_keys), self.class_names, encoding]
         names = names if any(names) else []
         return key_of(self.graph.key, int(self.num_classes), self.ogb_name, features, *map(fingerprint, arrays), *names)
 

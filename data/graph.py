@@ -107,6 +107,11 @@ class Graph:
             balance += _hash_sum(sources << np.uint64(32) | targets) - _hash_sum(targets << np.uint64(32) | sources)
         return balance % 2**64 != 0
 
+    def follows(self, ranks: np.ndarray | None = None) -> bool:
+        """Whether all edges run up the nodes' ids or `ranks`, or all down: an undirected graph that lists each once."""
+        steps = (np.diff(piece if ranks is None else ranks[piece]) for piece in self.edge_pieces(2**20))
+        return not {-1, 1} <= {int(np.sign(end)) for step in steps for end in (step.min(), step.max())}
+
     def weighted(self, how: Weighting) -> "Graph":
         if self.weights is None or how == "raw":
             return self
@@ -160,6 +165,11 @@ class Sight(NamedTuple):
     nodes: np.ndarray
     before: float = np.inf
 
+    def among(self, graph: Graph, node_type: str) -> np.ndarray:
+        """Its nodes of one type, in that type's own ids. A graph without such a type counts as a whole."""
+        span = (graph.schema.node_spans if graph.schema else {}).get(node_type, slice(0, graph.num_nodes))
+        return self.nodes[slice(*self.nodes.searchsorted([span.start, span.stop]))] - span.start
+
     def edges_of(self, graph: Graph) -> np.ndarray:
         """A mask."""
         is_seen = np.zeros(graph.num_nodes, bool)
@@ -189,6 +199,12 @@ def _for_each_edge(values: np.ndarray, edges: int, name: str, least: float) -> n
             f"Edge {stray[0]} has {values[stray[0]]} among its {name}, which run from {least:g} to {LARGEST:g}."
         )
     return values.astype(np.float64, copy=False)
+
+
+def can_be_weights(values: np.ndarray) -> bool:
+    """Of numbers that nobody named as weights. Equal ones would change nothing."""
+    is_plain = values.ndim == 1 and values.size > 0 and values.dtype.kind in "iuf"
+    return is_plain and 0 <= float(values.min()) < float(values.max()) <= LARGEST
 
 
 def check_node_ids(ids: np.ndarray, num_nodes: int, source: str) -> None:

@@ -1,6 +1,7 @@
 """A dataset from a typed graph."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +40,13 @@ def typed_dataset(
     missing = [name for name in counts if name not in given]
     no_label = np.nan if rest.get("target_kind") == "number" else -1
     unlabelled = np.full((graph.num_nodes - graph.num_classified, *labels.shape[1:]), no_label)
+    given = {name: matrix.astype(np.float32, copy=False) for name, matrix in given.items()}
+    join = partial(joined, graph, missing=missing, fill=fill, workspace=workspace)
+    # Scaling has to come before the types' columns are mixed.
+    vars(matrix := join(given)).update(by_type=given, join=join)
     return Dataset(
         graph=graph,
-        features=joined(graph, given, missing, fill, workspace),
+        features=matrix,
         labels=np.concatenate([labels, unlabelled]),
         derived_types=missing,
         **rest,

@@ -19,6 +19,8 @@ class Workspace:
     Args:
         preflight: Called by a loader before slow work, so that a job that cannot fit is refused first. It gets the
             dataset with placeholders for its large arrays, and the disk space that loading will take.
+        text_device: Where `dataset.text_model` runs.
+        hides_nodes: False if no split will, so that a loader need not keep its tables to encode them again.
     """
 
     cache: Cache
@@ -28,6 +30,8 @@ class Workspace:
     device: str = "cpu"
     hop_dtype: str = "float32"
     preflight: Callable[[Dataset, int], None] | None = None
+    text_device: str = "auto"
+    hides_nodes: bool = True
 
     @property
     def block_memory(self) -> int:

@@ -2,4 +2,5 @@
 _target_: farhop.data.loaders.arrays.load
 name: arrays
 target_kind: auto # or classes, number
-directed: false # true lets model.direction=auto choose
+scale_features: true # false leaves them as they are
+directed: auto # or true, false: whether model.direction=auto chooses

@@ -11,12 +11,14 @@ features: null
 label: null
 split_column: null
 ignore: []
+keep: []
 numbers: []
 categories: []
 texts: []
 vectors: []
 text_model: null
 max_columns: auto
+scale_features: true
 feature_rows: auto
 feature_id: null
 feature_encoding: null

@@ -14,24 +14,26 @@ feature_id: null
 split_column: null # none draws a split although the table has one
 time: null # the nodes' dates, for split=time
 # The edge table's other columns
-weight: null
+weight: auto # takes a column named weight; null takes none
 edge_values: [] # numbers to summarise for each node
 edge_type: null
 edge_time: null
-# Columns to leave out, and columns whose kind is not what it seems
+# Columns to leave out, to keep although they give the label away, and whose kind is not what it seems
 ignore: []
+keep: []
 numbers: []
 categories: []
 texts: []
 vectors: []
 text_model: null # a sentence-transformers model in place of TF-IDF
 max_columns: auto # of words, categories and sparse files together; null never compresses them
+scale_features: true # false leaves vectors and feature files as they are
 feature_rows: auto # or table, id
 target_kind: auto # or classes, number
 unlabelled: [] # labels that mark a node to predict, besides an empty one
 label_separator: auto # or none, comma, or a character
 label_spelling: refuse # or merge, keep
-directed: false
+directed: auto # or true, false
 unknown_nodes: refuse # or add, drop
 check_graph: true # stop if the graph that was built looks wrong
 # The edges' shape

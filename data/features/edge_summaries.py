@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farhop.data.arrays import computed, fingerprint
+from farhop.data.features.scales import LEEWAY
 from farhop.data.graph import Graph, Sight
 
 
@@ -24,15 +25,17 @@ class EdgeValues:
         return [f"{name} of {side}" for side in sides for name in summarised]
 
     def moments(self, sight: Sight | None) -> np.ndarray:
-        """Shape (2, columns): the summaries' means and deviations, over the nodes in sight."""
+        """Shape (3, columns): the summaries' means, deviations and furthest reach, over the nodes in sight."""
         summaries = np.ma.masked_invalid(self._summaries(sight)[sight.nodes if sight else slice(None)])
         means, deviations = summaries.mean(axis=0).filled(0), summaries.std(axis=0).filled(0)
+        furthest = np.ma.abs(summaries - means).max(axis=0).filled(0)
         # A constant column varies by rounding alone.
-        return np.stack([means, np.where(deviations > 1e-12 * np.abs(means), deviations, 1)])
+        return np.stack([means, np.where(deviations > 1e-12 * np.abs(means), deviations, 1), furthest])
 
     def features(self, moments: np.ndarray, sight: Sight | None = None) -> np.ndarray:
         """A row for every node, from the edges in sight. A node without values gets the means."""
-        rows = np.nan_to_num((self._summaries(sight) - moments[0]) / moments[1]).astype(np.float32)
+        bound = LEEWAY * moments[2] if len(moments) > 2 else np.inf
+        rows = np.nan_to_num((self._summaries(sight) - moments[0]).clip(-bound, bound) / moments[1]).astype(np.float32)
         seen = sight and [fingerprint(sight.nodes), sight.before]
         return computed(rows, self.graph.key, *map(fingerprint, self.columns.values()), seen)
 

@@ -15,15 +15,20 @@ MASKS = {"train": "train_mask", "valid": "val_mask", "test": "test_mask"}
 # What each library's own datasets call them.
 DGL_NAMES = {"features": "feat", "labels": "label", **MASKS}
 PYG_NAMES = {"features": "x", "labels": "y", **MASKS}
+WEIGHT_NAMES = ("edge_weight", "weight", "weights", "w", "edge_attr")
 
 
 class Unpacked(NamedTuple):
-    """`arrays` belong to the classified nodes, and `other_features` to the other types of a typed graph."""
+    """`arrays` belong to the classified nodes, and `other_features` to the other types of a typed graph.
+
+    `values` are numbers on the edges that may be weights.
+    """
 
     graph: Graph
     arrays: dict[str, Any]
     other_features: dict[str, Any]
     node_ids: list[str] | None = None
+    values: np.ndarray | None = None
 
 
 def as_array(value: Any) -> np.ndarray:
@@ -71,31 +76,41 @@ def _from_dataset(dataset: Any) -> Unpacked:
 def _from_dgl(graph: Any) -> Unpacked:
     stores = {name: graph.nodes[name].data for name in graph.ntypes}
     first, arrays, others = _node_data(stores, DGL_NAMES)
+    values = _edge_values([graph.edges[key].data for key in graph.canonical_etypes])
     if len(graph.ntypes) + len(graph.etypes) > 2:
-        return Unpacked(Graph.from_heterograph(graph, first), arrays, others)
-    return Unpacked(Graph(np.stack([as_array(ids) for ids in graph.edges()], axis=1), graph.num_nodes()), arrays, {})
+        return Unpacked(Graph.from_heterograph(graph, first), arrays, others, values=values)
+    edges = np.stack([as_array(ids) for ids in graph.edges()], axis=1)
+    return Unpacked(Graph(edges, graph.num_nodes()), arrays, {}, values=values)
 
 
 def _from_pyg(data: Any) -> Unpacked:
     if not data.edge_stores or not all("edge_index" in store for store in data.edge_stores):
         raise FarhopError("The PyG graph has no edge_index. Pass it without ToSparseTensor.")
+    values = _edge_values(data.edge_stores)
     if not is_a(data, "torch_geometric", "HeteroData"):
         weights = as_array(data.edge_weight).ravel() if "edge_weight" in data else None
-        if "edge_attr" in data:
-            say("The graph's edge_attr is not used. edge_weight is, and so are the columns of a frame of edges.")
+        if "edge_attr" in data and data.edge_attr.numel() > data.num_edges:
+            say("The graph's edge_attr has several columns, and is not used. Those of a frame of edges can be.")
         graph = Graph(as_array(data.edge_index).T, data.num_nodes, weights=weights)
-        return Unpacked(graph, _node_data({"": data}, PYG_NAMES)[1], {})
+        return Unpacked(graph, _node_data({"": data}, PYG_NAMES)[1], {}, values=values)
     first, arrays, others = _node_data(dict(data.node_items()), PYG_NAMES)
     sizes = {name: data[name].num_nodes for name in [first, *data.node_types]}
     relations = {key: as_array(store.edge_index).T for key, store in data.edge_items()}
-    return Unpacked(Graph.typed(sizes, relations), arrays, others)
+    return Unpacked(Graph.typed(sizes, relations), arrays, others, values=values)
 
 
 def _from_networkx(graph: Any) -> Unpacked:
     """Arrays follow the order of its nodes."""
     rows = {node: row for row, node in enumerate(graph)}
     edges = np.array([(rows[source], rows[target]) for source, target in graph.edges()], np.int64).reshape(-1, 2)
-    return Unpacked(Graph(edges, len(rows), undirected=not graph.is_directed()), {}, {}, list(map(str, rows)))
+    values = np.array([weight for *_, weight in graph.edges(data="weight", default=1)])
+    return Unpacked(Graph(edges, len(rows), undirected=not graph.is_directed()), {}, {}, list(map(str, rows)), values)
+
+
+def _edge_values(stores: list[Any]) -> np.ndarray | None:
+    """Of all relations, under the first usual name that they all have."""
+    name = next((name for name in WEIGHT_NAMES if all(name in store for store in stores)), None)
+    return None if name is None else np.concatenate([as_array(store[name]).ravel() for store in stores])
 
 
 def _node_data(stores: dict[str, Any], names: dict[str, str]) -> tuple[str, dict[str, Any], dict[str, Any]]:

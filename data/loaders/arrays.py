@@ -7,11 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse
 
-from farhop.data.dataset import SPLITS, Dataset, Split
+from farhop.data.dataset import SPLITS, Dataset, Encoding, Reading, Split
 from farhop.data.errors import FarhopError
-from farhop.data.formats.frames import is_frame
-from farhop.data.formats.objects import as_array, unpacked
-from farhop.data.graph import Graph
+from farhop.data.features.own_matrices import UNDIRECTED
+from farhop.data.formats.frames import is_a, is_frame
+from farhop.data.formats.objects import Unpacked, as_array, unpacked
+from farhop.data.graph import Graph, can_be_weights
 from farhop.data.held import held
 from farhop.data.progress import say
 from farhop.data.targets import UNLABELLED, TargetKind
@@ -22,13 +23,18 @@ MANY_CLASSES = 20
 USE_NODES = "Pass a frame with the nodes' ids, labels and features as nodes=, which takes text and dates too."
 
 
-def load(workspace: Workspace, target_kind: Literal["auto"] | TargetKind = "auto", directed: bool = False) -> Dataset:
+def load(
+    workspace: Workspace,
+    target_kind: Literal["auto"] | TargetKind = "auto",
+    directed: bool | Literal["auto"] = "auto",
+    run_encoding: Reading = "fit",
+) -> Dataset:
     if (graph := (arrays := held()).pop("graph", None)) is None:
         raise FarhopError("dataset=arrays is a graph in a Python program's memory. Pass it to farhop.runner.run.")
     if isinstance(graph, Dataset):
         if arrays:
             raise FarhopError(f"A Dataset has its own {min(arrays)}. Leave that argument out.")
-        return replace(graph, direction_matters=True) if directed else graph
+        return graph if directed == "auto" else replace(graph, direction_matters=directed)
     whole = unpacked(graph)
     arrays = {name: as_array(value) for name, value in ((whole.arrays if whole else {}) | arrays).items()}
     features = _numeric(arrays["features"]) if "features" in arrays else None
@@ -39,15 +45,25 @@ def load(workspace: Workspace, target_kind: Literal["auto"] | TargetKind = "auto
         arrays["labels"] = np.full(whole.graph.num_classified if whole else len(arrays["features"]), np.nan)
     rest: dict[str, Any] = _targets(arrays["labels"], target_kind) | {"stratify": True}
     rest |= _split({part: arrays[part] for part in SPLITS if part in arrays}, len(arrays["labels"]))
-    if whole and whole.graph.schema:
-        own = {} if features is None else {next(iter(whole.graph.schema.nodes)): features}
-        return typed_dataset(whole.graph, whole.other_features | own, workspace=workspace, **rest)
+    whole = whole or _unpacked_edges(graph, len(rest["labels"]))
+    graph, directed = whole.graph, True if directed == "auto" and is_a(graph, "networkx", "DiGraph") else directed
+    # A run without an encoding did not look for weights.
+    if run_encoding and (values := whole.values) is not None and len(values) == graph.num_edges:
+        graph = replace(graph, weights=values) if can_be_weights(values) else graph
+    if run_encoding == "fit" and directed is not True and not graph.undirected and graph.follows():
+        say("All edges follow the order of the ids, so they count as undirected unless dataset.directed=true.")
+        graph = replace(graph, undirected=True)
+    elif isinstance(run_encoding, Encoding) and run_encoding.arrays.get(UNDIRECTED):
+        graph = replace(graph, undirected=True)
+    if graph.schema:
+        own = {} if features is None else {next(iter(graph.schema.nodes)): features}
+        return typed_dataset(graph, whole.other_features | own, workspace=workspace, **rest)
     return Dataset(
-        graph=whole.graph if whole else _graph(graph, len(rest["labels"])),
+        graph=graph,
         features=features,
         why_no_features="none were given. Add dataset.features=structural to compute some from the edges",
-        direction_matters=directed,
-        node_ids=whole.node_ids if whole else None,
+        direction_matters=bool(directed),
+        node_ids=whole.node_ids,
         **rest,
     )
 
@@ -61,13 +77,14 @@ def _numeric(features: np.ndarray) -> np.ndarray:
         raise FarhopError(f"The features must be numbers ({error}). {USE_NODES}") from error
 
 
-def _graph(graph: Any, nodes: int) -> Graph:
+def _unpacked_edges(graph: Any, nodes: int) -> Unpacked:
     if scipy.sparse.issparse(graph):
-        return Graph(np.stack(graph.nonzero(), axis=1), graph.shape[0])
+        values = (entries := graph.tocoo()).data
+        return Unpacked(Graph(np.stack(entries.nonzero(), axis=1), graph.shape[0]), {}, {}, values=values[values != 0])
     edges = as_array(graph)
     if is_frame(graph) and (edges.dtype.kind not in "iu" or edges.shape[1] != 2):
         raise FarhopError(f"With labels as an array, the edges are two columns of row numbers. {USE_NODES}")
-    return Graph(edges.T if edges.ndim == 2 and edges.shape[1] != 2 else edges, nodes)
+    return Unpacked(Graph(edges.T if edges.ndim == 2 and edges.shape[1] != 2 else edges, nodes), {}, {})
 
 
 def _targets(labels: np.ndarray, kind: str) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """A folder in the layout of DGL's CSVDataset. Ids stay text, and nodes keep the order of their rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from farhop.data.formats.reading import existing_file
 from farhop.data.graph import Graph
 from farhop.data.progress import say
 from farhop.data.tables.assembly import assemble
+from farhop.data.tables.edge_columns import EdgeColumns, EdgeSettings
 from farhop.data.tables.encoding import Stored
 from farhop.data.tables.ends import numbered_edges
 from farhop.data.tables.labels import LABEL_NAMES
@@ -87,7 +88,7 @@ class CSVFolder(CellSettings):
             ids = checked_ids(table, column, _within_graph(table, column, graph))
             types[file.ntype] = Nodes(table, NodeIndex(ids), [column, *([graph] if graph else [])])
             graphs[file.ntype] = table.text(graph) if graph else pl.repeat("0", table.height, eager=True)
-        relations = {}
+        relations, weight, weights, stored = {}, None, None, encoding and Stored.of(encoding)
         for each in meta.edge_data:
             if unknown := {each.etype[0], each.etype[2]} - types.keys():
                 raise FarhopError(f"{folder / 'meta.yaml'} has no node_data for {min(unknown)}, in {each.file_name}.")
@@ -95,8 +96,10 @@ class CSVFolder(CellSettings):
             ends = [_within_graph(table, column, graph) for column in columns]
             indices = [types[name].index for name in each.etype[::2]]
             advice = partial(_advice, columns, [types[name] for name in each.etype[::2]])
-            relations[each.etype] = numbered_edges(table, ends, indices, self.unknown_nodes == "drop", advice)[0]
-            if unused := [name for name in table.names if name not in (*columns, graph)]:
+            relations[each.etype], kept = numbered_edges(table, ends, indices, self.unknown_nodes == "drop", advice)
+            if len(meta.edge_data) == 1:
+                weight, weights = EdgeColumns(table, EdgeSettings(), self.decimal, kept).weights(stored)
+            if unused := [name for name in table.names if name not in (*columns, graph, weight and table.find(weight))]:
                 say(f"{table.path}: {listed(unused)} is not used. dataset=table takes weights and values on edges.")
 
         first = self._classified(types, encoding)
@@ -107,9 +110,8 @@ class CSVFolder(CellSettings):
             structure = Graph.typed({name: nodes.table.height for name, nodes in types.items()}, relations)
         graph_ids = pl.concat([graphs[name] for name in types]).rank("dense").to_numpy().astype(np.int64)
         several = graph_ids if graph_ids.max() > 1 else None
-        return assemble(
-            structure, types, self, workspace, encoding, self.fill, graph_ids=several, direction_matters=True
-        )
+        rest: dict[str, Any] = {"graph_ids": several, "direction_matters": True, "weight": weight}
+        return assemble(replace(structure, weights=weights), types, self, workspace, encoding, self.fill, **rest)
 
     def _classified(self, types: dict[str, Nodes], encoding: Encoding | None) -> str:
         if encoding:

@@ -12,6 +12,7 @@ from farhop.data.graph import Graph
 from farhop.data.progress import say
 from farhop.data.tables.assembly import assemble
 from farhop.data.tables.cells import Cells
+from farhop.data.tables.direction import are_named_like_a_flow, seem_directed
 from farhop.data.tables.edge_columns import NODE_TYPE, EdgeColumns, TimeUnit, times_in
 from farhop.data.tables.encoding import Stored
 from farhop.data.tables.ends import EndColumns, numbered_edges
@@ -29,19 +30,24 @@ class Tables(TableReader):
 
     def read(self, workspace: Workspace, encoding: Encoding | None) -> Dataset:
         stored = encoding and Stored.of(encoding)
-        ends, directed = self.find_ends(workspace, stored)
+        ends, directed, is_array = self.find_ends(workspace, stored)
         nodes, explanation = self._with_unknown(ends), f"{ends.taken} {ends.comparison}"
         drops = self.unknown_nodes == "drop"
         pairs, kept = numbered_edges(ends.table, ends.ids, [nodes.index, nodes.index], drops, ends.advice)
+        if directed is None:
+            directed = seem_directed(pairs, nodes.index.ids, is_array or are_named_like_a_flow(ends.names))
+        kind = "directed" if directed else "undirected"
+        say(f"{ends.table.path}: {kind} edges from column {ends.names[0]} to {ends.names[1]}.")
         columns = EdgeColumns(ends.table, self, self.decimal, kept)
+        weight, weights = columns.weights(stored)
         edge_times, unit = columns.times()
-        graph = Graph(pairs, nodes.table.height, not directed, weights=columns.weights(), times=edge_times)
+        graph = Graph(pairs, nodes.table.height, not directed, weights=weights, times=edge_times)
         values, typed = columns.values(graph), columns.typed(graph, stored.edge_types if stored else None)
         columns.mention_unused(ends.names)
         del columns, ends, kept  # The edge table is not needed any more.
         rest = self._dated(nodes, graph, unit, is_optional=stored is not None)
         edge_types = [name for _, name, _ in typed.schema.relations] if typed.schema else []
-        rest |= {"direction_matters": directed, "values": values, "edge_types": edge_types}
+        rest |= {"direction_matters": directed, "values": values, "edge_types": edge_types, "weight": weight}
         if time := self.time and nodes.table.find(self.time):
             nodes = replace(nodes, own_columns=[*nodes.own_columns, time])
         dataset = assemble(typed, {NODE_TYPE: nodes}, self, workspace, encoding, **rest)

@@ -2,13 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from farhop.data.arrays import fingerprint, key_of
-from farhop.data.dataset import Dataset, Encoding, Hidden
+from farhop.data.dataset import Dataset, Encoding, Hidden, remembering
 from farhop.data.errors import FarhopError
 from farhop.data.features.edge_summaries import EdgeValues
 from farhop.data.features.fill_settings import Fill
@@ -38,11 +36,12 @@ def assemble(
     fill: Fill | None = None,
     values: EdgeValues | None = None,
     edge_types: Sequence[str] = (),
+    weight: str | None = None,
     **rest: Any,
 ) -> Dataset:
     """`types` are in the graph's order, with the classified one first. `rest` goes to the Dataset.
 
-    `edge_types` are the relations that a column of the edge table named, among nodes of one type.
+    `edge_types` are the relations that a column of the edge table named, among nodes of one type. `weight` is a key.
     """
     stored, (first, nodes) = encoding and Stored.of(encoding), next(iter(types.items()))
     _check_settings(types.values(), settings, stored)
@@ -74,8 +73,10 @@ def assemble(
             target_kind="number" if labels.dtype.kind == "f" else "classes",
             edge_values=edge_values,
             edge_types=list(edge_types),
+            directed=rest["direction_matters"],
+            weight=weight,
         )
-        features[first].warn_of_leaks(stored.types[first], labels)
+        features[first].refuse_giveaways(labels)
     elif stored.edge_values != edge_values:
         raise FarhopError(f"The model was trained with dataset.edge_values=[{','.join(stored.edge_values)}].")
 
@@ -91,22 +92,16 @@ def assemble(
         return Dataset(graph=graph, labels=labels, encoding=encoding, **own, **rest)
 
     encoder = TableEncoder(graph, features, values, ids, stored, encoding, workspace)
-    dataset = dataset_of(*encoder.encode())
-    if not (values or dataset.time_unit):
-        return dataset
+    if not (values or rest.get("time_unit") or workspace.hides_nodes):
+        return dataset_of(*encoder.encode())
 
-    # A run's candidates all ask for the same sights.
-    last: dict[str, Hidden] = {}
-
+    @remembering
     def hiding(sights: Sequence[Sight]) -> Hidden:
-        if (key := key_of([(fingerprint(sight.nodes), sight.before) for sight in sights])) not in last:
-            last.clear()
-            matrices, fitted, names = encoder.encode(sights[0])
-            refitted = replace(dataset_of(matrices, fitted, names), hiding=hiding)
-            last[key] = Hidden(refitted, encoder.in_sights(matrices.get(first), fitted, sights))
-        return last[key]
+        matrices, fitted, names = encoder.encode(sights[0])
+        return Hidden(dataset_of(matrices, fitted, names), encoder.in_sights(matrices.get(first), fitted, sights))
 
-    return replace(dataset, hiding=hiding)
+    rest["hiding"] = hiding
+    return dataset_of(*encoder.encode())
 
 
 def _labels(
@@ -128,7 +123,7 @@ def _labels(
 
 
 def _check_named_columns(features: Collection[Features], table: Table, settings: CellSettings) -> None:
-    for setting in ("ignore", "numbers", "categories", "texts", "vectors"):
+    for setting in ("ignore", "keep", "numbers", "categories", "texts", "vectors"):
         for name in getattr(settings, setting):
             if not any(each.find(name) for each in features):
                 table.require(name, f"dataset.{setting}")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -10,10 +11,11 @@ import polars as pl
 
 from farhop.data.errors import FarhopError
 from farhop.data.features.edge_summaries import EdgeValues
-from farhop.data.graph import LARGEST, Graph
+from farhop.data.graph import LARGEST, Graph, can_be_weights
 from farhop.data.progress import say
 from farhop.data.tables.cells import Cells
 from farhop.data.tables.encoders import categories_of
+from farhop.data.tables.encoding import Stored
 from farhop.data.tables.kinds import kind_of
 from farhop.data.tables.settings import Decimal, Names
 from farhop.data.tables.table import LISTED, Table, codes_of, first_true, is_unnamed, listed, natural_order, shown
@@ -29,14 +31,15 @@ TimeUnit = Literal["days", "number"]
 class EdgeSettings:
     """The edge table's columns that are to be used."""
 
-    weight: str | None = None
+    weight: str | None = "auto"
     edge_values: Names = field(default_factory=list)
     edge_type: str | None = None
     edge_time: str | None = None
 
     @property
     def further_columns(self) -> list[str]:
-        return [name for name in (self.weight, *self.edge_values, self.edge_type, self.edge_time) if name]
+        names = self.weight, *self.edge_values, self.edge_type, self.edge_time
+        return [name for name in names if name and name != "auto"]
 
 
 def times_in(cells: Cells, name: str) -> tuple[np.ndarray, TimeUnit]:
@@ -55,15 +58,28 @@ class EdgeColumns:
         self._table, self._settings, self._kept, self._used = table, settings, kept, set[str]()
         self._cells = Cells(table, decimal, are_features=False)
 
-    def weights(self) -> np.ndarray | None:
-        if (name := self._column("weight")) is None:
-            return None
+    def weights(self, stored: Stored | None) -> tuple[str, np.ndarray] | tuple[None, None]:
+        """With their column's key. `auto` takes the column that a run took, or else one named like weights."""
+        if self._settings.weight != "auto":
+            name = self._column("weight")
+        elif stored:
+            name = stored.weight and self._table.find(stored.weight)
+        else:
+            name = next(filter(self._holds_weights, self._table.among(("weight", "weights", "edge_weight"))), None)
+        if not name:
+            return None, None
+        self._used.add(name)
         weights = self._cells.numbers(name)
         as_values = f"dataset.weight=null and dataset.edge_values={name}"
         self._refuse_gaps(name, np.isnan(weights), f"Fill it in, or set {as_values}")
         cause = f"is no weight, which runs from 0 to {LARGEST:g}. Set {as_values}, which takes any numbers."
         self._table.refuse_cells(name, ((weights < 0) | (weights > LARGEST)) & self._kept, cause)
-        return weights[self._kept]
+        return self._table.keys[name], weights[self._kept]
+
+    def _holds_weights(self, name: str) -> bool:
+        with suppress(FarhopError):
+            return can_be_weights(self._cells.numbers(name)[self._kept])
+        return False
 
     def values(self, graph: Graph) -> EdgeValues | None:
         """In an order that does not depend on the command's."""

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from farhop.data.arrays import computed, fingerprint, key_of
 from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError, missing_extra
 from farhop.data.features.files import Block
+from farhop.data.features.scales import Scale, Scales
 from farhop.data.tables.cells import Cells
 from farhop.data.tables.table import codes_of
 from farhop.data.workspace import Workspace
@@ -25,50 +27,51 @@ Rows: TypeAlias = np.ndarray | slice
 
 
 class Numbers(BaseModel):
-    """Encodes numbers.
+    """Encodes numbers. A gap or a sentinel becomes the usual value, and sets a column of its own.
 
-    Standardised, apart from flags and sparse shares. A gap becomes the mean, and sets a column of its own.
+    Runs that were stored without a `scale` have a `mean`, and a `deviation` unless the column stayed as it was.
     """
 
     kind: Literal["numbers", "dates"]
-    mean: float
-    deviation: float | None
     has_gaps: bool
+    scale: Scale | None = None
+    mean: float = 0
+    deviation: float | None = None
 
     @staticmethod
     def fit(cells: Cells, name: str, kind: Literal["numbers", "dates"], rows: Rows) -> "Numbers":
         values = (cells.numbers(name) if kind == "numbers" else cells.days(name))[rows]
-        known = values[~np.isnan(values)]
-        are_shares = ((known >= 0) & (known <= 1)).all()
-        is_kept = are_shares and (((known == 0) | (known == 1)).all() or 2 * np.count_nonzero(known) < len(known))
-        return Numbers(
-            kind=kind,
-            mean=known.mean() if len(known) else 0,
-            deviation=None if is_kept else known.std() or 1,
-            has_gaps=len(known) < len(values),
-        )
+        scale = Scale.fit(values)
+        return Numbers(kind=kind, scale=scale, has_gaps=bool(scale.sentinels or np.isnan(values).any()))
 
     def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
         values = cells.numbers(name) if self.kind == "numbers" else cells.days(name)
-        gaps = np.isnan(values)
-        values = np.where(gaps, self.mean, values)
+        gaps = np.isnan(values) | np.isin(values, self.scale.sentinels if self.scale else [])
+        values = self.scale.apply(values) if self.scale else np.where(gaps, self.mean, values)
         values = values if self.deviation is None else (values - self.mean) / self.deviation
         return np.stack([values, gaps] if self.has_gaps else [values], axis=1, dtype=np.float32)
 
 
 class Vectors(BaseModel):
-    """Encodes vectors. As they are. A gap becomes its position's mean."""
+    """Encodes vectors. A gap becomes its position's usual value."""
 
     kind: Literal["vectors"] = "vectors"
     means: list[float]
+    scales: Scales | None = None
 
     @staticmethod
-    def fit(matrix: np.ndarray) -> "Vectors":
+    def fit(matrix: np.ndarray, is_scaled: bool) -> "Vectors":
         known = np.maximum(np.count_nonzero(~np.isnan(matrix), axis=0), 1)
-        return Vectors(means=(np.nansum(matrix, axis=0, dtype=np.float64) / known).tolist())
+        # The order of the rows moves the last digits of a float64 sum.
+        means = (np.nansum(matrix, axis=0, dtype=np.float64) / known).astype(np.float32)
+        scales = Scales.fit(matrix.astype(np.float32, copy=False)) if is_scaled else None
+        for index, scale in scales.columns.items() if scales else ():
+            means[index] = scale.usual
+        return Vectors(means=means.tolist(), scales=scales)
 
     def filled(self, matrix: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(matrix), np.array(self.means, np.float32), matrix.astype(np.float32, copy=False))
+        matrix = np.where(np.isnan(matrix), np.array(self.means, np.float32), matrix.astype(np.float32, copy=False))
+        return self.scales.apply(matrix) if self.scales else matrix
 
     def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
         return self.filled(cells.vectors(name, len(self.means)))
@@ -117,24 +120,34 @@ class Words(BaseModel):
 
 
 class Sentences(BaseModel):
-    """Embeddings by a sentence-transformers model, which are kept in the cache."""
+    """Embeddings by a sentence-transformers model, which are kept in the cache. `files` names a local model's."""
 
     kind: Literal["sentences"] = "sentences"
     model: str
+    files: str | None = None
+
+    @staticmethod
+    def fit(model: str, workspace: Workspace) -> "Sentences":
+        paths = {path.relative_to(model).as_posix(): path for path in Path(model).rglob("*") if path.is_file()}
+        hashes = {name: workspace.cache.file_hash(path) for name, path in paths.items() if not name.startswith(".")}
+        return Sentences(model=model, files=key_of(hashes) if hashes else None)
 
     def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
         texts = _texts(cells, name).fill_null("").to_list()
         content = fingerprint(np.frombuffer("\0".join(texts).encode(), np.uint8))
-        entry, description = f"sentences-{key_of(self.model, content)}", f"{self.model} on the column {name}"
-        return computed(workspace.cache.fetch(entry, description, partial(self._embed, texts))["rows"], entry)
+        if self.files not in (None, files := Sentences.fit(self.model, workspace).files):
+            raise FarhopError(f"The files in {self.model} have changed since the run. Restore them, or train again.")
+        entry, source = (f"sentences-{key_of(each or self.model, content)}" for each in (files, self.files))
+        embed = partial(self._embed, texts, None if workspace.text_device == "auto" else workspace.text_device)
+        return computed(workspace.cache.fetch(entry, f"{self.model} on the column {name}", embed)["rows"], source)
 
-    def _embed(self, texts: list[str], entry: EntryWriter) -> None:
+    def _embed(self, texts: list[str], device: str | None, entry: EntryWriter) -> None:
         try:
             from sentence_transformers import SentenceTransformer
         except ImportError as error:
             raise FarhopError(missing_extra("dataset.text_model", "text")) from error
         try:
-            model = SentenceTransformer(self.model, trust_remote_code=False)
+            model = SentenceTransformer(self.model, device=device, trust_remote_code=False)
         except (OSError, ValueError) as error:
             cause = str(error).splitlines()[0]
             raise FarhopError(f"Cannot load dataset.text_model={self.model} ({cause}).") from error

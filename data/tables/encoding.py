@@ -33,6 +33,8 @@ class Stored(BaseModel):
     target_kind: TargetKind = "classes"
     edge_values: list[str] = []
     edge_types: list[str] = []
+    directed: bool = False
+    weight: str | None = None
 
     @staticmethod
     def of(encoding: Encoding) -> "Stored":
@@ -67,15 +69,15 @@ class TableEncoder:
     workspace: Workspace
 
     def encode(self, sight: Sight | None = None) -> Encoded:
-        """Fitted on all nodes, or on those in `sight`, which needs a graph of one node type."""
+        """Fitted on all nodes, or on those in `sight`."""
         names: dict[str, list[str]] = {}
         stored, arrays, matrices = self.stored, dict(self.given.arrays if self.given else {}), {}
         if sight and not self.given:
-            refitted = {name: each.fit_again(sight.nodes) for name, each in self.features.items()}
+            refitted = {name: each.fit_again(sight.among(self.graph, name)) for name, each in self.features.items()}
             stored = stored.model_copy(update={"types": refitted})
         for name, features in self.features.items():
             dense, sparse, *_ = blocks = features.blocks(stored.types[name])
-            seen = sparse[sight.nodes] if sight and sparse is not None else sparse
+            seen = sparse[sight.among(self.graph, name)] if sight and sparse is not None else sparse
             if not self.given and (projection := features.projection(seen)) is not None:
                 arrays[name] = projection
             if (matrix := joined(dense, sparse, arrays.get(name), self.workspace)) is not None:

@@ -1,7 +1,9 @@
 """A node table's feature matrix: its encoded columns side by side, then what `dataset.features` names."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,19 +16,20 @@ from farhop.data.arrays import computed, fingerprint, is_computed, key_of, porta
 from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError
 from farhop.data.features.files import SUFFIXES, Block, checked_matrix, feature_file, read_indices, read_matrix
+from farhop.data.features.scales import Scales
 from farhop.data.features.structural import STRUCTURAL
 from farhop.data.formats.frames import is_frame
 from farhop.data.formats.reading import existing_file
 from farhop.data.held import HELD
 from farhop.data.progress import say
 from farhop.data.tables.cells import Cells
-from farhop.data.tables.encoders import Categories, Encoder, Numbers, Rows, Sentences, Vectors, Words
+from farhop.data.tables.encoders import Categories, Encoder, Numbers, Rows, Sentences, Vectors, Words, categories_of
 from farhop.data.tables.feature_table import joined_table
 from farhop.data.tables.kinds import Kind, feature_kind, gives_away
 from farhop.data.tables.nodes import Nodes
 from farhop.data.tables.settings import CellSettings
 from farhop.data.tables.sources import held_as, held_frame, open_rows
-from farhop.data.tables.table import listed, natural_order
+from farhop.data.tables.table import listed, natural_order, word
 from farhop.data.workspace import Workspace
 
 # Hops are dense, so beyond this many values `max_columns=auto` compresses the sparse columns.
@@ -39,11 +42,12 @@ class Fitted(BaseModel):
     """How one node table's columns are encoded.
 
     Args:
-        file: What fills the gaps of a dense feature file, or the width of a sparse one.
+        file: The encoder of a dense feature file, or the width of a sparse one, which has `file_scales`.
     """
 
     columns: dict[str, Encoder]
     file: Vectors | int | None = None
+    file_scales: Scales | None = None
 
 
 class Column(NamedTuple):
@@ -124,7 +128,10 @@ class Features:
     def _with_file(self, columns: dict[str, Encoder], rows: Rows) -> Fitted:
         if (file := self._file) is None:
             return Fitted(columns=columns)
-        return Fitted(columns=columns, file=Vectors.fit(file[rows]) if isinstance(file, np.ndarray) else file.shape[1])
+        is_scaled = self._settings.scale_features
+        if isinstance(file, np.ndarray):
+            return Fitted(columns=columns, file=Vectors.fit(file[rows], is_scaled))
+        return Fitted(columns=columns, file=file.shape[1], file_scales=Scales.fit(file[rows]) if is_scaled else None)
 
     def blocks(self, fitted: Fitted) -> Blocks:
         blocks, sources = [], []
@@ -139,7 +146,8 @@ class Features:
             had = "without a" if fitted.file is None else "with a"
             raise FarhopError(f"The model was trained {had} feature file. Set dataset.features to match.")
         if fitted.file is not None and self._path:
-            blocks.append(self._file_block(fitted.file))
+            block = self._file_block(fitted.file)
+            blocks.append(fitted.file_scales.apply(block) if fitted.file_scales else block)
             sources.append(self._path.name)
             names.append([f"column {index} of {self._path.name}" for index in range(blocks[-1].shape[1])])
         dense = [index for index, block in enumerate(blocks) if isinstance(block, np.ndarray)]
@@ -171,37 +179,37 @@ class Features:
         name = f"projection-{_svd_key(sparse, width)}"
         return np.array(self._workspace.cache.fetch(name, "a truncated SVD", build)["columns"])
 
-    def warn_of_leaks(self, fitted: Fitted, labels: np.ndarray) -> None:
+    def refuse_giveaways(self, labels: np.ndarray) -> None:
         if labels.ndim > 1:
             return
-        if labels.dtype.kind == "f":
-            labels = _halves(labels)
+        labels, settings = _quarters(labels) if labels.dtype.kind == "f" else labels, self._settings
         rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:ROWS_CHECKED_FOR_LEAKS]
+        kept, found = set(map(self.find, settings.keep)), []
         for (cells, name), kind in self._kinds.items():
-            encoder, column = fitted.columns[cells.table.keys[name]], cells.table[name]
-            if isinstance(encoder, Numbers):
-                values = encoder.apply(cells, name, self._workspace)[rows, 0]
-            elif kind != "vectors" and not isinstance(encoder, Sentences) and column.dtype == pl.String:
-                values = column[rows].rank("dense").fill_null(0).to_numpy()
-            else:
+            if kind == "vectors" or (cells, name) in kept:
                 continue
-            if gives_away(values, labels[rows]):
-                say(
-                    f"Warning: the column {name} of {cells.table.path} gives the label away. "
-                    f"If it is not known before the label is, set dataset.ignore={name}."
-                )
+            read = {"numbers": cells.numbers, "dates": cells.days}.get(kind)
+            values = pl.Series(read(name)[rows]) if read else categories_of(cells, name)[rows]
+            found += [name] * gives_away(values.rank("dense").fill_null(0).to_numpy(), labels[rows])
+        if found:
+            listing = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+            drop, keep = (word(f"dataset.{key}", listing(getattr(settings, key) + found)) for key in ("ignore", "keep"))
+            raise FarhopError(
+                f"The column {listed(found)} of {self._table.path} gives the label away. If it is not known before "
+                f"the label is, set {drop}. If it is, set {keep}."
+            )
 
     def _encoder(self, column: Column, kind: Kind, rows: Rows) -> Encoder | None:
         cells, name = column
         if kind in ("numbers", "dates"):
             return Numbers.fit(cells, name, "numbers" if kind == "numbers" else "dates", rows)
         if kind == "vectors":
-            return Vectors.fit(cells.vectors(name)[rows])
+            return Vectors.fit(cells.vectors(name)[rows], self._settings.scale_features)
         if kind == "categories":
             return Categories.fit(cells, name, rows)
         if kind == "texts":
             model = self._settings.text_model
-            return Sentences(model=model) if model else Words.fit(cells, name, rows)
+            return Sentences.fit(model, self._workspace) if model else Words.fit(cells, name, rows)
         return None
 
     def _open(self, name: str, nodes: Nodes) -> None:
@@ -270,9 +278,10 @@ def side_by_side(blocks: list[np.ndarray]) -> np.ndarray:
     return computed(matrix, *map(portable_name, blocks)) if any(map(is_computed, blocks)) else matrix
 
 
-def _halves(numbers: np.ndarray) -> np.ndarray:
-    """A numeric target as two classes, which a column that gives it away tells apart."""
-    return np.where(np.isnan(numbers), -1, numbers > np.nanmedian(numbers))
+def _quarters(numbers: np.ndarray) -> np.ndarray:
+    """A numeric target as four classes, which a column that gives it away tells apart."""
+    values = np.unique(numbers[~np.isnan(numbers)])
+    return np.where(np.isnan(numbers), -1, np.quantile(values, [0.25, 0.5, 0.75]).searchsorted(numbers))
 
 
 def _svd_key(sparse: scipy.sparse.csr_array, width: int) -> str:

@@ -113,6 +113,8 @@ def gives_away(values: np.ndarray, classes: np.ndarray) -> bool:
     allowed = GIVEAWAY_ERROR_SHARE * by_chance
     if by_chance * len(values) < FEWEST_ROWS_TO_JUDGE:
         return False
-    if same_value.mean() > 0.5 and changes[same_value].mean() <= allowed:
+    # A value that only the commonest class has, such as an amount of 0, does not tell the others.
+    repeated = np.bincount(classes[order][1:][same_value], minlength=len(shares)) / len(classes)
+    if (repeated > shares / 2)[shares > 0].mean() > 0.5 and changes[same_value].mean() <= allowed:
         return True
     return bool(changes.sum() - (np.count_nonzero(shares) - 1) <= allowed * len(values))

@@ -7,7 +7,6 @@ import polars as pl
 
 from farhop.data.errors import FarhopError
 from farhop.data.formats.frames import INDEX
-from farhop.data.progress import say
 from farhop.data.tables import guard
 from farhop.data.tables.adjacency import Ends, matrix_edges, matrix_in
 from farhop.data.tables.edge_columns import EdgeSettings
@@ -37,16 +36,15 @@ class TableReader(SourceSettings, EdgeSettings):
     shift: int = 0
     check_graph: bool = True
 
-    def find_ends(self, workspace: Workspace, stored: Stored | None) -> tuple[EndColumns, bool]:
-        """And whether the edges are directed."""
+    def find_ends(self, workspace: Workspace, stored: Stored | None) -> tuple[EndColumns, bool | None, bool]:
+        """And whether the edges are directed, if anything says so, and whether they are an array or a matrix."""
         sources = self.open(workspace)
-        if self.directed and sources.directed is False:
+        if self.directed is True and sources.directed is False:
             raise FarhopError(f"The graph in {sources.edges.path} is undirected. Leave out dataset.directed.")
-        directed = self.directed or bool(sources.directed)
-        ends = self._ends(sources, self._nodes(sources, stored), directed)
-        kind = "directed" if directed else "undirected"
-        say(f"{ends.table.path}: {kind} edges from column {ends.names[0]} to {ends.names[1]}.")
-        return ends, directed
+        directed = self.directed if self.directed != "auto" else stored.directed if stored else None
+        directed = directed if sources.directed is None else sources.directed
+        is_array = sources.is_array or isinstance(sources.edges, Matrix) or self.edge_format == "matrix"
+        return self._ends(sources, self._nodes(sources, stored), bool(directed)), directed, is_array
 
     def _nodes(self, sources: Sources, stored: Stored | None) -> Nodes:
         file, trained = sources.nodes, stored.id if stored else None

@@ -27,12 +27,14 @@ class CellSettings:
     split_column: str | None = None
     features: str | None = None
     ignore: Names = field(default_factory=list)
+    keep: Names = field(default_factory=list)
     numbers: Names = field(default_factory=list)
     categories: Names = field(default_factory=list)
     texts: Names = field(default_factory=list)
     vectors: Names = field(default_factory=list)
     text_model: str | None = None
     max_columns: PositiveInt | Literal["auto"] | None = "auto"
+    scale_features: bool = True
     feature_rows: Literal["auto", "table", "id"] = "auto"
     feature_id: str | None = None
     feature_encoding: str | None = None

@@ -85,7 +85,7 @@ class SourceSettings(CellSettings):
     graph: str | None = None
     nodes: str | None = None
     edges: str | None = None
-    directed: bool = False
+    directed: bool | Literal["auto"] = "auto"
     separator: Separator | None = None
     node_encoding: str | None = None
     edge_encoding: str | None = None
@@ -133,5 +133,5 @@ class SourceSettings(CellSettings):
         if ending == ".adjlist" or (role, self.edge_format) == ("edge", "adjlist"):
             text = _text(path, role, self, workspace)
             separator = self.separator or TextFile(path, text, None).separator
-            return networks.parse_adjacency_list(path, text, separator, self.directed, workspace)
+            return networks.parse_adjacency_list(path, text, separator, self.directed is True, workspace)
         return open_rows(path, role, self, self.separator, workspace)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from farhop.data.dataset import Dataset
+from farhop.data.features.own_matrices import is_of_matrices
 from farhop.data.formats.frames import as_polars, is_a
 from farhop.data.tables.encoding import Stored
 from farhop.data.tables.table import folded
@@ -39,7 +40,8 @@ def predictions_frame(dataset: Dataset, scores: Scores, objects: dict[str, Any],
 
 def _own_values(dataset: Dataset, objects: dict[str, Any]) -> tuple[list[Any], list[Any]]:
     """The ids and the labels that the caller passed, if any."""
-    stored, graph = dataset.encoding and Stored.of(dataset.encoding), objects.get("graph")
+    encoding, graph = dataset.encoding, objects.get("graph")
+    stored = Stored.of(encoding) if encoding and not is_of_matrices(encoding) else None
     if is_a(graph, "networkx", "Graph"):
         rows = (row.items() for _, row in graph.nodes(data=True))  # type: ignore[union-attr]
         return list(graph or ()), [v for row in rows for key, v in row if stored and folded(str(key)) == stored.label]

@@ -1,12 +1,13 @@
-"""The dataset's config: a loader, and `dataset.features` and `dataset.append`, which every dataset takes."""
+"""The dataset's config: a loader, and `dataset.features`, `append` and `scale_features`, which every dataset takes."""
 
 import copy
 from dataclasses import replace
 from typing import Annotated, Any
 
-from farhop.data.dataset import Dataset, Encoding
+from farhop.data.dataset import Dataset, Reading
 from farhop.data.errors import FarhopError
 from farhop.data.features.appended import Appended, with_appended
+from farhop.data.features.own_matrices import is_of_matrices, with_fitted_scales, with_scales
 from farhop.data.features.replacement import with_features
 from farhop.data.features.structural import STRUCTURAL
 from farhop.data.tables.settings import CellSettings
@@ -15,26 +16,31 @@ from farhop.runner.config.components import Component
 from farhop.runner.config.validation import OneOrList, StrictSettings, checked
 
 OWN_LOADERS = tuple(f"farhop.data.loaders.{name}." for name in ("table", "dgl_csv", "arrays"))
+USERS_LOADERS = (*OWN_LOADERS, "farhop.data.loaders.ogb_folder.")
 
 
-class _Appending(StrictSettings):
-    """`dataset.append`."""
+class _Shared(StrictSettings):
+    """`dataset.append` and `dataset.scale_features`."""
 
     append: Annotated[list[Appended], OneOrList]
+    scale_features: bool
 
 
 class DatasetSource:
     """Loads the configured dataset. A loader that takes `features` or `append` itself is left to act on it."""
 
     def __init__(self, section: Any) -> None:
-        self._loader = Component(section, "dataset", handled=("features", "append"))
+        self._loader = Component(section, "dataset", ("run_encoding",), ("features", "append", "scale_features"))
         self.name = self._loader.name
         self._features = section.get("features")
         kinds = None if self._loader.takes("append") else section.get("append")
-        self.appended = checked(_Appending, {"append": kinds or []}, "dataset").append
+        self._is_users = not self._loader.built_in or self._loader.target_name.startswith(USERS_LOADERS)
+        given = {"append": kinds or [], "scale_features": section.get("scale_features", self._is_users)}
+        shared = checked(_Shared, given, "dataset")
+        self.appended, self._is_scaled = shared.append, shared.scale_features
 
-    def load(self, workspace: Workspace, encoding: Encoding | None = None) -> Dataset:
-        """With a run's `encoding`, tables are read as that run read its own."""
+    def load(self, workspace: Workspace, encoding: Reading = "fit") -> Dataset:
+        """With a run's `encoding`, the data is read as that run read its own."""
         if self.appended:
             dataset = with_appended(self._read(replace(workspace, preflight=None), encoding), self.appended, workspace)
         else:
@@ -50,14 +56,27 @@ class DatasetSource:
         is_table = isinstance(self._loader.target, type) and issubclass(self._loader.target, CellSettings)
         return is_table or not (is_split and dataset.is_labelled(slice(dataset.graph.num_classified)).all())
 
-    def _read(self, workspace: Workspace, encoding: Encoding | None) -> Dataset:
+    def _read(self, workspace: Workspace, encoding: Reading) -> Dataset:
         replaces = self._features is not None and not self._loader.takes("features")
         # A preflight would judge the features that are about to be replaced.
-        dataset = self._loader(workspace=replace(workspace, preflight=None) if replaces else workspace)
+        own = replace(workspace, preflight=None) if replaces else workspace
+        dataset = self._loader(workspace=own, run_encoding=encoding)
+        stored = None if encoding == "fit" else encoding
         if isinstance(dataset, CellSettings):
-            return dataset.read(workspace, encoding)
+            if encoding == "fit" or (stored and not is_of_matrices(stored)):
+                return dataset.read(workspace, stored)
+            dataset = replace(dataset, scale_features=False).read(workspace, None)
         if not isinstance(dataset, Dataset):
             raise FarhopError("dataset._target_ must return a farhop.data.Dataset.")
+        if self._is_users:
+            # Their owner may have written to the arrays since they were checked and named.
+            graph, matters = replace(dataset.graph), dataset.direction_matters
+            matters = not (graph.undirected or graph.follows()) if matters is None else matters
+            dataset = replace(dataset, graph=graph, direction_matters=matters)
         if replaces or (self._features == STRUCTURAL and dataset.features is None):
-            return with_features(dataset, str(self._features), workspace)
+            dataset = with_features(dataset, str(self._features), workspace)
+        if stored and is_of_matrices(stored):
+            return with_scales(replace(dataset, hiding=None), stored, workspace)
+        if encoding == "fit" and dataset.encoding is None and (self._is_users or self._is_scaled):
+            return with_fitted_scales(dataset, workspace, self._is_scaled)
         return dataset

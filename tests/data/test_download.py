@@ -3,8 +3,11 @@ import random
 import re
 import shutil
 import threading
+import time
 from dataclasses import replace
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from helpers import small_dataset, write_ogb
@@ -24,12 +27,18 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server, path = self.server, self.server.folder / self.path.lstrip("/")
         server.requests += 1
+        if server.retry_after:
+            self.send_response(429)
+            self.send_header("Retry-After", server.retry_after.pop())
+            return self.end_headers()
         if server.errors or not path.exists():
             return self.send_error(server.errors.pop() if server.errors else 404)
         content = path.read_bytes()
         tag = f'"{hashlib.sha256(content).hexdigest()}"'
         is_range = server.has_ranges and "Range" in self.headers and self.headers.get("If-Range", tag) == tag
         start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) if is_range else 0
+        if start >= len(content):
+            return self.send_error(416)
         self.send_response(206 if is_range else 200)
         self.send_header("ETag", tag)
         self.send_header("Content-Length", len(content) - start)
@@ -57,7 +66,7 @@ def server(tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.folder, server.url = served, f"http://127.0.0.1:{server.server_port}"
         server.requests, server.sent, server.cut_after, server.errors = 0, 0, None, []
-        server.has_ranges, server.after_request = True, lambda: None
+        server.has_ranges, server.after_request, server.retry_after = True, lambda: None, []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -96,6 +105,24 @@ def test_a_download_that_is_cut_goes_on_by_itself(share, server, workspace):
     assert (fetch_files("set", server.url, HASHES, workspace) / "file.bin").read_bytes() == CONTENT
     assert server.sent < 1.15 * len(CONTENT)
     assert downloaded(workspace) == ["file.bin"]
+
+
+def test_a_partial_file_that_is_too_long_is_fetched_anew(server, workspace):
+    (folder := workspace.cache.downloads / "set").mkdir(parents=True)
+    (folder / "file.bin.partial").write_bytes(2 * CONTENT)
+    (folder / "file.bin.partial.version").write_text(f'"{HASHES["file.bin"]}"')
+    assert (fetch_files("set", server.url, HASHES, workspace) / "file.bin").read_bytes() == CONTENT
+    assert (server.requests, downloaded(workspace)) == (2, ["file.bin"])
+
+
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server, workspace, monkeypatch):
+    server.retry_after, pauses = ["7200"], []
+    monkeypatch.setattr("farhop.data.transfer.time", SimpleNamespace(sleep=pauses.append))
+    with pytest.raises(FarhopError, match="Try again in 120 minutes"):
+        fetch_files("set", server.url, HASHES, workspace)
+    server.retry_after = ["soon", formatdate(time.time() + 100, usegmt=True), "30"]
+    assert (fetch_files("set", server.url, HASHES, workspace) / "file.bin").read_bytes() == CONTENT
+    assert pauses == pytest.approx([30, 100, 0], abs=10)
 
 
 @pytest.mark.parametrize(("then", "most_sent"), [("the same", 1.1), ("another file", 2), ("no ranges", 2)])

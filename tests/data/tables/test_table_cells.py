@@ -46,9 +46,9 @@ def read_columns(workspace, tmp_path):
         (["1,5", "2,5", "3,5"], ["decimal=comma"], STEPS),
         (["998", "999", "1.000"], ["decimal=comma"], STEPS),
         (["998", "999", "1,000"], ["decimal=point"], STEPS),
-        (["1,2", "3,4", "5,6"], ["vectors=x"], PAIRS),
-        (["[1, 2]", "[3 4]", "[5.0, 6e0]"], [], PAIRS),
-        (["1 2", "", "5 6"], [], PAIRS),
+        (["1,2", "3,4", "5,6"], ["vectors=x", "scale_features=false"], PAIRS),
+        (["[1, 2]", "[3 4]", "[5.0, 6e0]"], ["scale_features=false"], PAIRS),
+        (["1 2", "", "5 6"], [], [[-1, -1], [0, 0], [1, 1]]),
         (["b", "NA", "B", ""], [], [[1, 0], [0, 1], [1, 0], [0, 0]]),
         (["30", "10", "30.0"], ["categories=x"], [[0, 1], [1, 0], [0, 1]]),
     ],
@@ -137,7 +137,7 @@ def test_parquet_types(workspace, tmp_path):
     pl.DataFrame(columns).write_parquet(tmp_path / "nodes.parquet")
     (tmp_path / "edges.txt").write_text("3 1\n")
     dataset = read_files(workspace, tmp_path / "nodes.parquet", tmp_path / "edges.txt")
-    assert_close(dataset.features, np.hstack([STEPS, PAIRS, [[1, 1, 0], [0, 0, 1], [1, 0, 0]]]))
+    assert_close(dataset.features, np.hstack([STEPS, STEPS, STEPS, [[1, 1, 0], [0, 0, 1], [1, 0, 0]]]))
     assert (dataset.node_ids, dataset.labels.tolist()) == (["1", "2", "3"], [[1, 1], [-1, -1], [0, 1]])
 
 
@@ -158,18 +158,15 @@ def test_no_label_changes_a_feature(read_columns):
     assert np.array_equal(one.features, other.features)
 
 
-def test_ids_and_giveaways_are_warned_of(read_columns, capsys):
+def test_ids_are_left_out_and_giveaways_stop(read_columns, capsys):
     random, classes = np.random.default_rng(0), np.arange(200) // 50
     honest = {"constant": [1] * 200, "noisy": classes + random.normal(size=200), "coin": random.choice(["h", "t"], 200)}
     ids = {"row": range(200), "userId": random.permutation(10**5)[:200], "url": [f"u{n}.org" for n in range(200)]}
     telling = {"code": [f"c{n // 10}" for n in range(200)], "score": classes + random.random(200)}
-    assert read_columns(topic=classes, **honest, **ids, **telling).features.shape[1] == 4 + 21
-    warnings = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Warning")]
-    assert [line.split(" /")[0] for line in warnings] == [
-        "Warning: row, url, userId in",
-        "Warning: the column code of",
-        "Warning: the column score of",
-    ]
+    with pytest.raises(FarhopError, match=r"column code, score of .* gives the label away"):
+        read_columns(topic=classes, **honest, **ids, **telling)
+    assert read_columns("keep=[code,score]", topic=classes, **honest, **ids, **telling).features.shape[1] == 4 + 21
+    assert "row, url, userId in" in capsys.readouterr().err
     assert read_columns("ignore=[Code,score]", "numbers=row", row=range(200), **telling).features.shape[1] == 1
     with pytest.raises(FarhopError, match=r"no column scor, which dataset.ignore names. Did you mean score"):
         read_columns("ignore=scor", **telling)

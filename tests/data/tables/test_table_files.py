@@ -10,7 +10,7 @@ from tables import EDGES, NODES, content_of, read, read_files
 from farhop.data import FarhopError
 from farhop.data.formats import reading
 
-SIZES = [[-0.57639], [-0.57495], [-0.58503], [1.73637]]
+SIZES = [[-0.3186], [0.3186], [-1.1503], [1.1503]]
 
 
 def semicolons(text):
