@@ -56,7 +56,7 @@ def test_files_frames_and_the_libraries_objects_give_the_same_scores(quick):
         def __len__(self):
             return 1
 
-    edges, nodes = frames()
+    quick, (edges, nodes) = (*quick, "model.direction=undirected"), frames()
     listed = nodes.assign(x=DATA.features.tolist())
     edges.to_csv("edges.csv")
     listed.to_csv("nodes.csv", index=False)
@@ -73,7 +73,7 @@ def test_files_frames_and_the_libraries_objects_give_the_same_scores(quick):
         run(edges, "dataset=table", *quick, nodes=nodes.set_index("id")),
         run(pl.DataFrame(edges.to_dict("list")).lazy(), *quick, nodes=pl.DataFrame(listed.to_dict("list"))),
         run(edges, *quick, nodes=nodes.drop(columns="x"), features=nodes[["id", "x"]][::-1]),
-        run(torch.tensor(DATA.graph.edges.T), *quick, nodes=nodes),
+        run(torch.tensor(DATA.graph.edges.T), "dataset.directed=false", *quick, nodes=nodes),
     ]
     others = [
         run(edges, *quick, nodes=nodes.drop(columns="x"), features=DATA.features),

@@ -35,7 +35,9 @@ CITES = [["src_id", "dst_id", "weight"], [0, 1, 0.5], [2, 1, 0.25]]
 
 def test_a_csv_folder_is_read_as_dgl_reads_it(workspace, tmp_path):
     path = write_dgl(tmp_path, {"_V": PAPERS}, {("_V", "_E", "_V"): CITES})
-    ours, theirs = load(workspace, "dataset=dgl_csv", path=path), import_dgl().data.CSVDataset(path, verbose=False)[0]
+    ours = load(workspace, "dataset=dgl_csv", path=path, scale_features=False)
+    theirs = import_dgl().data.CSVDataset(path, verbose=False)[0]
+    assert_close(ours.graph.weights, theirs.edata["weight"])
     assert (ours.graph.edges.T.tolist(), ours.graph.undirected) == ([ids.tolist() for ids in theirs.edges()], False)
     assert_close(ours.features, theirs.ndata["feat"])
     assert_close(ours.labels, theirs.ndata["label"])
@@ -51,7 +53,7 @@ def test_a_typed_csv_folder_trains_and_predicts_a_grown_one(workspace, tmp_path,
     )
     assert dataset.graph.schema.nodes == {"paper": 4, "author": 2}
     assert dataset.graph.edges.tolist() == [[4, 0], [4, 2], [5, 1], [0, 1], [2, 1]]
-    assert_close(dataset.features[4:], np.array([[3, 4], [3, 400]]))
+    assert_close(dataset.features[4:], np.stack([dataset.features[[0, 2]].mean(axis=0), dataset.features[1]]))
 
     run = farhop("dataset=dgl_csv", "dataset.path=a", "model=hgt", "train.epochs=1").folder
     write_dgl(tmp_path / "b", {"paper": [*papers, ["new", "", "1,1", "", "", ""]], "author": authors}, edges)
