@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from farhop.data.compiling import cached_njit
 from farhop.data.propagation.adjacency import Adjacency
 from farhop.data.propagation.typed_adjacency import SELF_LOOP
 from farhop.data.schema import Schema
@@ -74,7 +74,7 @@ def whole_graph(adjacency: Adjacency) -> Subgraph:
     )
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _share(
     offsets: Array,
     sources: Array,
@@ -115,7 +115,7 @@ def _share(
     return new[:count]
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _arcs_among(offsets: Array, sources: Array, relations: Array, nodes: Array, position: Array) -> Array:
     """Shape (3, arcs): senders, receivers and relations."""
     arcs, count = np.empty((3, (offsets[nodes + 1] - offsets[nodes]).sum()), np.int64), 0

@@ -1,9 +1,9 @@
 """Renumbering nodes so that neighbours lie close in memory, and a hop reads from the CPU's cache."""
 
-import numba
 import numpy as np
 
 from farhop.data.cache import EntryWriter
+from farhop.data.compiling import cached_njit
 from farhop.data.propagation.adjacency import EDGES_AT_ONCE, Adjacency, cut_rows, offsets_of
 
 # Rows this close are likely to be cached together: 8,192 rows of 100 floats take 3 MiB.
@@ -44,7 +44,7 @@ def write_reordered(entry: EntryWriter, adjacency: Adjacency, order: np.ndarray,
     entry.stream("sources", (adjacency.num_arcs,), np.int32, map(position.take, pieces))
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _cluster(offsets: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """Label propagation (Raghavan et al. 2007): each node joins the commonest cluster among some neighbours.
 

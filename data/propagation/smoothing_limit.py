@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-import numba
 import numpy as np
 import torch
 
 from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.compiling import cached_njit
 from farhop.data.errors import FarhopError
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.tensors import as_tensor
@@ -48,7 +48,7 @@ def _pieces(propagator: Propagator, features: np.ndarray, rows: np.ndarray | Non
         yield sums.numpy()[slots[nodes]] * (degrees[nodes] ** exponent / volumes[slots[nodes]])[:, None]
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _component_roots(offsets: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """Union-find over one pass of the index. SciPy's version would copy the index and add a value per arc."""
     parent = np.arange(len(offsets) - 1, dtype=np.int32)

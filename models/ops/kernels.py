@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy import float32, uint32, uint64
 
-from farhop.models.ops.compiling import cached_njit
+from farhop.data.compiling import cached_njit
 
 BLOCK = 64
 THREADED_FROM = 2**15

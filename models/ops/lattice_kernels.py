@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numpy import uint64
 
-from farhop.models.ops.compiling import cached_njit
+from farhop.data.compiling import cached_njit
 from farhop.models.ops.prefetch import prefetch
 
 Array = np.ndarray

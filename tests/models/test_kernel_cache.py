@@ -61,6 +61,15 @@ def test_a_kernel_runs_without_a_writable_folder(new_kernel, tmp_path, monkeypat
     assert (kernel(1), kernel.stats.cache_path) == (2, None)
 
 
+@pytest.mark.full
+def test_the_command_runs_where_numba_finds_no_folder(start_farhop, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    job = start_farhop("model=mlp", "train.epochs=1")
+    _, said = job.communicate()
+    assert (job.returncode, "Results are in" in said) == (0, True), said
+
+
 def test_a_kernel_runs_on_a_full_disk(new_kernel, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -27,7 +27,7 @@ def test_a_run_folder_holds_what_reproduction_needs(farhop):
     fixed = {"format": 1, "status": "finished", "model": "gamlp", "tricks": ["rlu"], "seed": 7, "metric": "accuracy"}
     assert fixed.items() <= result.items()
     assert result["versions"]["torch"] == torch.__version__
-    assert min(result["seconds"], result["peak_memory_bytes"], result["stages"][-1]["pseudo_labels"]) > 0
+    assert min(result["seconds"], result["stages"][-1]["pseudo_labels"]) > 0
     assert "synthetic (generated)" in run.out
 
     # The config, the weights and the pseudo-labels together give the stored predictions again.

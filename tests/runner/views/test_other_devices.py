@@ -34,7 +34,7 @@ def on(device, view, model, perturbation):
     )
     view.prepare()
     torch.manual_seed(0)
-    logits = view.logits(model.to(device), NODES, perturbation)
+    logits = view.logits(model.to(device).requires_grad_(), NODES, perturbation)
     gradients = torch.autograd.grad(logits.sin().sum(), list(model.parameters()))
     assert logits.device.type == device
     return [x.detach().cpu() for x in (logits, *gradients, view.predict(model, NODES).logits)]

@@ -32,7 +32,7 @@ MODELS = [
 @pytest.mark.parametrize("overrides", MODELS)
 def test_blocks_with_every_neighbour_equal_the_whole_graph_with_gradients(overrides):
     whole, blocks = (prepared(DATASET, *overrides.split(), f"train.fanouts={fanouts}") for fanouts in ("null", -1))
-    model, results = whole.new_model().eval(), []
+    model, results = whole.new_model().eval().requires_grad_(), []
     for recipe in (whole, blocks):
         logits = recipe.view.logits(model, NODES)
         results.append([logits, *torch.autograd.grad(logits.sin().sum(), list(model.parameters()))])
