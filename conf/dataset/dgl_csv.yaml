@@ -24,7 +24,7 @@ feature_id: null
 feature_encoding: null
 feature_sheet: null
 target_kind: auto
-unlabelled: []
+unlabelled: auto
 label_separator: auto
 label_spelling: refuse
 unknown_nodes: refuse

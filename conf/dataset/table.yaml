@@ -30,7 +30,7 @@ max_columns: auto # of words, categories and sparse files together; null never c
 scale_features: true # false leaves vectors and feature files as they are
 feature_rows: auto # or table, id
 target_kind: auto # or classes, number
-unlabelled: [] # labels that mark a node to predict, besides an empty one
+unlabelled: auto # labels that mark a node to predict, besides an empty one
 label_separator: auto # or none, comma, or a character
 label_spelling: refuse # or merge, keep
 directed: auto # or true, false

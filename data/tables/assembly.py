@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from farhop.data.progress import say
 from farhop.data.tables.encoders import Sentences
 from farhop.data.tables.encoding import Stored, TableEncoder
 from farhop.data.tables.features import Features
-from farhop.data.tables.labels import LabelColumn, label_column
+from farhop.data.tables.labels import LabelColumn, label_column, unlabelled_marks
 from farhop.data.tables.nodes import Nodes
 from farhop.data.tables.numeric_targets import numeric_target, read_numbers
 from farhop.data.tables.settings import CellSettings
@@ -108,6 +109,12 @@ def _labels(
     table: Table, name: str | None, settings: CellSettings, stored: Stored | None, workspace: Workspace
 ) -> tuple[np.ndarray, list[str]]:
     """Class numbers and the classes' names, or floats and no names."""
+    if name and settings.unlabelled == ["auto"]:
+        is_number = (stored or settings).target_kind == "number"
+        marks = [] if is_number else unlabelled_marks(table[name], stored.classes if stored else [])
+        settings = replace(settings, unlabelled=marks)
+        if marks:
+            say(f"The label {listed(marks)} marks nodes to predict. 'dataset.unlabelled=[]' makes it a class.")
     if stored and stored.target_kind == "number":
         return np.full(table.height, np.nan) if name is None else read_numbers(table, name, settings), []
     if stored is None:

@@ -16,6 +16,7 @@ from farhop.data.workspace import Workspace
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 MAX_CLASSES = 10_000
+NO_CLASS = ("?", "n/a", "#n/a", "nan", "null", "unknown", "unlabelled", "unlabeled")
 # In a list, an item is quoted, or runs to the next comma.
 ITEM = r"""'[^']*'|"[^"]*"|[^,\s][^,]*"""
 
@@ -29,6 +30,17 @@ def label_column(table: Table, given: str | None) -> str:
             "Name it with dataset.label=<column>."
         )
     return usual[0]
+
+
+def unlabelled_marks(column: pl.Series, trained_on: Sequence[str]) -> list[str]:
+    """The values that plainly name no class. -1 may be one beside 0 and 1, but not beside 0, 1 and 2."""
+    is_plain = not column.dtype.is_nested() and column.n_unique() <= MAX_CLASSES
+    values = column.cast(pl.String).drop_nulls().unique().sort().to_list() if is_plain else []
+    marks = [value for value in values if value.lower() in NO_CLASS]
+    others = {_plain(value) for value in values} - {*marks, "-1"}
+    if len(others) > 2 and others == set(map(str, range(len(others)))):
+        marks += [value for value in values if _plain(value) == "-1"]
+    return [mark for mark in marks if len(others) > 1 and _plain(mark) not in map(_plain, trained_on)]
 
 
 class LabelColumn:

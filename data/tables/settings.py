@@ -39,7 +39,7 @@ class CellSettings:
     feature_id: str | None = None
     feature_encoding: str | None = None
     feature_sheet: str | None = None
-    unlabelled: Names = field(default_factory=list)
+    unlabelled: Names = field(default_factory=lambda: ["auto"])
     label_separator: Literal["auto", "none"] | Separator = "auto"
     label_spelling: Literal["refuse", "merge", "keep"] = "refuse"
     unknown_nodes: Literal["refuse", "drop", "add"] = "refuse"

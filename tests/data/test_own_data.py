@@ -275,6 +275,23 @@ def test_a_column_that_is_only_useful_does_not_stop_the_run(read):
         assert read(EDGES, nodes=table).features.shape == (N, 1)
 
 
+@pytest.mark.parametrize(
+    ("values", "classes"),
+    [
+        ("-1 0 1 2", "0 1 2"),
+        ("-1 0 1", "-1 0 1"),
+        ("Unknown 1 2", "1 2"),
+        ("? a NA", "NA a"),
+        ("a unknown", "a unknown"),
+    ],
+)
+def test_a_label_that_names_no_class_marks_a_node_to_predict(values, classes, read):
+    table = nodes(label=np.resize(values.split(), N))
+    assert sorted(read(EDGES, nodes=table).class_names) == classes.split()
+    whole = read(EDGES, "dataset.unlabelled=[]", nodes=table)
+    assert read(EDGES, nodes=table, like=[whole.encoding]).is_labelled().all()
+
+
 @pytest.mark.parametrize("array", ["features", "edges", "labels"])
 def test_writing_to_a_datasets_arrays_makes_a_new_run(array, read):
     dataset, settings = small_dataset(), ("model=sgc", "train.epochs=1", "model.direction=undirected", *QUICK)
