@@ -15,6 +15,7 @@ from farhop.data.progress import console
 from farhop.runner.process.slots import under_torchrun
 
 T = TypeVar("T")
+GROUPS_SO_FAR = "farhop/groups"
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,12 @@ def joined(device: str) -> Iterator[World]:
     if device != "cpu":
         torch.cuda.set_device(device)
     console.quiet = os.environ["RANK"] != "0"
-    dist.init_process_group("gloo" if device == "cpu" else "cpu:gloo,cuda:nccl")
+    # torchrun's store outlives a restart, with the dead processes' addresses. So each group gets keys of its own.
+    store, rank, size = next(dist.rendezvous("env://"))
+    own_keys = dist.PrefixStore(f"farhop/{store.add(GROUPS_SO_FAR, 0)}", store)
+    backend = "gloo" if device == "cpu" else "cpu:gloo,cuda:nccl"
+    dist.init_process_group(backend, store=own_keys, rank=rank, world_size=size)
+    store.add(GROUPS_SO_FAR, int(rank == 0))
     try:
         yield World.current()
     finally:

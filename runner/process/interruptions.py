@@ -34,7 +34,7 @@ def leave(number: int, frame: Any = None) -> None:
 
 
 @contextmanager
-def handled(numbers: Iterable[int], handler: Callable[[int, Any], None]) -> Iterator[dict[int, Any]]:
+def handled(numbers: Iterable[int], handler: Callable[[int, Any], None] | signal.Handlers) -> Iterator[dict[int, Any]]:
     """Yields the handlers that it replaces. An ignored signal stays ignored."""
     # Python lets only the main thread handle signals.
     wanted = set(numbers) if threading.current_thread() is threading.main_thread() else set()
@@ -63,7 +63,9 @@ def requeued_after_unwinding(close: Callable[[], None]) -> Iterator[None]:
         except Preempted:
             assert callable(requeue)
             close()
-            requeue(PRE_EMPTION, None)
+            # Requeuing makes Slurm send SIGTERM to `scontrol requeue` too, which inherits only an ignored signal.
+            with handled([signal.SIGTERM], signal.SIG_IGN):
+                requeue(PRE_EMPTION, None)
             raise
 
 

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import torch
-import torch.distributed as dist
 
 from farhop.runner.cli import main
 from farhop.runner.training import gradient_learner
@@ -31,10 +30,6 @@ def noted_epoch(learner, epoch):
 
 
 gradient_learner.step_loss, GradientLearner.train_epoch = noted_step, noted_epoch
-# torchrun's store serves one process group, so the first command's is kept for the others.
-join, leave = dist.init_process_group, dist.destroy_process_group
-dist.init_process_group = lambda backend: dist.is_initialized() or join(backend)
-dist.destroy_process_group = dist.barrier
 for command in COMMANDS:
     notes.append({"code": 0, "weights": [], "nodes": [], "noise": None})
     sys.argv = ["farhop", *command["arguments"]]
@@ -42,5 +37,4 @@ for command in COMMANDS:
         main()
     except SystemExit as stop:
         notes[-1]["code"] = stop.code
-leave()
 Path(f"rank{RANK}.json").write_text(json.dumps(notes))
