@@ -29,6 +29,8 @@ from farhop.runner.sweep.jobs import read_jobs
 
 WINNERS, TRIALS = (Path(__file__).with_name(name) for name in ("benchmark.csv", "trials.csv"))
 BOUNDS = "model.hidden=64 train.patience=50"
+# The stored rows had one search for all splits, and a new row must compare with them.
+PROTOCOL = "benchmark.tune=once threads=1"
 METHODS = {name: f"model={name} {BOUNDS}" for name in ("mlp", "gcn", "sage", "jknet", "sgformer", "gamlp", "sagn")} | {
     "phgcn": "model=phgcn model.hidden=16 train.patience=50",
     "trees": "model=trees",
@@ -89,7 +91,7 @@ def main(output: Path, graph: str, asked: list[str]) -> None:
     trials: list[Row] = []
     for method in searched:
         dataset = SETTINGS.get(graph, f"dataset={graph}")
-        command = f"task=benchmark {dataset} {METHODS[method]} {SEEDS.get(graph, 'runs=5')} threads=1"
+        command = f"task=benchmark {dataset} {METHODS[method]} {SEEDS.get(graph, 'runs=5')} {PROTOCOL}"
         cells.append(cell := cell_of(graph, command.split(), output))
         trials += trial_rows(graph, method, cell)
     cell_name = itemgetter("dataset", "method")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from farhop.data.errors import FarhopError
+from farhop.data.errors import FarhopError, is_machine_failure
 from farhop.data.progress import say
 from farhop.runner.api.job import Folder, job, sweep_of
 from farhop.runner.config import catalog
@@ -53,6 +53,7 @@ def run(
     """
     from farhop.runner.api.given import Given
     from farhop.runner.report.cautions import cautions_of
+    from farhop.runner.report.intervals import interval_text
     from farhop.runner.report.results import Run
     from farhop.runner.report.rows import rows_of
 
@@ -66,6 +67,9 @@ def run(
             return [predict(config).record]
         results = _train(config)
     for row in rows_of([Run.of(result, result["folder"].parent) for result in results]):
+        if ends := interval_text(row):
+            metric, tested = row.first.metric, row.first.split["test"]
+            say(f"With {tested:,} test nodes, the 95% interval of the test {metric.name} is {ends}{metric.unit}.")
         for caution in cautions_of(row):
             say(caution)
     return results
@@ -101,7 +105,7 @@ def grid(graph: Any, *overrides: str, config_dir: Folder = None, **data: Any) ->
                 with job([*words, *given.overrides], config_dir, given.objects) as config:
                     done.append((words, [Run.of(each, each["folder"].parent) for each in _train(config)], None))
             except FarhopError as error:
-                if first["fail_fast"]:
+                if first["fail_fast"] or is_machine_failure(error):
                     raise
                 done.append((words, [], str(error)))
         cells = cells_of(done)

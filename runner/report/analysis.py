@@ -71,7 +71,7 @@ class Report:
     def standings(self) -> Standings | None:
         """For a benchmark, and for a grid over several datasets."""
         keys = {key.split(".")[0] for cell in self.cells for key in cell.swept}
-        is_wide = keys & {"dataset", "experiment"} and len({row.first.data for row in self.rows}) > 1
+        is_wide = keys & {"dataset", "experiment"} and len({run.data for cell in self.cells for run in cell.runs}) > 1
         return Standings.of(self.cells) if self.rows and (self.protocol or is_wide) else None
 
     @cached_property

@@ -7,10 +7,11 @@ from farhop.runner.core.metrics import Metric
 from farhop.runner.report.analysis import Report, Section
 from farhop.runner.report.cautions import cautions_of
 from farhop.runner.report.comparisons import LEVEL
+from farhop.runner.report.intervals import interval_of, interval_text
 from farhop.runner.report.rows import Row, deviation, score_text, seeds_text, value_text
 
 WORDS = ("model", "tricks", "settings", "seeds", "verdict")
-FIGURES = ("seeds", "tried", "valid", "test", "constant", "params", "s/run", "published")
+FIGURES = ("seeds", "tried", "valid", "test", "test interval", "constant", "params", "s/run", "published")
 COMPARISON = ("pairs", "test gain", "95% interval", "p", "verdict")
 
 
@@ -24,9 +25,10 @@ def cells_of(row: Row) -> dict[str, str]:
         "tried": tried_text(row),
         "valid": score_text(row.values("valid"), metric),
         "test": score_text(row.values("test"), metric),
+        "test interval": interval_text(row),
         "constant": "" if (constant := row.constant("test")) is None else score_text([constant], metric),
         "params": f"{row.first.parameters:,}",
-        "s/run": f"{row.mean('seconds'):.1f}",
+        "s/run": f"{row.seconds:.1f}",
         "published": f"{metric.shown(row.published[0]):.2f}".removesuffix("0") if row.published else "",
     } | dict.fromkeys(COMPARISON, "")
     if comparison is None:
@@ -48,6 +50,8 @@ def table_of(section: Section) -> tuple[list[str], list[dict[str, str]]]:
 
 
 def heading(column: str, unit: str) -> str:
+    if column == "test interval":
+        return "test, 95% interval"
     return f"{column} {unit}".rstrip() if column in ("valid", "test", "constant", "published") else column
 
 
@@ -59,6 +63,7 @@ def numbers_of(row: Row) -> dict[str, Any]:
     """For programs: scores as fractions, and None where there is no figure."""
     comparison = row.comparison
     low, high = (comparison and comparison.interval) or (None, None)
+    test_low, test_high = interval_of(row) or (None, None)
     return {
         "model": row.first.model,
         "tricks": row.tricks,
@@ -71,8 +76,10 @@ def numbers_of(row: Row) -> dict[str, Any]:
         "valid_deviation": deviation(row.values("valid")),
         "test": row.mean("test"),
         "test_deviation": deviation(row.values("test")),
+        "test_low": test_low,
+        "test_high": test_high,
         "parameters": row.first.parameters,
-        "seconds": row.mean("seconds"),
+        "seconds": row.seconds,
         "published": row.published and round(row.published[0], 6),
         "published_source": row.published and row.published[1],
         "pairs": comparison and comparison.pairs,

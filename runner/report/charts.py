@@ -106,7 +106,7 @@ def gains_of(section: Section) -> dict[str, dict[str, Comparison]]:
 
 
 def time_axis(section: Section, start: float, end: float) -> Axis:
-    seconds = [max(row.mean("seconds"), SHORTEST_SECONDS) for row in section.rows]
+    seconds = [max(row.seconds, SHORTEST_SECONDS) for row in section.rows]
     return Axis(min(seconds) / 1.3, max(seconds) * 1.3, start, end, logarithmic=True)
 
 

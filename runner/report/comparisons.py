@@ -67,7 +67,7 @@ def compare(pairs: Sequence[Pair]) -> Comparison:
         of_nodes, counted = _node_variance_bound(pairs, count if has_splits else 1), 0
         if count == 1 and not of_nodes:
             return Comparison(len(pairs), mean, measured_nodes=False)
-    weight = 1 / count + _overlap(first) * has_splits
+    weight = 1 / count + overlap(first) * has_splits
     of_runs, spare = weight * max(between - counted, 0), max(count - 1, 1)
     of_nodes = max(of_nodes, weight * between - of_runs) + _rounding(first)
     # Satterthwaite's. `of_runs` is as uncertain as the whole of `between`.
@@ -92,7 +92,7 @@ def _distinct_gains(pairs: Sequence[Pair], has_splits: bool, has_groups: bool) -
     return np.array([sum(each) / len(each) for each in copies.values()])
 
 
-def _overlap(run: Run) -> float:
+def overlap(run: Run) -> float:
     """Nadeau and Bengio's term, for splits that share their training nodes."""
     if run.protocol.get("split") in UNDRAWN_SPLITS:
         return 0

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from farhop.data.summary import marked
@@ -38,6 +38,11 @@ class Cell:
     @cached_property
     def row(self) -> Row | None:
         return rows_of(self.runs)[0] if self.runs and not self.error else None
+
+    def with_runs(self, runs: list[Run]) -> "Cell":
+        """A benchmark's winners are one row, and may have finished before, under another budget."""
+        about = {"cell": self.swept, "tuned_over": max(map(len, self.searches))} if self.searches else {}
+        return replace(self, runs=[run.model_copy(update=about) for run in runs])
 
     def values(self, of_the_data: bool, without: str = "") -> tuple[tuple[str, str], ...]:
         """Those that choose the data, or those that choose the method. An experiment is named <dataset>/<method>."""

@@ -13,6 +13,7 @@ SORTED_BY = {
     "tried": "tried",
     "valid": "valid",
     "test": "test",
+    "test interval": "test_low",
     "constant": "constant",
     "params": "parameters",
     "s/run": "seconds",

@@ -17,6 +17,7 @@ from farhop.runner.report.cells import records_of
 from farhop.runner.report.documents import as_csv, as_latex, as_markdown
 from farhop.runner.report.matching import conditions_of
 from farhop.runner.report.page import as_html
+from farhop.runner.report.stored_table import TABLE_FILE, StoredTable
 from farhop.runner.storage.tracking import Tracker, choose_mode
 
 FORMATS = {"html": as_html, "md": as_markdown, "csv": as_csv, "tex": as_latex}
@@ -32,7 +33,7 @@ def write_files(report: Report, output: Path) -> None:
     output.mkdir(parents=True, exist_ok=True)
     # Two grids may end at once.
     with FileLock(output / ".report.lock"):
-        for name, content in _files(report):
+        for name, content in _files(report, output):
             (output / name).parent.mkdir(exist_ok=True)
             with replacing(output / name) as partial:
                 partial.write_bytes(content)
@@ -41,12 +42,13 @@ def write_files(report: Report, output: Path) -> None:
         say("The table of methods and datasets is also in comparison.md, comparison.csv and comparison.tex")
 
 
-def _files(report: Report) -> Iterator[tuple[str, bytes]]:
+def _files(report: Report, output: Path) -> Iterator[tuple[str, bytes]]:
     for ending, render in FORMATS.items():
         yield f"report.{ending}", render(report).encode()
     if standings := report.standings:
         for ending, write in standings_files.FORMATS.items():
             yield f"comparison.{ending}", write(standings, report.protocol).encode()
+        yield TABLE_FILE, StoredTable.of(report.cells, report.protocol, output).model_dump_json().encode()
     for figure in report.figures:
         yield f"figures/{figure.name}.pdf", figure.pdf
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, median_low
 from typing import Any
 
 import numpy as np
@@ -101,6 +101,11 @@ class Row:
 
     def mean(self, name: str) -> float:
         return fmean(self.values(name))
+
+    @property
+    def seconds(self) -> float:
+        """Of a typical run. The first may also have compiled kernels."""
+        return median_low(self.values("seconds"))
 
     def against(self, other: "Row") -> Comparison:
         """Within one setup, a seed decides the split too."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from farhop.runner.report import rank_tests
 from farhop.runner.report.comparisons import LEVEL, Comparison, correct
 from farhop.runner.report.grid_cells import Cell, grouped
 from farhop.runner.report.rows import Row
@@ -49,12 +50,10 @@ class Standings:
     @cached_property
     def friedman(self) -> float | None:
         """The p of Friedman's test that the methods' ranks differ at all."""
-        from scipy.stats import friedmanchisquare
-
         ranks = [[entry.rank for entry in each.values()] for each in self.entries.values()]
         if len(ranks) < 3 or len(self.datasets) < 2 or any(len(each) < len(self.datasets) for each in ranks):
             return None
-        return float(friedmanchisquare(*ranks).pvalue) if np.ptp(ranks) else 1.0
+        return rank_tests.friedman(np.transpose(ranks))
 
     @property
     def datasets_needed(self) -> int:
@@ -64,14 +63,12 @@ class Standings:
     @cached_property
     def told_apart(self) -> set[tuple[str, str]]:
         """The pairs that differ across the datasets by Wilcoxon's test, with Holm's correction. The better is first."""
-        from scipy.stats import wilcoxon
-
         tests = {}
         for pair in combinations(self.entries, 2):
             first, second = (self.entries[method] for method in pair)
             rows = [(first[name].cell.row, second[name].cell.row) for name in first if name in second]
             gains = [_gain(ours, theirs) for ours, theirs in rows if ours and theirs]
-            tests[pair] = Comparison(len(gains), p=float(wilcoxon(gains).pvalue) if any(gains) else 1.0)
+            tests[pair] = Comparison(len(gains), p=rank_tests.wilcoxon(gains))
         correct(list(tests.values()))
         return {pair for pair, test in tests.items() if (test.adjusted or 0) < LEVEL}
 

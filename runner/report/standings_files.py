@@ -98,7 +98,7 @@ def _numbers(entry: Entry) -> dict[str, Any]:
         "tried": row and row.tried,
         "trials": max(map(len, cell.searches), default=None),
         "search_seconds": round(sum(trial.seconds for each in cell.searches for trial in each), 3) or None,
-        "seconds": row and row.mean("seconds"),
+        "seconds": row and row.seconds,
         "error": cell.error,
         "command": "; ".join(cell.winners) or (row and row.command),
     }

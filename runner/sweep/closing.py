@@ -31,7 +31,8 @@ def close_sweep(config: Any) -> bool:
     else:
         of_jobs = [[Run.of(result, Path(job["output"])) for result in job["results"]] for job in jobs]
         runs, failures = [run for each in of_jobs for run in each], _failures(jobs)
-        is_grid = Invocation(config.hydra).sweeper == "GridSweeper"
+        # A cell that the machine lost must not rank last.
+        is_grid = Invocation(config.hydra).sweeper == "GridSweeper" and not any(job.get("lost") for job in jobs)
         cells = cells_of(
             [(job["overrides"], each, job["error"]) for job, each in zip(jobs, of_jobs, strict=True)] * is_grid
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from farhop.data.errors import is_machine_failure
 from farhop.data.progress import say
 from farhop.runner.config.errors import FULL_ERRORS, explain
 from farhop.runner.config.invocation import Invocation
@@ -33,7 +34,7 @@ def run_job(task: Callable[[], list[Result]], invocation: Invocation, output: st
     with requeued_after_unwinding(stop_service), Slots(sweep).take():
         leave_if_asked_to_stop()
         if fail_fast and any(other["error"] for other in read_jobs(sweep)):
-            job["error"] = "Not started, because an earlier job failed and fail_fast=true."
+            job |= {"error": "Not started, because an earlier job failed and fail_fast=true.", "lost": True}
         else:
             write_job(folder, job | {"running": True})
             try:
@@ -42,7 +43,7 @@ def run_job(task: Callable[[], list[Result]], invocation: Invocation, output: st
                 job["pruned"] = True
                 say(str(error))
             except Exception as error:
-                job["error"] = cause_of(error)
+                job |= {"error": cause_of(error), "lost": is_machine_failure(error)}
                 say(f"Error: {job['error']}")
         write_job(folder, job)
     return score_of(job)
@@ -58,7 +59,7 @@ def write_job(folder: Path, job: Job) -> None:
 
 
 def read_jobs(sweep: Path) -> list[Job]:
-    """By number. A job's record says `running` from its start until it ends."""
+    """By number. A job's record says `running` until it ends, and `lost` if its error says nothing of its settings."""
     jobs = [json.loads(path.read_text(encoding="utf-8")) for path in sweep.rglob("job.json")]
     # A job that died may have a second record, from the launcher.
     latest = {job["number"]: job for job in sorted(jobs, key=lambda job: not job.get("running"))}

@@ -36,9 +36,8 @@ def launch(launcher: Launcher, batch: Sequence[Sequence[str]], first: int, sweep
     for (number, words), cause in zip(overrides.items(), causes, strict=True):
         if number not in jobs or jobs[number].get("running"):
             own = [word for word in words if not word.startswith("hydra.")]
-            jobs[number] = new_job(number, own) | {
-                "error": cause or f"It left no record in {sweep}. Share that folder."
-            }
+            error = cause or f"It left no record in {sweep}. Share that folder."
+            jobs[number] = new_job(number, own) | {"error": error, "lost": True}
             write_job(sweep / str(number), jobs[number])
     return [jobs[number] for number in overrides]
 
@@ -63,11 +62,16 @@ def _waiting_for_each() -> Callable[[Any], list[JobReturn]]:
     results = submitit.Job.results
 
     def wait(job: Any) -> list[JobReturn]:
+        def is_over() -> bool:
+            # `done` also holds, and for good, once accounting has seen the job suspended, resized or on a failed node.
+            return job.done() and (job.paths.result_pickle.exists() or not on_slurm)
+
+        on_slurm = isinstance(job, submitit.SlurmJob)
         try:
             for second in count(1):
-                if job.done():
+                if is_over():
                     break
-                if second % SECONDS_BETWEEN_SQUEUES == 0 and _has_left_the_queue(job) and not job.done():
+                if on_slurm and second % SECONDS_BETWEEN_SQUEUES == 0 and _has_left_the_queue(job) and not is_over():
                     raise FarhopError(f"Slurm's job {job.job_id} ended without a result. Its log is {job.paths.stderr}")
                 time.sleep(1)
             return results(job)
@@ -78,9 +82,7 @@ def _waiting_for_each() -> Callable[[Any], list[JobReturn]]:
 
 
 def _has_left_the_queue(job: Any) -> bool:
-    """submitit asks Slurm's accounting. On a cluster without any, it would wait for a dead job for ever."""
-    if job.state != "UNKNOWN":
-        return False
+    """Only the queue knows whether a job will go on, and not every cluster has accounting."""
     answer = subprocess.run(["squeue", "--noheader", f"--jobs={job.job_id}"], capture_output=True, text=True)
     return not answer.stdout.strip() and (answer.returncode == 0 or "Invalid job id" in answer.stderr)
 

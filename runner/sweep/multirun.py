@@ -10,6 +10,7 @@ from hydra.plugins.launcher import Launcher
 from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
+from farhop.data.errors import MachineFailure
 from farhop.runner.config.arguments import quoted
 from farhop.runner.config.experiments import apply_group_overrides
 from farhop.runner.config.invocation import Invocation
@@ -47,6 +48,16 @@ class Multirun:
         first = self.launched if first is None else first
         self.launched = first + len(batch)
         return launch(self._launcher, batch, first, self.folder) if batch else []
+
+    def complete(self, batch: list[list[str]], first: int | None = None) -> list[Job]:
+        """As `launch`, but a lost job ends the command as an interruption does, and so never counts as a poor one."""
+        jobs = self.launch(batch, first)
+        if lost := next((job for job in jobs if job.get("lost")), None):
+            raise MachineFailure(
+                f"Job #{lost['number']} was lost, and does not count as failed. {lost['error']} Repeat the command to "
+                "go on. If its model is too large for the machine, lower memory_gb or set model.hidden."
+            )
+        return jobs
 
 
 def run_grid(multirun: Multirun) -> None:

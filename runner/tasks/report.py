@@ -13,6 +13,7 @@ from farhop.runner.report.matching import conditions_of, matches
 from farhop.runner.report.publish import baseline_in, log_table, write_files
 from farhop.runner.report.results import read_runs
 from farhop.runner.report.rows import rows_of
+from farhop.runner.report.stored_table import StoredTable
 from farhop.runner.report.terminal import print_failures, print_report
 
 
@@ -26,6 +27,9 @@ def report_on(config: dict[str, Any]) -> Report:
     runs, failures = read_runs(output)
     if not runs and not failures:
         raise FarhopError(f"{output} holds no training run. Set output=<the folder that your runs are in>.")
+    cells = (table := StoredTable.read(output)).cells_with(runs, output)
+    in_cells = {run.folder: run for cell in cells for run in cell.runs}
+    runs = [in_cells.get(run.folder, run) for run in runs]
     # What would choose a configuration for training chooses rows here.
     words = [
         word
@@ -36,7 +40,12 @@ def report_on(config: dict[str, Any]) -> Report:
     rows = [row for row in rows_of(runs) if matches(row, wanted)]
     if words and not rows:
         raise FarhopError(f"No finished run in {output} has {' '.join(words)}. Leave that out to see all runs.")
-    return analyse(rows, failures, baseline, invocation.config_dirs)
+    report = analyse(rows, failures, baseline, invocation.config_dirs)
+    if cells:
+        report.cells, report.protocol = cells, table.protocol
+    elif table.cells:
+        report.notes.append("Runs of the table in comparison.md are gone. Repeat its command to have it here again.")
+    return report
 
 
 def publish(report: Report, config: dict[str, Any]) -> None:

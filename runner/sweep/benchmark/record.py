@@ -19,11 +19,12 @@ RANDOM_TRIALS = 8
 
 
 class CellRecord(BaseModel):
-    """`jobs` are the numbers of those that ran its winners."""
+    """`jobs` are the numbers of those that ran its winners. `was_tuned`: it began from an experiment, say."""
 
     swept: dict[str, str]
     error: str | None
     has_space: bool
+    was_tuned: bool = False
     jobs: list[int] = []
     searches: list[list[Trial]] = []
     winners: list[str] = []
@@ -36,6 +37,7 @@ class Record(BaseModel):
     settings: BenchmarkSettings
     seeds: list[int]
     first_search_seed: int
+    fixed: list[str]
 
     def write(self, sweep: Path) -> None:
         write_json(sweep / BENCHMARK_FILE, self.model_dump())
@@ -44,24 +46,27 @@ class Record(BaseModel):
         by_number, cells = {job["number"]: job for job in jobs}, []
         for each in self.cells:
             own = [by_number[number] for number in each.jobs]
-            # A winner may have finished before, under another budget.
-            about = {"cell": each.swept, "tuned_over": max(map(len, each.searches), default=1)}
-            runs = [Run.of(run | about, Path(job["output"])) for job in own for run in job["results"]]
+            runs = [Run.of(run, Path(job["output"])) for job in own for run in job["results"]]
             error = each.error or next((job["error"] for job in own if job["error"]), None)
-            cells.append(Cell(each.swept, runs, error, each.searches, each.winners, each.has_space))
+            cells.append(Cell(each.swept, [], error, each.searches, each.winners, each.has_space).with_runs(runs))
         return cells
 
     def protocol(self, cells: list[Cell]) -> str:
         settings, start = self.settings, self.first_search_seed
         limits = [counted(settings.most_trials, "trial")] if settings.trials or not settings.seconds else []
         limits += [f"{settings.seconds:,g} seconds of training"] if settings.seconds else []
+        most = max((len(trials) for cell in cells for trials in cell.searches), default=1)
+        drawn = f"the next {min(most - 1, RANDOM_TRIALS)} came at random from its search space"
+        later = ", and Optuna's TPE drew those after them" * (most > 1 + RANDOM_TRIALS)
         sentences = [
             f"Each method was tuned on each dataset with the same budget: {' or '.join(limits)}"
             f"{', whichever ended first' * (len(limits) > 1)}.",
-            f"The first trial had the method's defaults, the next {RANDOM_TRIALS} at most were drawn at random from "
-            "its search space, and Optuna's TPE drew any others.",
+            f"The first trial had the method's defaults{f'; {drawn}' * (most > 1)}{later}.",
+            *([f"These settings were fixed in every trial: {' '.join(self.fixed)}."] * bool(self.fixed)),
             "Settings that had been tuned for a dataset were allowed, and so were a model's own candidates."
             if settings.head_start
+            else "Some methods began from settings that had been tuned before."
+            if any(cell.was_tuned for cell in self.cells)
             else "No method began from settings that had been tuned for a dataset.",
             f"A trial was scored on validation alone, with {_seeds([*range(start, start + settings.search_runs)])}.",
             f"The best trial was then trained afresh with {_seeds(self.seeds)}, and its test scores are reported.",

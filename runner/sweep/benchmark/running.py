@@ -1,7 +1,6 @@
 """A benchmark: a tuning for each cell, one trial of each at a time, and at last the winners on fresh seeds."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import Any
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
+from farhop.runner.config import catalog
 from farhop.runner.config.arguments import key_of_override, quoted
-from farhop.runner.config.deciding import chosen_tricks
+from farhop.runner.config.deciding import DECIDING, chosen_tricks
 from farhop.runner.config.invocation import TRIAL
 from farhop.runner.config.settings import BenchmarkSettings
 from farhop.runner.config.validation import checked
@@ -22,7 +22,7 @@ from farhop.runner.sweep.benchmark.record import RANDOM_TRIALS, CellRecord, Reco
 from farhop.runner.sweep.multirun import Multirun
 from farhop.runner.sweep.search.space import Space
 from farhop.runner.sweep.search.tuning import MOST_FAILURES_IN_A_ROW, Tuning
-from farhop.runner.sweep.search.winner import write_winner
+from farhop.runner.sweep.search.winner import file_name, write_winner
 
 FIRST_SEARCH_SEED = 1000
 # The same for all cells, or they would not compare.
@@ -49,7 +49,7 @@ class Entrant:
         job = self.space.sample
         parts = [job.hydra.runtime.choices["model"], *chosen_tricks({"trick": job.trick})]
         parts += [f"{key}-{value}" for key, value in self.swept.items() if key not in ("dataset", "model", "trick")]
-        return re.sub(r"[^\w.+-]", "_", "_".join(parts))[:150]
+        return file_name("_".join(parts))[:150]
 
 
 class Benchmark:
@@ -69,6 +69,7 @@ class Benchmark:
             raise FarhopError("seed is a whole number from 0, and runs one from 1.")
         self._seeds, self._output = range(first.seed, first.seed + first.runs), Path(str(first.output)).expanduser()
         self._first_search_seed, self._is_dry = max(FIRST_SEARCH_SEED, self._seeds.stop), first.dry_run is True
+        self._fixed = [word.lstrip("+") for word in combinations[0] if _is_fixed(key_of_override(word), swept[0])]
         self._entrants = [
             Entrant(values, self._space(words)) for values, words in zip(swept, combinations, strict=True)
         ]
@@ -87,9 +88,13 @@ class Benchmark:
             for entrant, probe in zip(self._entrants, probes, strict=True):
                 entrant.tunings = self._for_each_split(entrant, probe.first_result) or entrant.tunings
         select([tuning for entrant in self._entrants for tuning in entrant.tunings.values()], self._evaluate)
-        cells, seeds = self._finals(), list(self._seeds)
-        record = Record(cells=cells, settings=self._settings, seeds=seeds, first_search_seed=self._first_search_seed)
-        return record.write(self._multirun.folder)
+        return Record(
+            cells=self._finals(),
+            settings=self._settings,
+            seeds=list(self._seeds),
+            first_search_seed=self._first_search_seed,
+            fixed=self._fixed,
+        ).write(self._multirun.folder)
 
     def _space(self, typed: list[str]) -> Space:
         words = [word for word in typed if key_of_override(word).split(".")[0] not in (*NOT_SWEPT, "dry_run")]
@@ -101,11 +106,11 @@ class Benchmark:
         settings, cells, runs = self._settings, len(self._entrants), len(self._seeds)
         searched = sum(bool(entrant.space.sweeps) for entrant in self._entrants)
         searches = runs if settings.tune == "each_split" else 1
-        each = f"up to {searches} searches" if searches > 1 else "one search"
+        each = "a search for each split: up to" if searches > 1 else "one search each:"
         trials = (searched * settings.most_trials + cells - searched) * searches * settings.search_runs
         budget = f"{searched * searches * settings.seconds:,g} seconds" if settings.seconds else counted(trials, "run")
         winners = counted(cells * runs, "run")
-        return f"{counted(cells, 'cell')}, with {each} each: {budget} of search, then {winners} of winners."
+        return f"{counted(cells, 'cell')}, with {each} {budget} of search, then {winners} of winners."
 
     def _tuning(self, entrant: Entrant, split: int | None = None, trials: int | None = None) -> Tuning:
         """Its trials lie under multirun/, which reports leave out."""
@@ -129,7 +134,7 @@ class Benchmark:
         }
 
     def _evaluate(self, batch: list[tuple[Tuning, Trial]]) -> None:
-        jobs = self._multirun.launch([[*tuning.words, *trial.words] for tuning, trial in batch])
+        jobs = self._multirun.complete([[*tuning.words, *trial.words] for tuning, trial in batch])
         for (tuning, trial), job in zip(batch, jobs, strict=True):
             tuning.take(trial, job)
 
@@ -139,6 +144,7 @@ class Benchmark:
         for entrant in self._entrants:
             error = next(filter(None, (tuning.trials[0].error for tuning in entrant.tunings.values())), None)
             record = CellRecord(swept=entrant.swept, error=error, has_space=not entrant.space.missing)
+            record.was_tuned = any(each.first_result.get("tuned_over", 1) != 1 for each in entrant.tunings.values())
             is_by_split = len(entrant.tunings) > 1
             for seeds, tuning in () if error else entrant.tunings.items():
                 words = [*entrant.space.fixed, *tuning.ranked[0].words, f"output={quoted(self._output)}"]
@@ -152,5 +158,11 @@ class Benchmark:
                 _, command = write_winner(self._multirun.compose(own[0]), name, summary, self._output / "benchmark")
                 record.winners.append(command)
             records.append(record)
-        self._multirun.launch(batch)
+        self._multirun.complete(batch)
         return records
+
+
+def _is_fixed(key: str, swept: dict[str, str]) -> bool:
+    """Whether the protocol lists this typed setting. The table names the datasets and methods."""
+    is_named = key in ("dataset", "model", "trick", *swept) or key.endswith(catalog.ADDRESS_KEYS)
+    return key.split(".")[0] in (*DECIDING, "auto", "experiment", "tuned") and not is_named

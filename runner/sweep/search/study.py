@@ -1,6 +1,5 @@
 """hydra/sweeper=optuna: one tuning, with its winner as an experiment and a copy of its trials for Optuna's tools."""
 
-import re
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +23,7 @@ from farhop.runner.sweep.multirun import Multirun
 from farhop.runner.sweep.search.settings import SearchSettings
 from farhop.runner.sweep.search.space import Space
 from farhop.runner.sweep.search.tuning import MOST_FAILURES_IN_A_ROW, Tuning
-from farhop.runner.sweep.search.winner import ANNOUNCEMENT, searches_in, write_winner
+from farhop.runner.sweep.search.winner import ANNOUNCEMENT, dataset_name, file_name, searches_in, write_winner
 
 NEW_NAME = "Give hydra.sweeper.study_name a new name."
 
@@ -55,8 +54,8 @@ class Search(Tuning):
 
     def open(self, key: str) -> None:
         """Also opens the Optuna study, and refuses one that was about something else."""
-        chosen = self._space.sample.hydra.runtime.choices
-        usual_name = re.sub(r"[^\w.+-]", "_", f"{chosen['dataset']}_{chosen['model']}_{key}")
+        job = self._space.sample
+        usual_name = file_name(f"{dataset_name(job)}_{job.hydra.runtime.choices['model']}_{key}")
         self._name = self._settings.study_name or usual_name
         self._folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -95,7 +94,7 @@ class Search(Tuning):
         for number, trial in enumerate(done):
             if trial.runs and _method_of(trial.runs[0]) not in checked:
                 checked.add(_method_of(trial.runs[0]))
-                (job,) = self._multirun.launch([[*self.words, *trial.words, "hydra.sweeper.study_name=null"]], number)
+                (job,) = self._multirun.complete([[*self.words, *trial.words, "hydra.sweeper.study_name=null"]], number)
                 if list(map(run_name, job["results"])) != trial.runs:
                     raise FarhopError(f"Trial #{number} has changed since the study {self._name} began. {NEW_NAME}")
             found = filter(None, (finished_result(self._output / name) for name in trial.runs))
@@ -107,7 +106,7 @@ class Search(Tuning):
         first = len(self.trials) - len(batch)
         # By this name the jobs find the trials that they are pruned against.
         stored = f"hydra.sweeper.study_name='{self.path.stem}'" if self.path else "hydra.sweeper.study_name=null"
-        launched = self._multirun.launch([[*self.words, *trial.words, stored] for _, trial in batch], first)
+        launched = self._multirun.complete([[*self.words, *trial.words, stored] for _, trial in batch], first)
         for number, ((_, trial), job) in enumerate(zip(batch, launched, strict=True), first):
             self.take(trial, job)
             outcome = "pruned" if trial.pruned else "failed" if trial.error else f"valid {self._score_text(trial)}"

@@ -47,7 +47,7 @@ class Tuning(Selection):
 
     def take(self, trial: Trial, job: Job) -> None:
         """Fills in the trial from its job."""
-        trial.error, trial.pruned, trial.died = job["error"], job.get("pruned", False), "output" not in job
+        trial.error, trial.pruned = job["error"], job.get("pruned", False)
         if results := job["results"]:
             trial.valid, trial.seconds = score_of(job), sum(result["seconds"] for result in results)
             trial.runs, trial.curve = list(map(run_name, results)), dict(results[0].get("curve", []))

@@ -1,21 +1,32 @@
 """A search's best configuration, as an experiment file."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from farhop.data.arrays import key_of
 from farhop.runner.config import catalog
 from farhop.runner.config.deciding import DECIDING, chosen_tricks
 from farhop.runner.config.invocation import Invocation
-from farhop.runner.process.files import replacing
+from farhop.runner.config.keys import KEY_LENGTH
+from farhop.runner.process.files import locked, replacing
 
 ANNOUNCEMENT = "winner.txt"
 
 
 def searches_in(output: Path) -> Path:
     return output / "searches"
+
+
+def file_name(text: str) -> str:
+    return re.sub(r"[^\w.+-]|^\.", "_", text)
+
+
+def dataset_name(job: DictConfig) -> str:
+    return file_name(str(job.dataset.get("name") or job.hydra.runtime.choices["dataset"]))
 
 
 def write_winner(job: DictConfig, name: str, summary: str, folder: Path) -> tuple[Path, str]:
@@ -34,11 +45,14 @@ def write_winner(job: DictConfig, name: str, summary: str, folder: Path) -> tupl
 
     # Hydra takes one --config-dir, so a winner that may need the user's configs has to lie among them.
     folder = next(iter(Invocation(job.hydra).config_dirs), folder)
-    experiment = f"{chosen['dataset']}/{name}"
-    (path := folder / "experiment" / f"{experiment}.yaml").parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
-        text = OmegaConf.to_yaml({"defaults": defaults, **content})
-        partial.write_text(f"# @package _global_\n# {summary}\n{text}", encoding="utf-8")
+    experiment = f"{dataset_name(job)}/{name}"
+    text = f"# @package _global_\n# {summary}\n{OmegaConf.to_yaml({'defaults': defaults, **content})}".encode()
+    with locked(folder / "experiment" / dataset_name(job)):
+        # A command that was once printed keeps its meaning.
+        if (taken := catalog.options("experiment", [folder]).get(experiment)) and taken.read_bytes() != text:
+            experiment += f"_{key_of(text.decode())[:KEY_LENGTH]}"
+        with replacing(path := folder / "experiment" / f"{experiment}.yaml") as partial:
+            partial.write_bytes(text)
     return path, shlex.join(["farhop", f"--config-dir={folder}", f"experiment={experiment}"])
 
 

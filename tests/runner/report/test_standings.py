@@ -1,11 +1,13 @@
 """The table of methods against datasets."""
 
+from itertools import permutations, product
+
 import numpy as np
 import pytest
 from reports import MARKUP, seeds
 from scipy import stats
 
-from farhop.runner.report import standings_files
+from farhop.runner.report import rank_tests, standings_files
 from farhop.runner.report.figures import figures_of
 from farhop.runner.report.grid_cells import cells_of
 from farhop.runner.report.results import Run
@@ -40,9 +42,36 @@ def test_across_datasets_the_tests_are_friedmans_and_wilcoxons():
     base = np.random.default_rng(0).uniform(0.5, 0.8, 8)
     scores = {"a": base + np.linspace(0.02, 0.1, 8), "b": base, "c": base + np.linspace(-0.01, 0.011, 8)}
     standings = Standings.of(cells_with(scores))
-    assert standings.friedman == pytest.approx(stats.friedmanchisquare(*scores.values()).pvalue)
+    # The orders in which one method wins all eight, and a few more.
+    assert 3 / 3**8 <= standings.friedman < 0.003
     assert standings.told_apart == {("a", "b"), ("a", "c")}
     assert not Standings.of(cells_with({name: each[:5] for name, each in scores.items()})).told_apart
+
+
+def test_ties_do_not_make_few_datasets_look_decisive():
+    five_wins_and_a_tie = {"a": [0.5, 0.51, 0.52, 0.53, 0.54, 0.55], "b": [0.5] * 6}
+    assert not Standings.of(cells_with(five_wins_and_a_tie)).told_apart
+    assert Standings.of(cells_with({"a": [0.9] * 3, "b": [0.5] * 3, "c": [0.5] * 3})).friedman == pytest.approx(1 / 9)
+
+
+@pytest.mark.parametrize(("gains", "p"), [(range(6), 2 / 2**5), (range(14), 2 / 2**13), ([0, 0], 1), ([1, -1], 1)])
+def test_wilcoxons_p_is_exact(gains, p):
+    assert rank_tests.wilcoxon(gains) == pytest.approx(p)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_both_tests_agree_with_counting_every_order(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    gains = random.choice([-2, -1, 1, 2, 3], 9)
+    ranks = stats.rankdata(abs(gains))
+    extremes = abs(np.array(list(product([-1, 1], repeat=9))) @ ranks) >= abs(np.sign(gains) @ ranks)
+    assert rank_tests.wilcoxon([0, *gains]) == pytest.approx(extremes.mean())
+
+    ranks = stats.rankdata(random.integers(3, size=(3, 4)) + np.arange(4) // 2, axis=1)
+    spreads = np.square(np.sum(list(product(*map(permutations, ranks))), axis=1)).sum(axis=1)
+    assert rank_tests.friedman(ranks) == pytest.approx(counted := np.mean(spreads >= spreads[0]))
+    monkeypatch.setattr(rank_tests, "factorial", lambda _: 10**9)
+    assert rank_tests.friedman(ranks) == pytest.approx(counted, abs=0.005)
 
 
 @pytest.mark.parametrize(("methods", "needed"), [(2, 6), (3, 7)])

@@ -9,8 +9,9 @@ import subprocess
 
 import pandas as pd
 import pytest
-from helpers import EASY
+from helpers import EASY, slow
 from own_code import OWN, edit_helper, write
+from tables import write_fraud
 
 SMALL = "-m", "task=benchmark", *EASY, "train.epochs=6", "benchmark.trials=3", "runs=2"
 TRICK = """
@@ -100,16 +101,73 @@ def test_a_failed_cell_is_shown_and_ranks_last(farhop):
     assert "1 of 2 cells failed" in run.err
 
 
-@pytest.mark.full
-def test_each_split_can_have_a_search_of_its_own(farhop):
-    grid = *SMALL, "model=sgc", "split=random"
-    assert "some of its validation nodes are others' test nodes" in farhop(*grid).out
-    run = farhop(*grid, "benchmark.tune=each_split")
-    assert "each split was tuned on its own" in run.out
-    assert (trials(run)["search"].tolist(), table(run)["runs"].item()) == ([0, 0, 0, 1, 1, 1], 2)
+def test_each_split_has_a_search_of_its_own(farhop):
+    run = farhop(*SMALL, "model=sgc", "split=random", "benchmark.trials=2")
     searched = [json.loads(path.read_text()) for path in run.output.glob("multirun/trials/*/result.json")]
-    assert sorted(result["protocol"]["number"] for result in searched) == [0, 0, 0, 1, 1, 1, 1000]
+    # The last one only shows how the data is split.
+    assert sorted(result["protocol"]["number"] for result in searched) == [0, 0, 1, 1, 1000]
     assert sorted(result["protocol"]["number"] for result in run.results) == [0, 1]
+    assert (trials(run)["search"].tolist(), table(run)["runs"].item()) == ([0, 0, 1, 1], 2)
+    assert "each split was tuned on its own" in run.out
+
+
+@pytest.mark.full
+def test_one_search_for_all_splits_says_what_it_saw(farhop):
+    run = farhop(*SMALL, "model=sgc", "split=random", "benchmark.tune=once")
+    assert "some of its validation nodes are others' test nodes" in run.out
+    assert trials(run)["search"].tolist() == [0, 0, 0]
+
+
+def test_a_later_report_keeps_the_table_and_its_rows(farhop):
+    run = farhop(*SMALL, "model=sgc", "split=random", "benchmark.trials=2", output="out")
+    names = "report.html", "report.csv", "comparison.md", "comparison.csv"
+    before = [re.sub(r'src="data:.*?"', "", (run.output / name).read_text()) for name in names]
+    assert 'class="standings"' in before[0]
+    run.output.rename(moved := run.output.with_name("moved"))
+    shutil.rmtree(moved / "multirun")
+    assert farhop("task=report", output="moved").code == 0
+    assert [re.sub(r'src="data:.*?"', "", (moved / name).read_text()) for name in names] == before
+
+    shutil.rmtree(next(moved.glob("*_seed1")))
+    assert "Runs of the table in comparison.md are gone" in farhop("task=report", output="moved").err
+    assert (moved / "comparison.md").read_text() == before[2]
+
+
+@pytest.mark.parametrize(
+    ("count", "drawn"),
+    [
+        (2, "defaults; the next 1 came at random from its search space."),
+        slow(1, "defaults."),
+        slow(9, "defaults; the next 8 came at random from its search space."),
+        slow(10, "defaults; the next 8 came at random from its search space, and Optuna's TPE drew those after them."),
+    ],
+)
+def test_the_protocol_tells_what_was_drawn_and_what_was_fixed(count, drawn, farhop):
+    said = farhop(*SMALL, "model=sgc", "model.hops=1", "runs=1", f"benchmark.trials={count}").out
+    assert ("TPE" in said, f"The first trial had the method's {drawn}" in said) == (count > 9, True)
+    fixed = re.search(r"fixed in every trial: (.*)\. No method began", said)[1]
+    assert sorted(fixed.split()) == sorted([*EASY[1:], "train.epochs=6", "model.hops=1"])
+
+
+@pytest.mark.full
+def test_the_protocol_owns_up_to_an_experiment(farhop, mine):
+    write(mine / "experiment/synthetic/good.yaml", "# @package _global_\nmodel: {hops: 1}\n")
+    said = farhop(*SMALL, OWN[0], "model=sgc", "experiment=synthetic/good", "benchmark.trials=1").out
+    assert "experiment=synthetic/good. Some methods began from settings that had been tuned" in said
+
+
+@pytest.mark.parametrize("sweep", ["benchmark", "search"])
+def test_a_winner_is_named_after_its_data_and_never_overwritten(sweep, farhop, mine):
+    search = "hydra/sweeper=optuna", "hydra.sweeper.n_trials=1", "hydra.sweeper.study_name=best_sgc"
+    words = "-m", OWN[0], *(search if sweep == "search" else ["task=benchmark", "benchmark.trials=1"])
+    words += *write_fraud(mine.parent), "dataset.name=fraud", "model=sgc"
+    first = farhop(*words, "train.epochs=3", output="first")
+    farhop(*words, "train.epochs=3", output="first")
+    farhop(*words, "train.epochs=1", output="second")
+    command = first.out.splitlines()[-1] if sweep == "search" else table(first)["command"].item()
+    assert farhop(*shlex.split(command)[1:]).result["configuration"] == first.result["configuration"]
+    assert command.endswith("experiment=fraud/best_sgc")
+    assert len(list(mine.glob("experiment/fraud/*.yaml"))) == 2
 
 
 @pytest.mark.full
@@ -135,7 +193,7 @@ def test_a_dry_run_counts_and_mistakes_are_named(farhop):
     grid = "task=benchmark", "dataset=cora,texas", "model=gcn,sgc", "trick=none,rlu", "runs=10"
     run = farhop("-m", *grid, "dry_run=true")
     assert (run.code, run.output.exists()) == (0, False)
-    assert "8 cells, with one search each: 160 runs of search, then 80 runs of winners" in run.out
+    assert "8 cells, with a search for each split: up to 1,600 runs of search, then 80 runs of winners" in run.out
     assert "Give it -m" in farhop("task=benchmark").error
     assert "one value for each of seed" in farhop("-m", "task=benchmark", "seed=0,1").error
     assert "benchmark.trials" in farhop("-m", "task=benchmark", "benchmark.trials=0").error

@@ -1,6 +1,7 @@
 """A real Slurm of one node, in a network namespace that has only loopback."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -34,7 +35,11 @@ def on_slurm(start_farhop, mine):
         pytest.skip("needs root, to give Slurm a network of its own")
     write(mine / "helper.py", SLOW_HELPER)
     script = Path(__file__).with_name("one_node_slurm.sh")
-    return lambda *words: start_farhop(*SLURM, *words, prefix=[*ISOLATED, "sh", script])
+
+    def start(*words, beside="true"):
+        return start_farhop(*SLURM, *words, prefix=[*ISOLATED, "sh", script, "sh", "-c", f'({beside}) & "$@"', "sh"])
+
+    return start
 
 
 def logs_in(output):
@@ -73,3 +78,14 @@ def test_a_killed_job_fails_alone(on_slurm, tmp_path):
 def test_the_memory_budget_is_the_allocations(on_slurm):
     job = on_slurm("model=mlp", "model.hidden=20000", "model.layers=3")
     assert "the budget is 1.6 GiB" in job.communicate(timeout=300)[1]
+
+
+def test_a_suspended_job_is_waited_for(on_slurm, tmp_path, monkeypatch):
+    """This cluster has no accounting, so sacct is a stand-in that answers from the queue."""
+    write(sacct := tmp_path / "bin/sacct", "#!/bin/sh\necho 'JobID|State|NodeList'\nsqueue -h -o '%i|%T|%N'\n")
+    sacct.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{sacct.parent}{os.pathsep}{os.environ['PATH']}")
+    pause = "until [ -e epochs ]; do sleep 0.1; done; scontrol suspend 1; sleep 60; scontrol resume 1 && touch resumed"
+    job = on_slurm(*OWN, *EASY, "seed=0,1", "train.epochs=40", beside=pause)
+    error = job.communicate(timeout=300)[1]
+    assert (job.returncode, (tmp_path / "resumed").exists(), len(outcomes(tmp_path / "output"))) == (0, True, 2), error
