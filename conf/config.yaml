@@ -18,7 +18,7 @@ trick: {}
 split:
   seed: null # one fixed split or random draw for every run; null follows the run's seed
   inductive: auto # hide the test nodes from training
-  hide_valid: false # hide the validation nodes too
+  hide_valid: auto # hide the validation nodes too, as a split by time does
   label_fraction: 1.0 # the share of each class's training labels that is kept
 # Or accuracy, balanced_accuracy, micro_f1, macro_f1, roc_auc, average_precision, recall_at_k, log_loss, r2, rmse, mae
 metric: auto
@@ -29,6 +29,7 @@ rerun: false
 save_every: auto # seconds between saves of an unfinished run
 fail_fast: false
 predictions: false
+refit: auto # train the final model on all the labels. auto does so for your own data
 dry_run: false # print the parameter count and the estimates, without the data
 reference: null # an experiment's published scores, for task=reproduce
 reproduce:
@@ -78,6 +79,7 @@ features:
 auto:
   tries: null # how many of the candidates a run tries; null for all
   candidates: {} # a model's values for its settings that are `auto`. The best on validation is kept
+  scarce_labels: null # a candidate that comes first where a run cross-validates
 
 train:
   epochs: 200
@@ -86,14 +88,14 @@ train:
   weight_decay: 5.0e-4
   batch_size: auto # all nodes for a model that reads the graph, and otherwise 10000
   fanouts: null # neighbours sampled for each layer; null trains on the whole graph
-  select: score # or loss: which validation figure picks the checkpoint
+  select: auto # or score, loss: which validation figure picks the checkpoint
   patience: null
   patience_on: selected # or either: a new best score or loss
   validate_every: 1
-  class_weight: none # or balanced
+  class_weight: auto # or none, balanced
   threshold: auto # of the positive class's probability: fit, none or a number
   temperature: auto # of the probabilities: fit, none or a number
-  pool: held_out
+  pool: auto # or held_out, all: the nodes that tricks may learn from
   precision: float32
   compile: false
 

@@ -1,20 +1,47 @@
 """Progress on standard error: bars on a terminal, one changing line in a notebook, an occasional line in a log."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_REWRITES = 10.0, 0.5
+NO_TIME = "the time ran out"
 
 # Markup is off because messages quote users' paths and names. In Jupyter, Rich would give each line a box of its own.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True, force_jupyter=False)
 
 _rewritten_width = 0
+_deadline = ContextVar("deadline", default=math.inf)
+
+
+class OutOfTime(Exception):
+    """Raised by the work under a `time_limit`, where it reports progress."""
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    token = _deadline.set(time.perf_counter() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def set_time_limit(seconds: float) -> None:
+    """Changes the one that is in force."""
+    _deadline.set(time.perf_counter() + seconds)
+
+
+def require_time(seconds: float = 0) -> None:
+    if time.perf_counter() + seconds > _deadline.get():
+        raise OutOfTime(NO_TIME)
 
 
 def say(message: str) -> None:
@@ -55,6 +82,8 @@ class Bar:
 
     def advance(self, amount: float = 1, note: str = "") -> None:
         self.done += amount
+        if self.done != self.total:
+            require_time()
         if self._display and self._task is not None:
             self._display.update(self._task, completed=self.done, total=self.total, note=note)
         elif time.monotonic() - self._last_line >= self._pause:

@@ -7,9 +7,12 @@ import numpy as np
 from farhop.data.cut_offs import time_text
 from farhop.data.dataset import Dataset, Split
 from farhop.data.errors import FarhopError
+from farhop.data.targets import class_counts
 
 # Keeps these draws apart from everything else that a run's seed decides.
 STREAM = 0x5B117
+# Validation is small below so many nodes, or so many of the rarer of two classes.
+FEW_NODES, FEW_POSITIVES = 100, 10
 
 
 def by_fraction(dataset: Dataset, train: float, valid: float, test: float | None, seed: int, stratified: bool) -> Split:
@@ -32,6 +35,21 @@ def by_fraction(dataset: Dataset, train: float, valid: float, test: float | None
         if not len(ids):
             raise FarhopError(f"These fractions leave the {name} split empty. Give it a larger share.")
     return split
+
+
+def validates_few(dataset: Dataset) -> bool:
+    is_binary = dataset.target_type.has_one_class and dataset.num_classes == 2
+    has_few_positives = is_binary and class_counts(dataset.labels[dataset.valid], 2).min() < FEW_POSITIVES
+    return len(dataset.valid) < FEW_NODES or bool(has_few_positives)
+
+
+def in_turns(dataset: Dataset, parts: int) -> list[Split]:
+    """The dataset's split, and then one for each part of its training nodes, which swaps places with validation."""
+    shuffled, valid = np.random.default_rng([STREAM, 2]).permutation(dataset.train), dataset.valid
+    if dataset.target_type.has_one_class:
+        shuffled = shuffled[np.argsort(dataset.labels[shuffled], kind="stable")]
+    turns = [valid, *(np.sort(shuffled[part::parts]) for part in range(min(parts, len(shuffled))))]
+    return [Split(np.setdiff1d(np.union1d(shuffled, valid), turn), turn, dataset.test) for turn in turns]
 
 
 def per_class(dataset: Dataset, train: int, valid: int, test: int | None, seed: int) -> Split:
@@ -95,7 +113,8 @@ def by_time(dataset: Dataset, train_from: float, valid_from: float, test_from: f
             first, last = (time_text(end(times), dataset) for end in (np.nanmin, np.nanmax))
             raise FarhopError(
                 f"These dates leave the {name} split empty. split.train_from, split.valid_from and split.test_from "
-                f"must rise, and the dataset runs from {first} to {last}. They also take shares, such as 60%."
+                f"must rise, and the dataset runs from {first} to {last}. With split=time they also take shares, "
+                "such as 60%. split=random ignores the dates."
             )
     return split
 

@@ -38,10 +38,7 @@ def summary(dataset: Dataset) -> list[str]:
         names = dataset.class_names or range(dataset.num_classes)
         listed = ", ".join(str(names[index]) for index in unseen[:LISTED_CLASSES])
         more = f" and {len(unseen) - LISTED_CLASSES:,} more" if len(unseen) > LISTED_CLASSES else ""
-        lines.append(
-            f"Warning: no training node has the class {listed}{more}, which validation or test nodes have. "
-            "No model can predict it."
-        )
+        lines.append(f"no training node has the class {listed}{more}, so the scores count its nodes as mistakes")
     return lines
 
 

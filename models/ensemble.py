@@ -40,11 +40,6 @@ class Ensemble(nn.Module):
     def mean_weights(self) -> list[float]:
         return self.weights.mean(dim=0).tolist()
 
-    @property
-    def kept_weights(self) -> Tensor:
-        """Without the members that no fold picked."""
-        return self.weights[:, self.weights.any(dim=0)]
-
     def fit(self, products: Tensor, places: list[int] | slice = slice(None)) -> None:
         """`products` has shape (folds, M, M): on each fold, the dot products of the errors of those at `places`."""
         for fold, others in enumerate(products.sum(dim=0) - products):

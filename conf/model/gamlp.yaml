@@ -34,6 +34,10 @@ train:
   weight_decay: auto
   patience: 50
 auto:
+  scarce_labels:
+    model: {encoders: shared, operator: da_loops, hops: 8, residual: false, dropout: 0.0, input_dropout: 0.0,
+            attention_dropout: 0.0, labels: none}
+    train: {weight_decay: 3.0e-3}
   candidates:
     few_labels:
       model: {hops: 8, residual: false, input_dropout: 0.5, attention_dropout: 0.5, labels: none}

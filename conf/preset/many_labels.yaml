@@ -1,2 +1,2 @@
 base: gamlp
-auto: {tries: 1, candidates: {few_labels: null}}
+auto: {tries: 1, scarce_labels: null, candidates: {few_labels: null}}

@@ -18,12 +18,14 @@ class AutoSettings(StrictSettings):
     tries: PositiveInt | None = None
     common: Values = Field(default_factory=dict)
     candidates: dict[str, Values | None] = Field(default_factory=dict)
+    scarce_labels: Values | None = None
 
 
 def candidates_of(config: dict[str, Any]) -> dict[str, Values]:
     """Each candidate's values for the settings that are still `auto`. Of those that agree, the first is kept."""
     settings = checked(AutoSettings, config.get("auto") or {}, "auto")
     _check_sections(settings.common, "auto.common")
+    _check_sections(settings.scarce_labels or {}, "auto.scarce_labels")
     distinct: dict[str, Values] = {}
     for name, offered in settings.candidates.items():
         if offered is None:
@@ -36,9 +38,13 @@ def candidates_of(config: dict[str, Any]) -> dict[str, Values]:
         }
         if values not in distinct.values():
             distinct[name] = values
+    return first_tries(distinct, config) if any(any(each.values()) for each in distinct.values()) else {}
+
+
+def first_tries(candidates: dict[str, Values], config: dict[str, Any]) -> dict[str, Values]:
     # An encoder has one architecture, and fan-outs are meant for one depth.
-    tries = 1 if config.get("pretrained") or config["train"].get("fanouts") else settings.tries
-    return dict(list(distinct.items())[:tries]) if any(any(each.values()) for each in distinct.values()) else {}
+    tries = 1 if config.get("pretrained") or config["train"].get("fanouts") else config["auto"].get("tries")
+    return dict(list(candidates.items())[:tries])
 
 
 def with_values(config: dict[str, Any], values: Values) -> dict[str, Any]:

@@ -46,15 +46,15 @@ class TrainSettings(StrictSettings):
     batch_size: Annotated[int, Field(ge=2)] | Literal["auto"] | None
     patience: PositiveInt | None
     validate_every: PositiveInt
-    pool: Literal["held_out", "all"]
+    pool: Literal["auto", "held_out", "all"]
     precision: Literal["float32", "bfloat16"]
     compile: bool
     fanouts: (
         Annotated[list[Annotated[int, Field(ge=ALL_NEIGHBOURS, lt=2**31)]], Field(min_length=1), OneOrList] | None
     ) = None
-    select: Literal["score", "loss"] = "score"
+    select: Literal["auto", "score", "loss"] = "score"
     patience_on: Literal["selected", "either"] = "selected"
-    class_weight: Annotated[Literal["none", "balanced"], _NullIsNone] = "none"
+    class_weight: Annotated[Literal["auto", "none", "balanced"], _NullIsNone] = "none"
     threshold: Annotated[Literal["auto", "fit", "none"] | Annotated[float, Field(gt=0, lt=1)], _NullIsNone] = "auto"
     temperature: Annotated[Literal["auto", "fit", "none"] | PositiveFloat, _NullIsNone] = "auto"
 
@@ -193,6 +193,7 @@ class Settings(StrictSettings):
     pretrained: _OptionalFolder = None
     finetune: FinetuneSettings = FinetuneSettings()
     save_every: Annotated[NonNegativeFloat | None, AutoIsNone] = None
+    refit: Annotated[bool | None, AutoIsNone] = None
     dry_run: bool = False
     allow_changed_code: bool = False
     threads: Annotated[Annotated[int, Field(ge=1, le=4096)] | None, AutoIsNone] = None

@@ -22,7 +22,7 @@ class SplitProtocol(StrictSettings):
     kind: str
     seed: Seed | None = None
     inductive: Annotated[bool | None, AutoIsNone] = None
-    hide_valid: bool = False
+    hide_valid: Annotated[bool | None, AutoIsNone] = None
     label_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     def on(self, dataset: Dataset) -> "SplitProtocol":
@@ -40,7 +40,7 @@ class SplitProtocol(StrictSettings):
                 "Computing features with dataset.features=structural or dataset.append reads every edge, so it would "
                 "reveal hidden nodes. Set split.inductive=false."
             )
-        return self._resolved(dataset).model_copy(update={"inductive": inductive})
+        return self._resolved(dataset).model_copy(update={"inductive": inductive, "hide_valid": bool(self.hide_valid)})
 
     def number(self, run_seed: int, dataset: Dataset) -> int | None:
         """Which fixed split or random draw a run takes."""
@@ -58,6 +58,10 @@ class SplitProtocol(StrictSettings):
             return dataset
         train = splits.fewer_labels(dataset, dataset.train, self.label_fraction, number)
         return dataset.with_split(Split(train, dataset.valid, dataset.test))
+
+    def folds(self, dataset: Dataset) -> list[Split]:
+        """The splits that cross-validate the dataset's, which comes first. None if it validates alone."""
+        return []
 
     def pretraining_sight(self, dataset: Dataset, run_seed: int) -> Sight | None:
         """What an encoder may learn from, or None for every node."""
@@ -88,16 +92,25 @@ class SplitProtocol(StrictSettings):
 
 
 class Auto(SplitProtocol):
-    """The first of the public split, the fixed ones and a random one that the dataset allows."""
+    """The first of the public split, the fixed ones, one by time and a random one that the dataset allows."""
 
     kind: Literal["auto"] = "auto"
+    by_time: bool = False
+    cross_validate: bool = False
 
-    def _resolved(self, dataset: Dataset) -> "SplitProtocol":
-        if dataset.time_unit:
-            say_once("Warning: this split ignores the dates, so training sees the future. split=time keeps it out.")
-        drawn = Random(stratified=dataset.stratify and dataset.target_type.has_one_class and dataset.graph_ids is None)
-        usual = Public() if dataset.has_split else Fixed() if dataset.fixed_splits else drawn
-        return usual.model_copy(update=self.model_dump(exclude={"kind"}))._resolved(dataset)
+    def on(self, dataset: Dataset) -> SplitProtocol:
+        given = self.model_dump(include=SplitProtocol.model_fields.keys() - {"kind"})
+        if dataset.has_split or dataset.fixed_splits:
+            return (Public if dataset.has_split else Fixed)(**given).on(dataset)
+        if dataset.time_unit and self.by_time:
+            hides = self.inductive is not False
+            given |= {"inductive": hides, "hide_valid": hides if self.hide_valid is None else self.hide_valid}
+            return Time(train_from="auto", valid_from="auto", test_from="auto", **given).on(dataset)
+        is_one_graph = dataset.graph_ids is None
+        kind = CrossValidated if self.cross_validate and is_one_graph and self.label_fraction == 1 else Random
+        return kind(stratified=dataset.stratify and dataset.target_type.has_one_class and is_one_graph, **given).on(
+            dataset
+        )
 
 
 class Public(SplitProtocol):
@@ -156,6 +169,13 @@ class Random(SplitProtocol):
         if (total := self.train + self.valid + (self.test or 0)) > 1 + ROUNDING:
             raise FarhopError(f"split.train, split.valid and split.test add up to {total:g}. Lower them to fit in 1.")
         return splits.by_fraction(dataset, self.train, self.valid, self.test, number, self.stratified)
+
+
+class CrossValidated(Random):
+    """Where validation is small, each third of the training nodes takes a turn at it. The test nodes stay apart."""
+
+    def folds(self, dataset: Dataset) -> list[Split]:
+        return splits.in_turns(dataset, round(self.train / self.valid)) if splits.validates_few(dataset) else []
 
 
 class PerClass(SplitProtocol):

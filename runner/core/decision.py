@@ -14,6 +14,8 @@ from farhop.runner.core.problem import Scores
 Wanted = float | Literal["fit"] | None
 # Where validation is classified without a mistake, the loss would fall for ever with the temperature.
 TEMPERATURES = (0.05, 20.0)
+# A prior on the temperature's logarithm, with a deviation of a half. It matters only for a few validation nodes.
+NEUTRAL_WEIGHT = 2
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ def _calibration(valid: Scores, labels: Tensor, bias: Tensor) -> tuple[float, fl
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         both = torch.tensor(point, requires_grad=True)
-        loss = loss_of(logits * both[0] - bias * both[1], labels)
+        from_neutral = both[0].log().square() + (both[1] - both[0]).square()
+        loss = loss_of(logits * both[0] - bias * both[1], labels) + NEUTRAL_WEIGHT * from_neutral / labels.numel()
         return loss.item(), torch.autograd.grad(loss, both)[0].numpy()
 
     bounds = [(1 / TEMPERATURES[1], 1 / TEMPERATURES[0]), (0, 1 / TEMPERATURES[0])]

@@ -1,5 +1,6 @@
 """Scoring. The evaluator alone holds the validation and test labels."""
 
+import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from farhop.data import Dataset, FarhopError
 from farhop.data.imports import import_ogb_nodes
+from farhop.data.splits import FEW_POSITIVES
 from farhop.data.targets import NUMBER, MetricName, class_counts, rare_classes
 from farhop.runner.core.decision import Decision, Wanted
 from farhop.runner.core.diagnostics import diagnose
@@ -20,6 +22,8 @@ from farhop.runner.core.targets import Targets
 
 # Of two classes, the first is the positive one below this share. Near a half, the choice would vary with the split.
 POSITIVE_BELOW_SHARE = 0.4
+# Of a multi-label task's mean label. It is the share below which one of two classes is rare.
+RARE_LABEL_SHARE = 1 / 8
 PARTS = {"valid": "validation", "test": "test"}
 
 
@@ -28,20 +32,32 @@ class Evaluator:
 
     Attributes:
         positive: The class to find, on a task with two.
+        has_rare_classes: It decides the default metric, and whether class weights are tried.
     """
 
     def __init__(self, dataset: Dataset, metric: MetricName | None = None) -> None:
         kind = self._kind = dataset.target_type
-        self.metric = METRICS[name := metric or dataset.metric or kind.metric]
         self._nodes = {part: torch.from_numpy(getattr(dataset, part)) for part in PARTS}
         self._labels = {part: np.array(dataset.labels[getattr(dataset, part)]) for part in (*PARTS, "train")}
         self.valid_nodes, self._num_classes = self._nodes["valid"], int(dataset.num_classes)
-        self._class_names = dataset.class_names
+        self._class_names, self._dataset = dataset.class_names, dataset
+        self.has_rare_classes = kind is not NUMBER and self._finds_rare_classes()
+        self.metric = METRICS[name := metric or dataset.metric or self._usual_metric()]
         self._ogb_name = dataset.ogb_name if name == "accuracy" and kind.has_one_class else None
         self.positive: int | None = None
         if kind.has_one_class and self._num_classes == 2:
             self.positive = int(np.mean(self._known_labels == 0) >= POSITIVE_BELOW_SHARE)
         self._check()
+
+    def validating_on(self, nodes: np.ndarray) -> "Evaluator":
+        """For cross-validation. A fold on which the metric is undefined is scored by its loss."""
+        other = copy.copy(self)
+        other.valid_nodes = torch.from_numpy(nodes)
+        other._nodes = self._nodes | {"valid": other.valid_nodes}
+        other._labels = self._labels | {"valid": np.array(self._dataset.labels[nodes])}
+        if other._undefined_on(self.metric):
+            other.metric = METRICS["rmse" if self._kind is NUMBER else "log_loss"]
+        return other
 
     def valid(self, scores: Scores) -> float:
         return self._score(self.metric, "valid", scores)
@@ -49,9 +65,9 @@ class Evaluator:
     def test(self, scores: Scores) -> float:
         return self._score(self.metric, "test", scores)
 
-    def test_jackknife(self, scores: Scores) -> list[float] | None:
-        compared = self._compared(self.metric, "test", scores)
-        return scores_without_each_group(self.metric.compute, self._nodes["test"].numpy(), *compared)
+    def jackknife(self, part: str, scores: Scores) -> list[float] | None:
+        compared = self._compared(self.metric, part, scores)
+        return scores_without_each_group(self.metric.compute, self._nodes[part].numpy(), *compared)
 
     def valid_loss(self, scores: Scores) -> float:
         return float(scores.targets.loss(scores.of(self.valid_nodes), self._valid_targets))
@@ -65,14 +81,14 @@ class Evaluator:
         return (weighted * plain).sqrt().copysign(plain)
 
     def decision(self, scores: Scores, temperature: Wanted, threshold: Wanted) -> Decision:
-        valid = Scores(self.valid_nodes, scores.of(self.valid_nodes), scores.targets)
+        valid = scores.only(self.valid_nodes)
         return Decision.fitted(valid, self._valid_targets, self.positive, temperature, threshold, self.metric.name)
 
     def constant(self, targets: Targets) -> dict[str, float]:
         """The scores of one answer for all nodes: the training labels' shares, or their mean."""
         return {part: self._constant_score(self.metric, part, targets) for part in PARTS}
 
-    def on_rare_classes(self, scores: Scores) -> dict[str, Any] | None:
+    def on_rare_classes(self, valid: Scores, test: Scores) -> dict[str, Any] | None:
         """Scores that can see the classes that are rare among the training and validation nodes, if any are."""
         if self._kind is NUMBER or not len(rare := rare_classes(class_counts(self._known_labels, self._num_classes))):
             return None
@@ -80,8 +96,8 @@ class Evaluator:
         if self._undefined_on(metric := METRICS["average_precision" if is_ranked else "balanced_accuracy"]):
             metric = METRICS["balanced_accuracy" if self._kind.has_one_class else "macro_f1"]
         about = {"classes": [self.class_names[index] for index in rare], "metric": metric.name}
-        figures = {part: self._score(metric, part, scores) for part in PARTS}
-        return about | figures | {"constant": self._constant_score(metric, "test", scores.targets)}
+        figures = {"valid": self._score(metric, "valid", valid), "test": self._score(metric, "test", test)}
+        return about | figures | {"constant": self._constant_score(metric, "test", test.targets)}
 
     def diagnostics(self, scores: Scores) -> dict[str, Any]:
         """Of the test nodes."""
@@ -94,7 +110,30 @@ class Evaluator:
 
     @property
     def _known_labels(self) -> np.ndarray:
-        return np.concatenate([self._labels["train"], self._labels["valid"]])
+        return np.asarray(self._dataset.labels[np.concatenate([self._dataset.train, self._dataset.valid])])
+
+    @cached_property
+    def _class_sizes(self) -> np.ndarray:
+        """In the whole split, so that all seeds agree."""
+        return np.sum([class_counts(labels, self._num_classes) for labels in self._labels.values()], axis=0)
+
+    def _finds_rare_classes(self) -> bool:
+        """A benchmark of many classes keeps to its leaderboard."""
+        sizes = self._class_sizes
+        if not self._kind.has_one_class:
+            return bool(sizes.mean() < RARE_LABEL_SHARE * sum(map(len, self._labels.values())))
+        if len(sizes) == 2:
+            return len(rare_classes(sizes)) > 0
+        # Among a few labels, some class is small by chance.
+        return self._dataset.is_own and len(rare_classes(np.where(sizes, sizes + np.sqrt(sizes) + 1, 0))) > 0
+
+    def _usual_metric(self) -> MetricName:
+        if not self.has_rare_classes:
+            return self._kind.metric
+        if self._kind.has_one_class and self._num_classes > 2:
+            return "macro_f1"
+        has_few = self._kind.has_one_class and self._class_sizes.min() < FEW_POSITIVES
+        return "log_loss" if has_few or self._undefined_on(METRICS["average_precision"]) else "average_precision"
 
     @property
     def _valid_targets(self) -> Tensor:

@@ -65,11 +65,13 @@ def _balanced_accuracy(truth: np.ndarray, predicted: np.ndarray) -> Any:
 
 
 def _f1(average: str, truth: np.ndarray, predicted: np.ndarray) -> Any:
-    # Imported late: it takes a second, and most runs score accuracy.
-    from sklearn.metrics import f1_score
-
-    # scikit-learn reads one column as two classes, and would count the zeros as hits.
-    return f1_score(truth, predicted, average="binary" if truth.shape[1:] == (1,) else average, zero_division=0)
+    """As scikit-learn's, which would take a second to import and milliseconds in every epoch."""
+    if truth.ndim == 1:
+        sizes = np.bincount(np.concatenate([truth, predicted]))
+        hits, sizes = np.bincount(truth, truth == predicted, len(sizes))[sizes > 0], sizes[sizes > 0]
+    else:
+        hits, sizes = np.count_nonzero(truth * predicted, axis=0), (truth + predicted).sum(axis=0)
+    return 2 * hits.sum() / max(sizes.sum(), 1) if average == "micro" else np.mean(2 * hits / np.maximum(sizes, 1))
 
 
 def _over_classes(score: Callable[[np.ndarray, np.ndarray], Any], truth: np.ndarray, scores: np.ndarray) -> Any:

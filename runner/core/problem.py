@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Literal
 
 import numpy as np
 import torch
@@ -81,7 +80,7 @@ class Problem:
         known = (fingerprint(ids.numpy()) for ids in (self.train, self.train_classes, *self.visible))
         return key_of(self.graph.key, self.num_classes, *known, *(() if self.graph.times is None else self.cut_offs))
 
-    def pool(self, which: Literal["held_out", "all"]) -> Tensor:
+    def pool(self, which: str) -> Tensor:
         """The unlabelled nodes that tricks may train on."""
         pool = self.held_out
         if which == "all":
@@ -147,6 +146,19 @@ class Scores:
 
     def of(self, nodes: Tensor) -> Tensor:
         return self.logits.index_select(0, torch.searchsorted(self.nodes, nodes))
+
+    @staticmethod
+    def joined(parts: Sequence["Scores"]) -> "Scores":
+        """Of different nodes, as the first part's targets read them."""
+        targets, (nodes, order) = parts[0].targets, torch.cat([part.nodes for part in parts]).sort()
+        return Scores(nodes, torch.cat([part.read_as(targets) for part in parts])[order], targets)
+
+    def read_as(self, targets: Targets) -> Tensor:
+        """Each run standardises a number on its own training nodes."""
+        return targets.mean_of(self.targets.summed(None, self.logits), 1) if targets.is_number else self.logits
+
+    def only(self, nodes: Tensor) -> "Scores":
+        return Scores(nodes, self.of(nodes), self.targets)
 
     def classes_of(self, nodes: Tensor) -> Tensor:
         return self.targets.classes(self.logits)[torch.searchsorted(self.nodes, nodes)]

@@ -83,7 +83,7 @@ class SingleLabel:
         return self.logits_of(total - np.log(runs))
 
     def mixture(self, logits: Tensor, weights: Tensor) -> Tensor:
-        """The logits of a weighted mean of M runs' predictions, from shapes (M, n, C) and (M,)."""
+        """The logits of a weighted mean of M runs' predictions, from shapes (M, n, C) and (M, n)."""
         return _log_mean(logits.log_softmax(dim=2), weights)
 
     def constant(self, classes: np.ndarray, num_classes: int) -> Tensor:
@@ -203,7 +203,7 @@ class Number(SingleLabel):
         return self.standardised(total / runs)
 
     def mixture(self, logits: Tensor, weights: Tensor) -> Tensor:
-        return (logits * weights.view(-1, 1, 1)).sum(dim=0)
+        return (logits * weights.unsqueeze(2)).sum(dim=0)
 
     def constant(self, classes: np.ndarray, num_classes: int) -> Tensor:
         return torch.zeros(1)
@@ -224,7 +224,7 @@ Targets = SingleLabel
 
 
 def _log_mean(logarithms: Tensor, weights: Tensor) -> Tensor:
-    return (logarithms + weights.log().view(-1, 1, 1)).logsumexp(dim=0)
+    return (logarithms + weights.log().unsqueeze(2)).logsumexp(dim=0)
 
 
 def targets_for(

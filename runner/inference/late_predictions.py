@@ -1,10 +1,9 @@
-"""`predictions=true` for a run that has finished without them. Nothing is trained."""
+"""`predictions=true` for a run with a final model, or one that has finished without them. Nothing is trained."""
 
 from typing import Any
 
 from farhop.data.errors import FarhopError
-from farhop.data.progress import say
-from farhop.runner.inference.predictor import Predictor
+from farhop.runner.inference.predictor import Predictor, answers
 from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.spec import Spec
@@ -17,10 +16,14 @@ def add_predictions(folder: RunFolder, configuration: Configuration) -> None:
     with folder.lock():
         if folder.predictions.exists():
             return
-        run = TrainedRun(folder.path, spec.config, spec.invocation)
+        run = TrainedRun(folder.path, spec.config | {"refit": configuration.refits}, spec.invocation)
         # The run has this command's name, so it has this dataset and this code, wherever their files lay then.
         own: dict[str, Any] = {"dataset": spec.config["dataset"], "predict": {}, "allow_changed_code": True}
-        scores = Predictor(run, Spec.parse(run.config | own), setup.encoded).scores()
+
+        def predictor_of(each: TrainedRun) -> Predictor:
+            return Predictor(each, Spec.parse(each.config | own), setup.encoded if each is run else setup.loaded)
+
+        scores = predictor_of(run).scores()
         stored = folder.read_scores(scores.targets)
         covers_all = len(stored.nodes) == len(scores.nodes)
         if not run.repeats(scores):
@@ -28,8 +31,9 @@ def add_predictions(folder: RunFolder, configuration: Configuration) -> None:
             if not covers_all:
                 raise FarhopError(f"The model in {folder.path} does not repeat its predictions. Add rerun=true.")
             scores = stored
+        else:
+            if not covers_all:
+                folder.write_scores(scores)
+            scores = answers(run, predictor_of, scores)[1] if run.final else scores
         write_scored_nodes(folder.scored_nodes, scores, setup.dataset, setup.evaluator.positive)
-        if not covers_all:
-            folder.write_scores(scores)
         write_predictions(folder.predictions, scores, setup.dataset)
-    say(f"Added {folder.predictions}")

@@ -1,6 +1,7 @@
 """A finished run's model on a graph: the one that it was trained on, a grown one, or another."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import is_computed
 from farhop.data.features.scaling import scaled
-from farhop.data.progress import say
+from farhop.data.progress import say_once
 from farhop.data.propagation.label_hops import Labels
 from farhop.models.ensemble import Ensemble
 from farhop.models.inputs import SpreadInputs
@@ -20,6 +21,7 @@ from farhop.runner.config.code_record import digest_in, farhop_digest
 from farhop.runner.core.decision import Decision
 from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.core.targets import targets_for
+from farhop.runner.inference.guessed_labels import guess_labels, in_order_of_ids
 from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.process.devices import choose_device
 from farhop.runner.runs.spec import Spec
@@ -32,19 +34,33 @@ from farhop.runner.views import View, new_view, times_for
 from farhop.runner.views.base import Workload
 from farhop.runner.views.topology import needs_dgl
 
+# Of the run's edges. Two graphs that number their nodes alike share a few by chance.
+UNRELATED_BELOW = 0.1
+
+
+class NoLabels(FarhopError):
+    """A model has nothing but labels to go by."""
+
 
 class Predictor:
-    """Predicts every node. On the run's own data it repeats the run's last step, so it hides what that hid."""
+    """Predicts every node. On the run's own data it repeats the run's last step, so it hides what that hid.
+
+    Attributes:
+        stored_labels: On any other graph, and for a final model, the nodes that it knows by the run's labels.
+    """
 
     def __init__(self, run: TrainedRun, spec: Spec, dataset: Dataset) -> None:
         stack = Stack(run.tricks())
         acting = [type(trick).postprocess is not Trick.postprocess for trick in stack.tricks]
         run.require_same_code([spec.model, *compress(stack.components, acting)], spec.settings)
-        self._run, self._dataset, self._tricks = run, dataset, list(compress(stack.tricks, acting))
+        self._run, self.dataset, self._tricks = run, dataset, list(compress(stack.tricks, acting))
         self._spec, self._is_doubted = spec, False
         self._valid_nodes: Tensor | None = None
         self._nodes = torch.arange(dataset.graph.num_classified)
-        if run.inputs and (not names_data(run.inputs.data, dataset) or spec.settings.predict.labels == "new"):
+        self._is_uncorrected = False
+        self.stored_labels = torch.empty(0, dtype=torch.int64)
+        keeps_split = not run.result.get("final") and spec.settings.predict.labels != "new"
+        if run.inputs and not (keeps_split and names_data(run.inputs.data, dataset)):
             self._model, self._view = self._on_other_graph(spec, run.inputs)
         else:
             configuration, self._model, self._view = run.restore(spec, dataset)
@@ -55,13 +71,15 @@ class Predictor:
 
     def scores(self) -> Scores:
         if isinstance(model := self._model, Ensemble):
-            members = [as_member(each.scores(), self._nodes, self._view.problem.targets) for each in self._members()]
-            scores = mixed(members, model.kept_weights, self._valid_nodes)
+            nodes, targets = self._nodes, self._view.problem.targets
+            members = ((as_member(each.scores(), nodes, targets), weights) for each, weights in self._members(model))
+            scores = mixed(members, self._valid_nodes)
         else:
             scores = self._view.predict(model, self._nodes)
-        for trick in self._tricks:
+        for trick in () if self._is_uncorrected else self._tricks:
             scores = postprocess(trick, self._view.problem, scores)
-        if decision := self._run.result["decision"]:
+        # It was fitted to what the tricks made of the logits.
+        if not self._is_uncorrected and (decision := self._run.result["decision"]):
             scores = Decision(**decision).applied(scores)
         if not scores.logits.isfinite().all():
             raise FarhopError("A prediction is not finite. The features are far beyond those that the model has seen.")
@@ -74,52 +92,58 @@ class Predictor:
 
     def embeddings(self) -> Tensor:
         if isinstance(self._model, Ensemble):
-            return torch.cat([member.embeddings() for member in self._members()], dim=1)
+            return torch.cat([member.embeddings() for member, _ in self._members(self._model)], dim=1)
         view = self._view.whole
         if view.workload.fanouts:
             view = new_view(self._model, replace(view.problem, visible=()), replace(view.workload, fanouts=None))
             view.prepare_once()
         return view.embeddings(self._model, self._nodes)
 
-    def _members(self) -> Iterator["Predictor"]:
-        """Those of an ensemble that have a weight, one at a time."""
-        assert isinstance(self._model, Ensemble)
-        shared = {key: self._spec.config[key] for key in ("dataset", "predict", "allow_changed_code")}
-        for index in np.flatnonzero(self._model.mean_weights):
+    def _members(self, model: Ensemble) -> Iterator[tuple["Predictor", Tensor]]:
+        """Those that have a weight and can predict here, one at a time, with their weights."""
+        shared, found = {key: self._spec.config[key] for key in ("dataset", "predict", "allow_changed_code")}, 0
+        for index in (places := np.flatnonzero(model.mean_weights)):
             run = self._run.member(int(index))
-            yield Predictor(run, Spec.parse(run.config | shared), self._dataset)
+            with suppress(NoLabels) if found or index != places[-1] else nullcontext():
+                yield Predictor(run, Spec.parse(run.config | shared), self.dataset), model.weights[:, index]
+                found += 1
 
     def _on_other_graph(self, spec: Spec, inputs: FittedInputs) -> tuple[nn.Module, View]:
-        dataset, settings, reads_features = self._dataset, spec.settings, spec.model.takes("num_features")
-        if spec.has_node_weights and not names_data(inputs.data, dataset):
+        dataset, settings, reads_features = self.dataset, spec.settings, spec.model.takes("num_features")
+        if not (is_same := names_data(inputs.data, dataset)) and spec.has_node_weights:
             raise FarhopError(f"{spec.model.name} has weights for each node of its own graph. Train it on this one.")
-        has_grown = inputs.has_grown_into(dataset)
+        has_grown = (kept_edges := 1 if is_same else inputs.share_of_edges_in(dataset)) > 0.5
         # Eigenvectors turn and swap when a graph grows.
         features_last = has_grown and "spectral" not in spec.source.appended
-        self._require_fit(inputs, reads_features, features_last, spec.config["dataset"].get("fill") or {})
+        if not is_same:
+            self._require_fit(inputs, reads_features, features_last, spec.config["dataset"].get("fill") or {})
         spec.edge_use.check(dataset.graph)
         model = spec.model_for(inputs.num_features, inputs.num_classes, dataset.graph)
         pseudo_labels, wanted = self._run.folder.load_into(model), model.inputs
         workspace = settings.workspace(choose_device(settings.device, needs_dgl(model)))
 
         choice = settings.predict.labels
+        if choice == "stored" and kept_edges < UNRELATED_BELOW:
+            raise FarhopError(
+                f"This graph has {kept_edges:.0%} of the run's edges, so equal ids do not mean the same nodes. "
+                "Leave out predict.labels=stored, and put any labels that you know into the new graph."
+            )
         if uses_stored := choice == "stored" or (choice == "auto" and has_grown):
-            train, kept = self._find(inputs.train)
-            classes = torch.from_numpy(inputs.train_classes)[kept]
+            self.stored_labels, kept = self._find(inputs.train)
+            train, classes = self.stored_labels, torch.from_numpy(inputs.train_classes)[kept]
             if pseudo_labels:
                 nodes, kept = self._find(inputs.pseudo_labelled)
                 pseudo_labels = Labels(nodes, pseudo_labels.rows[kept])
         else:
-            train, pseudo_labels = torch.from_numpy(np.flatnonzero(dataset.is_labelled())), None
+            train, pseudo_labels = in_order_of_ids(dataset, np.flatnonzero(dataset.is_labelled())), None
             classes = torch.from_numpy(np.array(dataset.labels[train.numpy()], inputs.train_classes.dtype))
-        if self._tricks or isinstance(wanted, SpreadInputs) or getattr(wanted, "labels", None):
-            whose = "the run's training labels" if uses_stored else "the labels of the new graph"
-            if not len(train):
-                raise FarhopError(
-                    f"The run in {self._run.folder.path} spreads known labels, and there are none among {whose} "
-                    "for these nodes. Label some of them, or check predict.labels."
-                )
-            say(f"The graph has changed. {len(train):,} of its nodes are known from {whose}.")
+            classes = classes.reshape(len(train), *inputs.train_classes.shape[1:])
+        if isinstance(wanted, SpreadInputs) and not len(train):
+            raise NoLabels(f"{spec.model.name} only spreads known labels, and this graph has none. Label some nodes.")
+        self._is_uncorrected = bool(self._tricks) and not len(train)
+        if not is_same and (self._tricks or isinstance(wanted, SpreadInputs) or getattr(wanted, "labels", None)):
+            whose = "the run's labels" if uses_stored else "the labels of the new graph"
+            say_once(f"The graph has changed. {len(train):,} of its nodes are known from {whose}.")
 
         features = dataset.features
         if features is not None and reads_features:
@@ -138,13 +162,16 @@ class Predictor:
         workload = Workload(self._nodes, 2, False, settings.train.precision == "bfloat16", settings.train.fanouts)
         view = new_view(model, problem, workload)
         view.prepare_once()
+        model = model.to(workspace.device).eval()
         view.use_pseudo_labels(pseudo_labels)
-        return model.to(workspace.device).eval(), view
+        if view.uses_labels and not uses_stored:
+            guess_labels(model, view, dataset, inputs)
+        return model, view
 
     def _require_fit(
         self, inputs: FittedInputs, reads_features: bool, features_last: bool, fill: dict[str, Any]
     ) -> None:
-        dataset, schema = self._dataset, self._dataset.graph.schema
+        dataset, schema = self.dataset, self.dataset.graph.schema
         width = None if dataset.features is None else dataset.features.shape[1]
         for what, trained, found in [
             ("number of features", inputs.num_features, width if reads_features else inputs.num_features),
@@ -167,7 +194,17 @@ class Predictor:
             )
 
     def _find(self, keys: np.ndarray) -> tuple[Tensor, Tensor]:
-        """The sorted nodes that have these keys, and where in `keys` each one is."""
-        _, nodes, places = np.intersect1d(self._dataset.node_keys(self._nodes.numpy()), keys, return_indices=True)
-        order = nodes.argsort()
+        """The nodes that have these keys, and where in `keys` each one is. That order decides their folds."""
+        _, nodes, places = np.intersect1d(self.dataset.node_keys(self._nodes.numpy()), keys, return_indices=True)
+        order = places.argsort()
         return torch.from_numpy(nodes[order]), torch.from_numpy(places[order])
+
+
+def answers(
+    run: TrainedRun, predictor_of: Callable[[TrainedRun], Predictor], scored: Scores | None = None
+) -> tuple[Predictor, Scores]:
+    """The final model's, if there is one. A node whose label it has learnt keeps the answer that was scored."""
+    scores = (predictor := predictor_of(run.final or run)).scores()
+    if run.final and len(known := predictor.stored_labels):
+        scores.logits[known] = (scored or predictor_of(run).scores()).only(known).read_as(scores.targets)
+    return predictor, scores

@@ -1,6 +1,7 @@
 """A finished run, opened again."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from farhop.runner.inference.stored_config import StoredConfig
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.spec import Spec
 from farhop.runner.storage.fitted_inputs import FittedInputs
-from farhop.runner.storage.result_file import require_result
+from farhop.runner.storage.result_file import finished_result, require_result
 from farhop.runner.storage.run_folder import RunFolder
 from farhop.runner.storage.upgrade import names_code, names_data
 from farhop.runner.views.base import View
@@ -69,6 +70,12 @@ class TrainedRun:
     def member(self, index: int) -> "TrainedRun":
         """Of an ensemble."""
         return TrainedRun(self.folder.member(index).path, self._command, self._invocation)
+
+    @cached_property
+    def final(self) -> "TrainedRun | None":
+        """The model that learnt from all the labels, unless the command says `refit=false`."""
+        is_wanted = self._command.get("refit") is not False and finished_result(self.folder.final.path)
+        return TrainedRun(self.folder.final.path, self._command, self._invocation) if is_wanted else None
 
     def require_same_code(self, components: Iterable[Component], settings: Settings) -> None:
         """Old weights in changed code would give other answers without any error."""

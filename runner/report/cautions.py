@@ -30,11 +30,8 @@ def _rare_classes(row: Row) -> str | None:
     seeds = "" if len(found) == len(row.runs) else f" for {len(found)} of the seeds"
     scores = score_text([each.test for each in found], metric) + metric.unit
     constant = metric.text(sum(each.constant for each in found) / len(found))
-    text = (
+    return (
         f"The {'classes' if names[1:] else 'class'} {', '.join(names[:NAMED_CLASSES])}{more} "
         f"{'are' if names[1:] else 'is'} rare{seeds}. {metric.name} on the test nodes is {scores}, where the same "
         f"answer for every node scores {constant}."
     )
-    if not row.first.metric.misses_rare:
-        return text
-    return f"Warning: {text} To train for rare classes, set metric={metric.name} train.class_weight=balanced."

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
 from farhop.data.arrays import fingerprint
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
-from farhop.runner.config.candidates import with_values
+from farhop.runner.config.candidates import Values, with_values
 from farhop.runner.config.components import Component
 from farhop.runner.config.keys import key_for
 from farhop.runner.config.presets import Preset
@@ -25,8 +26,8 @@ from farhop.runner.runs.members import Members, blaming_member
 from farhop.runner.runs.options import Options, options_for, values_of
 from farhop.runner.runs.rare_classes import ClassHandling
 from farhop.runner.runs.setup import Setup
-from farhop.runner.runs.spec import Spec
-from farhop.runner.runs.teachers import SavedTeacher, teacher_of
+from farhop.runner.runs.spec import UNDECIDED, Spec
+from farhop.runner.runs.teachers import SavedTeacher, has_saved_teacher, teacher_of
 from farhop.runner.training.estimates import Estimate
 from farhop.runner.training.learner import is_boosted
 from farhop.runner.views import check_inputs, new_view, say_if_merged, times_for
@@ -61,7 +62,10 @@ class Configuration:
             raise FarhopError(f"model={name} needs node features, but {dataset.why_no_features}.")
         model = spec.meta_model(dataset, dataset.num_classes)
         check_inputs(model, name, settings.train.fanouts)
-        settings = (spec := with_defaults(spec, model.inputs)).settings
+        # Their work on one fold's labels cannot be repeated on the others'.
+        if setup.folds and (has_saved_teacher(spec) or (spec.is_ensemble and spec.stack.tricks)):
+            setup = setup.folds[0]
+        settings = (spec := with_defaults(spec, setup, model.inputs)).settings
         workspace = settings.workspace(choose_device(settings.device, needs_dgl(model)))
         handling = ClassHandling.of(dataset, settings.train, setup.evaluator)
         problem = replace(
@@ -91,7 +95,7 @@ class Configuration:
             return self.first_candidate.key
         spec = self.spec
         sections = [each.model_dump() for each in (spec.settings.train, spec.settings.features, spec.edge_use)]
-        data = [self.setup.key, self.setup.evaluator.metric.name, fingerprint(self.problem.times)]
+        data = [self.setup.key, self.setup.role, self.setup.evaluator.metric.name, fingerprint(self.problem.times)]
         inner = [each and each.key for each in (spec.encoder, self.teacher, *self.member_configurations.values())]
         machine = [self.device.partition(":")[0], World.current().size]
         return key_for([each.identity for each in self._own_components], sections, data, inner, machine)
@@ -114,7 +118,7 @@ class Configuration:
     @cached_property
     def options(self) -> list[Options]:
         """For each of its open settings, what it chooses among on validation."""
-        return [] if self.chosen_from else options_for(self.spec, self.meta_model, self.setup.loaded)
+        return [] if self.chosen_from else options_for(self.spec, self.meta_model, self.setup)
 
     @cached_property
     def candidates(self) -> dict[tuple[str, ...], "Configuration"]:
@@ -133,8 +137,29 @@ class Configuration:
         return self.candidates.get(tuple(names)) or self._filled_in(names)
 
     def _filled_in(self, names: Sequence[str]) -> "Configuration":
-        spec = self.spec.with_config(with_values(self.spec.config, values_of(self.options, names)))
+        return self._with_values(values_of(self.options, names))
+
+    def _with_values(self, values: Values) -> "Configuration":
+        spec = self.spec.with_config(with_values(self.spec.config, values))
         return replace(Configuration.of(spec, self.setup, self.all_nodes), chosen_from=self)
+
+    @cached_property
+    def folds(self) -> list["Configuration"]:
+        """Of a settled configuration: itself on each fold, or alone. The outer run calibrates over all of them."""
+        spec, parts = self.spec.with_train(UNDECIDED), enumerate(self.setup.folds)
+        folds = [Configuration.of(spec, setup, self.all_nodes and not index) for index, setup in parts]
+        return [replace(fold, chosen_from=self) for fold in folds] or [self]
+
+    @property
+    def refits(self) -> bool:
+        return self.setup.loaded.is_own if self.spec.settings.refit is None else self.spec.settings.refit
+
+    def on_all_labels(self, chosen: Values) -> "Configuration":
+        """With the values that a run chose. It keeps that run's teacher."""
+        scored = self._with_values(chosen) if self.options else self
+        final = replace(Configuration.of(scored.spec, self.setup.with_all_labels()), chosen_from=self)
+        vars(final)["teacher"] = scored.folds[0].teacher if scored.teacher else None
+        return final
 
     def first_stage(self, with_tricks: bool = True) -> "Configuration | None":
         """Without all that acts only later, so that other runs can share it. None if it cannot train apart."""
@@ -148,11 +173,15 @@ class Configuration:
     def teacher(self) -> "Configuration | SavedTeacher | None":
         if not (request := next((trick.teacher for trick in self.spec.stack.tricks if trick.teacher), None)):
             return None
-        if self.chosen_from:
+        if self.chosen_from and self.chosen_from.setup is self.setup:
             return self.chosen_from.teacher
-        if isinstance(teacher := teacher_of(request, self.spec, self.problem), SavedTeacher):
+        # It teaches the final model too.
+        labelled = (
+            torch.from_numpy(np.flatnonzero(self.setup.loaded.is_labelled())) if self.refits else self.problem.train
+        )
+        if isinstance(teacher := teacher_of(request, self.spec, self.problem, labelled), SavedTeacher):
             return teacher
-        return Configuration.of(teacher, self.setup, all_nodes=self.spec.settings.train.pool == "all")
+        return Configuration.of(teacher, self.setup, self.spec.settings.train.pool == "all" or self.refits)
 
     @cached_property
     def members(self) -> Members:

@@ -3,18 +3,28 @@
 from dataclasses import replace
 from typing import Any
 
+from farhop.data.splits import validates_few
 from farhop.models.inputs import GraphInputs
+from farhop.runner.runs.setup import Setup
 from farhop.runner.runs.spec import Spec
+from farhop.runner.runs.teachers import has_saved_teacher
 
 BATCH_SIZE = 10_000
 
 
-def with_defaults(spec: Spec, inputs: Any) -> Spec:
+def with_defaults(spec: Spec, setup: Setup, inputs: Any) -> Spec:
     """Its config keeps saying `auto`, so that it suits other data too."""
-    train = spec.settings.train
+    train, evaluator, is_own = spec.settings.train, setup.evaluator, setup.loaded.is_own
+    # A score over a few nodes, or one that is blind to a rare class, is often at its best before anything is learnt.
+    is_coarse = (is_own or bool(setup.role)) and validates_few(setup.dataset)
+    is_coarse |= evaluator.has_rare_classes and evaluator.metric.misses_rare
     defaults = {
         # Each batch would cost a pass over the whole graph.
         "batch_size": None if isinstance(inputs, GraphInputs) else BATCH_SIZE,
+        "select": "loss" if is_coarse else "score",
+        # A saved run may have scored only its split.
+        "pool": "all" if is_own and spec.stack.tricks and not has_saved_teacher(spec) else "held_out",
+        "class_weight": "none",
     }
     train = train.model_copy(update={key: value for key, value in defaults.items() if getattr(train, key) == "auto"})
     return replace(spec, settings=spec.settings.model_copy(update={"train": train}))

@@ -3,8 +3,11 @@
 from dataclasses import asdict
 from typing import Any, Protocol
 
+from torch import Tensor
+
 from farhop.data.progress import say
 from farhop.runner.config.presets import Preset
+from farhop.runner.core.problem import Scores
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.inner import Finished
 from farhop.runner.runs.members import blaming_member
@@ -43,26 +46,38 @@ class EnsembleSelection(Selection):
         members = {place: trial for place, trial in enumerate(self.trials) if trial.valid is not None}
         runs = {place: self._run_of(trial) for place, trial in members.items()}
         ensemble, evaluator, targets = self._ensemble, self._ensemble.setup.evaluator, self._ensemble.problem.targets
-        scores = {
-            place: as_member(run.scores(targets), ensemble.view.workload.nodes, targets) for place, run in runs.items()
-        }
+        has_folds, valid_nodes = bool(ensemble.setup.folds), evaluator.valid_nodes
+
+        # Members are read one at a time, since each may hold a matrix of all nodes by all classes.
+        def read(run: Finished, nodes: Tensor, out_of_fold: bool = False) -> Scores:
+            return as_member(run.scores(targets, out_of_fold), nodes, targets)
 
         model: Any = ensemble.new_model().cpu()
-        model.fit(error_products(list(scores.values()), evaluator, len(model.weights)), list(scores))
+        validated = (read(run, valid_nodes, has_folds) for run in runs.values())
+        model.fit(error_products(validated, evaluator, len(model.weights)), list(runs))
         weights = model.mean_weights
         kept = {place: run for place, run in runs.items() if weights[place] > 0}
-        blended = mixed([scores[place] for place in kept], model.kept_weights, evaluator.valid_nodes)
 
+        def blend_of(nodes: Tensor, out_of_fold: bool = False) -> Scores:
+            parts = ((read(run, nodes, out_of_fold), model.weights[:, place]) for place, run in kept.items())
+            return mixed(parts, valid_nodes)
+
+        blended, out_of_fold = (
+            blend_of(ensemble.view.workload.nodes),
+            blend_of(valid_nodes, True) if has_folds else None,
+        )
         records = [
             {"member": trial.draws["text"], "weight": round(weights[place], 6), "valid": trial.valid}
             | {"seconds": trial.seconds, "parameters": runs[place].result["parameters"]}
             for place, trial in members.items()
         ]
         say("\n  ".join([f"{title}: members", *map(self._line_of, records)]))
-        valid, test = evaluator.valid(blended), evaluator.test(blended)
+        valid, test = evaluator.valid(out_of_fold or blended), evaluator.test(blended)
         say_scores(title, self.metric, valid, test)
         stage = {"epochs": 0, "best_epoch": 0, "pseudo_labels": 0, "valid": valid, "test": test}
-        outcome = Outcome(Checkpoint(model.state_dict(), None), blended, valid, test, [stage], 0)
+        outcome = Outcome(
+            Checkpoint(model.state_dict(), None), blended, valid, test, [stage], 0, out_of_fold=out_of_fold
+        )
         outcome = post_processed(outcome, ensemble.spec.stack.new_tricks(), ensemble.problem, evaluator, title)
         fields = {
             "members": records,

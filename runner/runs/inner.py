@@ -33,9 +33,10 @@ class Finished:
     def weights(self) -> Weights:
         return World.current().from_main(self.folder.read_checkpoint).weights
 
-    def scores(self, targets: Targets) -> Scores:
-        scores = World.current().from_main(lambda: self.folder.read_scores(targets))
-        offsets = (decision := self.result["decision"]) and torch.tensor(decision["offsets"])
+    def scores(self, targets: Targets, out_of_fold: bool = False) -> Scores:
+        path = self.folder.out_of_fold if out_of_fold else None
+        scores = World.current().from_main(lambda: self.folder.read_scores(targets, path))
+        offsets = (decision := self.result.get("decision")) and torch.tensor(decision["offsets"])
         return replace(scores, targets=replace(targets, offsets=offsets))
 
 
@@ -62,6 +63,12 @@ class InnerRuns:
         self.seconds.update(result["inner_runs"])
         self.seconds[name] = round(result["seconds"] - sum(result["inner_runs"].values()), 3)
         return Finished(folder, result)
+
+    def hand_over(self, name: str, successor: str) -> None:
+        """Its saved epochs become those of a run that differs only in where it ends."""
+        old, new = (self.owner / INNER / each for each in (name, successor))
+        if not new.exists():
+            old.rename(new)
 
     @contextmanager
     def _claim(self, name: str, title: str) -> Iterator[RunFolder]:

@@ -5,15 +5,18 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from farhop.data.progress import set_time_limit
 from farhop.runner.core.metrics import Metric
+from farhop.runner.runs.configuration import Configuration
+from farhop.runner.training.loop import FewerEpochs
 
 # An epoch's time is taken as known after so many epochs or seconds.
 TIMED_EPOCHS, TIMED_SECONDS = 10, 2
+FEWEST_EPOCHS = 10
 # A member is judged once, after a quarter of its epochs and no sooner than this.
 EARLIEST_JUDGED_EPOCH = 50
 # Of the best member's lead over the constant answer.
 LEAST_SHARE_OF_LEAD = 2 / 3
-NO_TIME = "the time ran out"
 
 
 class LeftOut(Exception):
@@ -21,39 +24,49 @@ class LeftOut(Exception):
 
 
 @dataclass
-class TooSlow(Exception):
-    """Only this share of the epochs fits the time."""
-
-    share: float
-
-
-@dataclass
 class Pace:
-    """Called after each epoch of a member, those of its candidates and its teacher included.
+    """Called after each epoch of a member, those of its candidates, folds and teacher included. It times each stage.
 
     Args:
-        epochs: The most that it will train, or None if it is not to be timed.
-        allowed: The seconds that those should take.
-        limit: The seconds after which it is left out.
+        member: As it is trained now.
+        allowed: The seconds that it should take. Its first epochs must come within them.
+        limit: The seconds after which it is left out, once it has been timed.
     """
 
-    epochs: int | None
+    member: Configuration
     allowed: float
     limit: float
     _start: float = field(default_factory=lambda: time.perf_counter())
-    _first: float = 0
-    _count: int = 0
+    _stage: int = 0
+    _times: list[float] = field(default_factory=list)
 
     def __call__(self, metrics: dict[str, Any]) -> None:
-        if (now := time.perf_counter() - self._start) > self.limit:
-            raise LeftOut(NO_TIME)
-        self._count += 1
-        if self._count == 1:  # It has prepared the data and compiled the kernels.
-            self._first = now
-        elif self.epochs and (self._count == TIMED_EPOCHS or now - self._first >= TIMED_SECONDS):
-            needed, self.epochs = self.epochs * (now - self._first) / (self._count - 1), None
-            if needed > self.allowed - now:
-                raise TooSlow(max(self.allowed - now, 0) / needed)
+        if (stage := metrics["stage"]) > self._stage:
+            self._stage, self._times = stage, []
+        if stage < self._stage or self._is_timed:
+            return
+        # The first epoch has prepared the data and compiled the kernels.
+        self._times.append(now := time.perf_counter() - self._start)
+        if not self._is_timed:
+            return
+        set_time_limit(self.limit - now)
+        train = self.member.spec.settings.train
+        coming = (self.allowed - now) * (len(self._times) - 1) / max(now - self._times[0], 1e-9)
+        if (fitting := int((len(self._times) + coming) / self._fits_from(stage))) < train.epochs_of(stage):
+            if fitting < FEWEST_EPOCHS and math.isfinite(self.limit):
+                raise LeftOut("too slow for the time")
+            epochs = [*map(train.epochs_of, range(stage)), max(fitting, metrics["epoch"], FEWEST_EPOCHS)]
+            raise FewerEpochs({"stage_epochs": epochs} if stage else {"epochs": min(epochs[0], train.epochs)})
+
+    @property
+    def _is_timed(self) -> bool:
+        times = self._times
+        return len(times) == TIMED_EPOCHS or (len(times) > 1 and times[-1] - times[0] >= TIMED_SECONDS)
+
+    def _fits_from(self, stage: int) -> int:
+        """A teacher's are left out."""
+        losers = 0 if stage else sum(len(options) - 1 for options in self.member.options)
+        return (losers + max(self.member.spec.stack.stages - stage, 1)) * max(len(self.member.setup.folds), 1)
 
 
 class Standard:

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from farhop.data.errors import FarhopError
+from farhop.data.errors import FarhopError, MissingLibrary
 from farhop.models.inputs import MemberInputs, PortfolioInputs
 from farhop.runner.config.presets import Preset
 from farhop.runner.process.distributed import World
@@ -17,7 +17,9 @@ class Members:
     def __init__(self, ensemble: Spec, inputs: Any, is_number: bool) -> None:
         self._ensemble, self._specs = ensemble, dict[str, Spec]()
         # An accurate member that is too modest, as after early stopping, would otherwise get no weight.
-        self._calibration = {"train.temperature": "none" if is_number else "fit", "train.threshold": "none"}
+        self._role = {"train.temperature": "none" if is_number else "fit", "train.threshold": "none"}
+        # Members that lean towards rare classes each in their own way do not add up to a probability.
+        self._role["train.class_weight"] = ensemble.settings.train.class_weight
         self.portfolio = inputs if isinstance(inputs, PortfolioInputs) else None
         with blaming("model.members"):
             self.listed = list(map(Preset.of, inputs.members)) if isinstance(inputs, MemberInputs) else []
@@ -27,7 +29,11 @@ class Members:
         if self.portfolio and World.current().size > 1:
             raise FarhopError("model=auto goes by one process's clock. Under torchrun, use model=ensemble.")
         for preset in self.listed:
-            self.spec_of(preset)
+            try:
+                self.spec_of(preset)
+            except FarhopError as error:  # model=auto will leave it out, and say why.
+                if not (self.portfolio and isinstance(error.__cause__, MissingLibrary)):
+                    raise
         # They are the same on any model.
         on_any = [self.spec_of(Preset.of("mlp").with_settings(settings)) for settings in self.follow_ups]
         self.follow_up_tricks = [trick for spec in on_any for trick in spec.stack.components]
@@ -35,7 +41,7 @@ class Members:
     def spec_of(self, preset: Preset) -> Spec:
         if preset.text not in self._specs:
             with blaming_member(preset):
-                if (spec := inner_spec(self._ensemble, preset, self._calibration)).is_ensemble:
+                if (spec := inner_spec(self._ensemble, preset, self._role)).is_ensemble:
                     raise FarhopError("A member cannot be an ensemble. List its members here.")
             self._specs[preset.text] = spec
         return self._specs[preset.text]

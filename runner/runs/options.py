@@ -8,7 +8,8 @@ from torch import nn
 from farhop.data.dataset import Dataset
 from farhop.models.directions import can_keep_directions_apart
 from farhop.runner.config import catalog
-from farhop.runner.config.candidates import Values, candidates_of
+from farhop.runner.config.candidates import Values, candidates_of, first_tries
+from farhop.runner.runs.setup import Setup
 from farhop.runner.runs.spec import Spec
 from farhop.runner.training.learner import is_boosted
 
@@ -16,11 +17,13 @@ from farhop.runner.training.learner import is_boosted
 Options = dict[str, Values]
 
 
-def options_for(spec: Spec, model: nn.Module, dataset: Dataset) -> list[Options]:
+def options_for(spec: Spec, model: nn.Module, setup: Setup) -> list[Options]:
     if spec.is_ensemble:  # Its members choose for themselves.
         return []
-    of_the_data = _directions(spec, model, dataset), _weights(spec, dataset), _input_dropout(spec, dataset)
-    return [options for options in (candidates_of(spec.config), *of_the_data) if options]
+    dataset = setup.loaded
+    of_the_data = [_directions(spec, model, dataset), _weights(spec, dataset), _input_dropout(spec, dataset)]
+    of_the_data.append(_class_weights(spec, model, setup))
+    return [options for options in (_candidates(spec, setup), *of_the_data) if options]
 
 
 def values_of(choices: Sequence[Options], names: Sequence[str]) -> Values:
@@ -32,6 +35,26 @@ def values_of(choices: Sequence[Options], names: Sequence[str]) -> Values:
 
 def _is_auto(spec: Spec, key: str) -> bool:
     return spec.config["model"].get(key) == "auto" and not spec.model.takes(key)
+
+
+def _is_default(spec: Spec, section: str, key: str) -> bool:
+    if not (path := catalog.options("model", spec.invocation.config_dirs).get(spec.model.name)):
+        return False
+    default = yaml.safe_load(path.read_bytes()).get(section, {}).get(key)
+    return spec.config[section].get(key) == default and f"{section}.{key}" not in spec.invocation.typed
+
+
+def _candidates(spec: Spec, setup: Setup) -> Options:
+    """Under cross-validation, `auto.scarce_labels` comes first. It may change any setting that is at its default."""
+    candidates = candidates_of(spec.config)
+    if not (candidates and setup.folds and (scarce := spec.config["auto"].get("scarce_labels"))):
+        return candidates
+    changes = {
+        section: {key: value for key, value in each.items() if _is_default(spec, section, key)}
+        for section, each in scarce.items()
+    }
+    values = values_of([candidates, {"": changes}], [next(iter(candidates)), ""])
+    return first_tries({"scarce_labels": values} | candidates, spec.config)
 
 
 def _directions(spec: Spec, model: nn.Module, dataset: Dataset) -> Options:
@@ -52,13 +75,16 @@ def _weights(spec: Spec, dataset: Dataset) -> Options:
     return {name: {"model": {"edge_weights": how}} for how, name in names.items()}
 
 
+def _class_weights(spec: Spec, model: nn.Module, setup: Setup) -> Options:
+    is_trained = is_boosted(model) or any(parameter.numel() for parameter in model.parameters())
+    if not (setup.evaluator.has_rare_classes and is_trained and spec.config["train"].get("class_weight") == "auto"):
+        return {}
+    return {"unweighted": {"train": {"class_weight": "none"}}, "balanced": {"train": {"class_weight": "balanced"}}}
+
+
 def _input_dropout(spec: Spec, dataset: Dataset) -> Options:
     """It shrinks a regression's predictions. The models' defaults were made for classes, so they are tried without."""
-    if dataset.target_kind != "number" or not (path := catalog.options("model").get(spec.model.name)):
-        return {}
-    rate, default = (
-        config["model"].get("input_dropout") for config in (spec.config, yaml.safe_load(path.read_bytes()))
-    )
-    if not rate or rate != default or "model.input_dropout" in spec.invocation.typed:
+    has_rate = dataset.target_kind == "number" and spec.config["model"].get("input_dropout")
+    if not (has_rate and spec.model.built_in and _is_default(spec, "model", "input_dropout")):
         return {}
     return {"no_input_dropout": {"model": {"input_dropout": 0.0}}, "input_dropout": {}}

@@ -10,23 +10,26 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from farhop.data.errors import FarhopError
-from farhop.data.progress import say
+from farhop.data.errors import FarhopError, is_machine_failure
+from farhop.data.progress import NO_TIME, OutOfTime, say, time_limit
 from farhop.runner.config.edge_use import EDGE_SETTINGS
 from farhop.runner.config.presets import Preset
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.ensemble import EnsembleSelection, TrainMember, trial_of
 from farhop.runner.runs.inner import Finished
-from farhop.runner.runs.member_limits import NO_TIME, LeftOut, Pace, Standard, TooSlow
+from farhop.runner.runs.member_limits import LeftOut, Pace, Standard
 from farhop.runner.runs.saving import Trained
 from farhop.runner.select.selection import Budget, Trial
+from farhop.runner.storage.run_folder import ignore
+from farhop.runner.training.loop import FewerEpochs
 from farhop.runner.training.score_lines import as_trial
 
 # The shares of the time at which the members and the follow-ups end. The rest is for starting up and for saving.
 MEMBERS_END, FOLLOW_UPS_END = 0.7, 0.93
 # No member may take more than a third of the time that is left, unless fewer than three remain.
 SHARERS = 3
-FEWEST_EPOCHS = 10
+# Of the time, what is kept for the final model, if members fit once. Cross-validated ones need less.
+FINAL_SHARE = 0.35
 # Of the nodes, the share with a training label below which labels are few.
 FEW_LABELS = 0.1
 # After so many members have compared the directions or the weights, the others take the best one's choice.
@@ -40,7 +43,9 @@ class PortfolioSelection(EnsembleSelection):
     def __init__(self, ensemble: Configuration, train: TrainMember) -> None:
         super().__init__(ensemble, train)
         inputs, problem = ensemble.meta_model.inputs, ensemble.problem
-        self.budget, self._follow_ups = Budget(seconds=60 * (inputs.minutes or math.inf)), ensemble.members.follow_ups
+        share = 1 - ensemble.refits * FINAL_SHARE / math.sqrt(len(ensemble.setup.folds) or 1)
+        self.budget = Budget(seconds=60 * share * (inputs.minutes or math.inf))
+        self._follow_ups = ensemble.members.follow_ups
         self._constant = ensemble.setup.evaluator.constant(problem.targets)["valid"]
         has_few = len(problem.train) < FEW_LABELS * problem.graph.num_classified
         self._is_suited = [has_few or preset.text not in inputs.for_few_labels for preset in self._listed]
@@ -70,10 +75,16 @@ class PortfolioSelection(EnsembleSelection):
             # There must be an answer, so the first member to train is never short of time.
             run = self._train_in_time(trial, left / min(SHARERS, to_come), left if self.ranked else math.inf)
             trial.valid, self._finished[trial.draws["text"]] = run.result["valid"], run
-        except (LeftOut, FarhopError) as error:
+        except (LeftOut, OutOfTime, FarhopError) as error:
+            if is_machine_failure(error):
+                raise
             trial.error = str(error)
             say(f"Left out {trial.draws['text']}: {error}")
-        trial.seconds = round(time.perf_counter() - start, 3)
+        finally:
+            trial.seconds = round(trial.seconds + time.perf_counter() - start, 3)
+            if trial.valid is None and not trial.error:  # An interrupted member's time is spent too.
+                with suppress(OSError):
+                    self.save()
 
     def blend(self, title: str) -> Trained:
         trained = super().blend(title)
@@ -111,25 +122,23 @@ class PortfolioSelection(EnsembleSelection):
             raise LeftOut(NO_TIME)
         if any(trial.words == other.words for other in self.ranked):
             raise LeftOut("it is a member already")
-        member = self._ensemble.member(preset := Preset(**trial.draws))
-        pace, epochs = Pace(_most_epochs(member), allowed, limit), member.spec.settings.train.epochs_of(0)
-        try:
-            return self._attempt(member, preset, pace)
-        except TooSlow as slow:
-            fewer = int(slow.share * epochs)
-        if fewer < FEWEST_EPOCHS and self.ranked:
-            raise LeftOut("too slow for the time")
-        preset = preset.with_settings({"train.epochs": max(fewer, min(FEWEST_EPOCHS, epochs))})
-        trial.words, trial.draws = preset.text.split(), asdict(preset)
-        self.save()
-        return self._attempt(self._ensemble.member(preset), preset, pace)
-
-    def _attempt(self, member: Configuration, preset: Preset, pace: Pace) -> Finished:
+        pace = Pace(self._ensemble.member(preset := Preset(**trial.draws)), allowed, limit)
         others = [trial.valid for trial in self.trials if trial.valid is not None]
-        standard = Standard(self.metric, self._constant, others, member.spec.settings.train.epochs_of(0))
         # Dozens of test scores would tempt a reader to pick by them.
-        with as_trial(True):
-            return self._train(member, preset.text, standard, pace)
+        with as_trial(True), time_limit(allowed if self.ranked else math.inf):
+            while True:
+                standard = Standard(self.metric, self._constant, others, pace.member.spec.settings.train.epochs_of(0))
+                try:
+                    # One fold's few nodes cannot show that a member is far behind.
+                    return self._train(pace.member, preset.text, ignore if pace.member.setup.folds else standard, pace)
+                except FewerEpochs as fewer:
+                    preset = preset.with_settings({f"train.{key}": value for key, value in fewer.train.items()})
+                trial.words, trial.draws, pace.member = (
+                    preset.text.split(),
+                    asdict(preset),
+                    self._ensemble.member(preset),
+                )
+                self.save()
 
 
 def _edge_choice(member: Finished) -> dict[str, str]:
@@ -137,9 +146,3 @@ def _edge_choice(member: Finished) -> dict[str, str]:
     choice = member.result["choice"]
     chosen = choice["values"].get("model", {}) if choice and choice["valid"] else {}
     return {key: chosen[key] for key in EDGE_SETTINGS if key in chosen}
-
-
-def _most_epochs(member: Configuration) -> int:
-    """Of all its stages and of the candidates that lose. A teacher's are left out."""
-    train, losers = member.spec.settings.train, sum(len(options) - 1 for options in member.options)
-    return losers * train.epochs_of(0) + sum(map(train.epochs_of, range(member.spec.stack.stages)))

@@ -24,7 +24,7 @@ class ClassHandling:
 
     @staticmethod
     def of(dataset: Dataset, settings: TrainSettings, evaluator: Evaluator) -> "ClassHandling":
-        """`auto` fits both in a run that asks for class weights or for a metric of rare classes."""
+        """`auto` fits a temperature for any classes, and a threshold under class weights or a metric of rare ones."""
         kind, balanced = dataset.target_type, settings.class_weight == "balanced"
         for name in ("class_weight", "threshold", "temperature") if kind is NUMBER else ():
             if getattr(settings, name) not in ("auto", "none"):
@@ -42,4 +42,4 @@ class ClassHandling:
 
         targets = targets_for(kind, np.array(dataset.labels[dataset.train]), dataset.num_classes, balanced, minds_rare)
         threshold = wanted(settings.threshold, minds_rare and has_threshold)
-        return ClassHandling(targets, wanted(settings.temperature, minds_rare), threshold)
+        return ClassHandling(targets, wanted(settings.temperature, kind is not NUMBER), threshold)

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import torch
 from torch import nn
 
+from farhop.data.progress import say
 from farhop.runner.core.problem import Scores
 from farhop.runner.runs.choosing import Choice
 from farhop.runner.runs.configuration import Configuration
@@ -23,8 +25,9 @@ from farhop.runner.storage.run_folder import TRIALS, Checkpoint, Log, RunFolder,
 from farhop.runner.training.gradient_learner import GradientLearner
 from farhop.runner.training.history import History
 from farhop.runner.training.learner import is_boosted
-from farhop.runner.training.loop import FirstStage, Trainer, stage_title
+from farhop.runner.training.loop import FewerEpochs, FirstStage, Trainer, stage_title
 from farhop.runner.training.outcome import decided
+from farhop.runner.training.score_lines import as_trial
 
 # A member's settings can fill several lines. The list of members has them whole.
 MEMBER_TITLE_WIDTH = 60
@@ -94,22 +97,36 @@ class Run:
         return partial(save, self.train(log, autosave))
 
     def _choose_and_train(self, log: Log, autosave: Autosave) -> Trained:
-        def try_out(candidate: Configuration, title: str) -> Finished:
-            stage = candidate.first_stage(with_tricks=False)
-            assert stage
-            return self._finish_inner(FirstStageRun, stage, title, autosave.clock)
+        def try_out(candidate: Configuration, title: str) -> float | Scores:
+            stages = [fold.first_stage(with_tricks=False) for fold in candidate.folds]
+            runs = [
+                (self._finish_inner(FirstStageRun, stage, title, autosave.clock), stage) for stage in stages if stage
+            ]
+            return runs[0][0].result["valid"] if len(runs) == 1 else _out_of_fold(runs)
 
-        choice = Choice(self.configuration, self.title, try_out)
+        evaluator, choice = self.configuration.setup.evaluator, Choice(self.configuration, self.title, try_out)
         chosen, record = choice.make()
-        chosen.prepare()
-        teacher, teacher_tried = self._teaching(chosen, autosave.clock)
+        scored, *other_folds = chosen.folds
+        scored.prepare()
+        teacher, teacher_tried = self._teaching(scored, autosave.clock)
+        fields: Result = {"choice": record, "tried": max(len(choice.trials), 1) + teacher_tried - 1}
+        with as_trial(True):
+            title = f"{self.title}, another fold"
+            others = [(self._finish_inner(WholeInnerRun, fold, title, autosave.clock), fold) for fold in other_folds]
         first_stage = None
-        if stage := chosen.first_stage():
-            title = stage_title(self.title, 0, chosen.spec.stack.stages)
+        if stage := scored.first_stage():
+            title = stage_title(self.title, 0, scored.spec.stack.stages)
             run = self._finish_inner(FirstStageRun, stage, title, autosave.clock, log)
             first_stage = FirstStage(run.model, run.weights(), run.result["stages"][0])
-        outcome = trainer_for(chosen, self.seed, self.title, log, autosave, self.pace).train(teacher, first_stage)
-        return Trained(chosen, outcome, {"choice": record, "tried": max(len(choice.trials), 1) + teacher_tried - 1}, {})
+        outcome = trainer_for(scored, self.seed, self.title, log, autosave, self.pace).train(teacher, first_stage)
+        if others:
+            out_of_fold = Scores.joined([outcome.scores.only(scored.setup.evaluator.valid_nodes), _out_of_fold(others)])
+            outcome = replace(outcome, out_of_fold=out_of_fold, valid=evaluator.valid(out_of_fold))
+            results = [vars(outcome), *(run.result for run, _ in others)]
+            fields["folds"] = [{key: each[key] for key in ("stages", "kept_stage")} for each in results]
+            score = evaluator.metric.text(outcome.valid)
+            say(f"{self.title}: valid {score} over the {len(out_of_fold.nodes):,} nodes of {len(results)} folds")
+        return Trained(chosen, outcome, fields, {})
 
     def _teaching(self, student: Configuration, clock: Clock) -> tuple[Scores | None, int]:
         """The teacher's scores, and how many settings it tried."""
@@ -122,7 +139,7 @@ class Run:
 
     def _blend(self, clock: Clock) -> Trained:
         def train(member: Configuration, text: str, log: Log = ignore, pace: Log = self.pace) -> Finished:
-            title = f"member {textwrap.shorten(text, MEMBER_TITLE_WIDTH, placeholder=' ...')}, seed {self.seed}"
+            title = member_title(text, self.seed)
             return replace(self, pace=pace)._finish_inner(WholeInnerRun, member, title, clock, log)
 
         if not self.configuration.members.portfolio:
@@ -142,11 +159,19 @@ class Run:
             run.folder = folder
             return run.finish(log)
 
-        # A run that scored only the split's nodes cannot stand in for one that scores all.
-        scored = "all_nodes" if inner.all_nodes else "split"
-        name = f"{inner.name}_{'first_stage' if kind is FirstStageRun else scored}_seed{self.seed}"
+        def name_of(inner: Configuration) -> str:
+            # A run that scored only the split's nodes cannot stand in for one that scores all.
+            scored = "all_nodes" if inner.all_nodes else "split"
+            return f"{inner.name}_{'first_stage' if kind is FirstStageRun else scored}_seed{self.seed}"
+
         before = clock.read()
-        finished = self.inner.finish(name, title, record)
+        try:
+            finished = self.inner.finish(name_of(inner), title, record)
+        except FewerEpochs as fewer:
+            if not fewer.is_handed_over:
+                self.inner.hand_over(name_of(inner), name_of(replace(inner, spec=inner.spec.with_train(fewer.train))))
+            fewer.is_handed_over = True
+            raise
         # Its seconds are counted by its name, once, and also if another run spent them.
         clock.set(before)
         return replace(finished, model=run.model)
@@ -167,13 +192,24 @@ class FirstStageRun(Run):
         trainer = trainer_for(self.configuration, self.seed, self.title, log, autosave, self.pace)
         summary = trainer.fit(learner := trainer.begin_stage(0, None, teacher))
         self.model = learner.stage.model
-        figures = {"valid": trainer.validate(learner), "stages": [summary]}
+        scores = trainer.valid_scores(learner)
+        figures = {"valid": trainer.evaluator.valid(scores), "stages": [summary]}
 
         def write(folder: RunFolder) -> Result:
             folder.write_checkpoint(Checkpoint(learner.weights(), None))
+            if self.configuration.setup.role:
+                folder.write_scores(scores, torch.float32)
             return figures
 
         return write
+
+
+def member_title(text: str, seed: int) -> str:
+    return f"member {textwrap.shorten(text, MEMBER_TITLE_WIDTH, placeholder=' ...')}, seed {seed}"
+
+
+def _out_of_fold(runs: list[tuple[Finished, Configuration]]) -> Scores:
+    return Scores.joined([run.scores(on.problem.targets).only(on.setup.evaluator.valid_nodes) for run, on in runs])
 
 
 def trainer_for(

@@ -12,7 +12,7 @@ from farhop.runner.runs.configuration import Configuration
 from farhop.runner.storage.fitted_inputs import FittedInputs
 from farhop.runner.storage.predictions import write_predictions, write_scored_nodes
 from farhop.runner.storage.result_file import Result
-from farhop.runner.storage.run_folder import RunFolder
+from farhop.runner.storage.run_folder import Checkpoint, RunFolder
 from farhop.runner.training.outcome import Outcome
 
 
@@ -68,30 +68,44 @@ def save(trained: Trained, folder: RunFolder) -> Result:
     scores, setup = trained.outcome.scores, trained.configuration.setup
     figures = save_model(trained, folder, torch.float16)
     folder.write_diagnostics(setup.evaluator.diagnostics(scores))
-    write_scored_nodes(folder.scored_nodes, scores, setup.dataset, setup.evaluator.positive)
-    if trained.configuration.spec.settings.predictions:
+    if trained.configuration.refits:  # The other nodes are the final model's.
+        scores = scores.only(scores.nodes[setup.dataset.is_labelled(scores.nodes.numpy())])
+    elif trained.configuration.spec.settings.predictions:
         write_predictions(folder.predictions, scores, setup.dataset)
-    # Copies, so that the folder can be moved, and its inner runs deleted.
-    for place, member in trained.members.items():
-        shutil.copytree(member.path, folder.member(place).path, ignore=shutil.ignore_patterns(".*"))
+    write_scored_nodes(folder.scored_nodes, scores, setup.dataset, setup.evaluator.positive)
+    copy_members(trained.members, folder)
     return figures
+
+
+def copy_members(members: dict[int, RunFolder], folder: RunFolder) -> None:
+    """So that the folder can be moved, and its inner runs deleted."""
+    for place, member in members.items():
+        shutil.copytree(member.path, folder.member(place).path, ignore=shutil.ignore_patterns(".*"))
+
+
+def save_inputs(configuration: Configuration, checkpoint: Checkpoint, folder: RunFolder) -> None:
+    """All that predicting needs."""
+    folder.write_checkpoint(checkpoint)
+    dataset, scaling = configuration.setup.encoded, configuration.spec.settings.features.scaling
+    FittedInputs.of(dataset, configuration.problem, scaling, checkpoint.pseudo_labels).write(folder.path)
 
 
 def save_model(trained: Trained, folder: RunFolder, score_type: torch.dtype = torch.float32) -> Result:
     configuration, outcome, evaluator = trained.configuration, trained.outcome, trained.configuration.setup.evaluator
-    folder.write_checkpoint(outcome.checkpoint)
+    save_inputs(configuration, outcome.checkpoint, folder)
     folder.write_scores(outcome.scores, score_type)
-    scaling, pseudo_labels = configuration.spec.settings.features.scaling, outcome.checkpoint.pseudo_labels
-    FittedInputs.of(configuration.setup.encoded, configuration.problem, scaling, pseudo_labels).write(folder.path)
+    if outcome.out_of_fold:
+        folder.write_scores(outcome.out_of_fold, torch.float32, folder.out_of_fold)
     return {
         "valid": outcome.valid,
         "test": outcome.test,
-        "test_jackknife": evaluator.test_jackknife(outcome.scores),
+        "test_jackknife": evaluator.jackknife("test", outcome.scores),
         "constant": evaluator.constant(outcome.scores.targets),
-        "rare": evaluator.on_rare_classes(outcome.scores),
+        "rare": evaluator.on_rare_classes(outcome.validated, outcome.scores),
         "decision": outcome.decision and asdict(outcome.decision),
         "stages": outcome.stages,
         "kept_stage": outcome.kept_stage,
+        "folds": [],
         "not_applied": [configuration.spec.stack.names[index] for index in outcome.not_applied],
         "choice": None,
         "parameters": configuration.parameters,

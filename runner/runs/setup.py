@@ -1,7 +1,8 @@
 """The data as one seed splits it. A run shares it with all the runs inside it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class Setup:
         loaded, encoded, dataset: As the loader gave it, with encoders fitted on what training sees, and with the split.
         number: Which fixed split or random draw it is.
         sights, visible_features: As `Problem` takes them, for an inductive task.
+        folds: If it is cross-validated. The first has its own split, and its evaluator has all their validation nodes.
+        role: What sets a fold, or the setup of all labels, apart from the one that it was made from.
     """
 
     loaded: Dataset
@@ -31,18 +34,36 @@ class Setup:
     sights: tuple[Sight, ...]
     visible_features: tuple[np.ndarray, ...]
     evaluator: Evaluator
+    folds: tuple["Setup", ...] = ()
+    role: str = ""
 
     @staticmethod
     def of(settings: Settings, loaded: Dataset, seed: int | None = None) -> "Setup":
         """On the split of `seed`, or of the settings' first seed."""
         protocol = settings.split.on(loaded)
         number = protocol.number(settings.seed if seed is None else seed, loaded)
-        dataset = protocol.apply(loaded, number)
-        encoded, visible_features = loaded.seen_in(sights := protocol.sights(dataset))
-        if encoded is not loaded:
-            dataset = protocol.apply(encoded, number)
-        evaluator = Evaluator(dataset, settings.metric)
-        return Setup(loaded, encoded, dataset, protocol, number, sights, visible_features, evaluator)
+
+        def split_by(apply: Callable[[Dataset], Dataset], evaluator: Evaluator, role: str = "") -> Setup:
+            encoded, visible_features = loaded.seen_in(sights := protocol.sights(dataset := apply(loaded)))
+            dataset = dataset if encoded is loaded else apply(encoded)
+            return Setup(loaded, encoded, dataset, protocol, number, sights, visible_features, evaluator, role=role)
+
+        evaluator = Evaluator(dataset := protocol.apply(loaded, number), settings.metric)
+        if not (splits := protocol.folds(dataset)):
+            return split_by(partial(protocol.apply, number=number), evaluator)
+        folds = tuple(
+            split_by(partial(Dataset.with_split, split=split), evaluator.validating_on(split.valid), f"fold {index}")
+            for index, split in enumerate(splits, 1)
+        )
+        pooled = evaluator.validating_on(np.union1d(dataset.train, dataset.valid))
+        return replace(folds[0], evaluator=pooled, folds=folds, role="cross-validated")
+
+    def with_all_labels(self) -> "Setup":
+        """Nothing is hidden, and nothing is left to score."""
+        labelled = np.flatnonzero(self.loaded.is_labelled())
+        dataset = self.loaded.with_parts(labelled, labelled[:0], labelled[:0])
+        parts = self.protocol, self.number, (), (), self.evaluator
+        return Setup(self.loaded, self.loaded, dataset, *parts, role="all labels")
 
     def serves(self, seed: int) -> bool:
         return self.protocol.number(seed, self.loaded) == self.number

@@ -20,6 +20,9 @@ from farhop.runner.process.devices import choose_device
 from farhop.runner.storage.saved_encoder import SavedEncoder, with_classifier
 from farhop.runner.tricks.stack import Stack
 
+# The logits stay as the model gives them.
+UNDECIDED = {"threshold": "none", "temperature": "none"}
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -53,13 +56,16 @@ class Spec:
         if (stack := self.stack.in_first_stage() if with_tricks else Stack({})) is None:
             return None
         train = self.settings.train
-        changes = {"epochs": train.epochs_of(0), "stage_epochs": [], "threshold": "none", "temperature": "none"}
+        changes = {"epochs": train.epochs_of(0), "stage_epochs": [], **UNDECIDED}
         changes["pool"] = train.pool if stack.tricks else "held_out"
         acting = [component.path for component in stack.components]
         tricks = {name: section for name, section in self.config["trick"].items() if f"trick.{name}" in acting}
-        config = self.config | {"train": self.config["train"] | changes, "trick": tricks}
-        settings = self.settings.model_copy(update={"train": train.model_copy(update=changes)})
-        return replace(self, config=config, settings=settings, stack=stack)
+        return replace(self, config=self.config | {"trick": tricks}, stack=stack).with_train(changes)
+
+    def with_train(self, changes: dict[str, Any]) -> "Spec":
+        """The values are not checked."""
+        settings = self.settings.model_copy(update={"train": self.settings.train.model_copy(update=changes)})
+        return replace(self, config=self.config | {"train": self.config["train"] | changes}, settings=settings)
 
     def new_model(self, dataset: Dataset, num_classes: int) -> Any:
         width = None if dataset.features is None else dataset.features.shape[1]

@@ -20,10 +20,11 @@ from farhop.runner.tricks.base import TeacherRequest
 UNCALIBRATED = {"train.temperature": "none", "train.threshold": "none"}
 
 
-def teacher_of(request: TeacherRequest, student: Spec, problem: Problem) -> "Spec | SavedTeacher":
-    """A model's spec, whose epochs the student's `train.epochs` caps, or a run that has finished."""
-    names = [name for group in ("model", "preset") for name in catalog.options(group, student.invocation.config_dirs)]
-    if isinstance(request.source, str) and request.source not in names:
+def teacher_of(
+    request: TeacherRequest, student: Spec, problem: Problem, labelled: torch.Tensor
+) -> "Spec | SavedTeacher":
+    """A model's spec, whose epochs the student's `train.epochs` caps, or a finished run that scored `labelled`."""
+    if isinstance(request.source, str) and request.source not in (names := _names(student)):
         if not (folder := Path(request.source).expanduser()).is_dir():
             raise FarhopError(
                 f"The teacher {request.source} is neither a model nor a run's folder. "
@@ -31,13 +32,24 @@ def teacher_of(request: TeacherRequest, student: Spec, problem: Problem) -> "Spe
             )
         if request.overrides:
             raise FarhopError("A saved run takes no teacher_overrides. Remove them, or name a model as the teacher.")
-        return SavedTeacher(RunFolder(folder), problem, problem.pool(student.settings.train.pool))
+        return SavedTeacher(
+            RunFolder(folder), problem, torch.cat([problem.pool(student.settings.train.pool), labelled])
+        )
     epochs = student.settings.train.epochs
     with blaming("the teacher's settings"):
         preset = Preset.of(request.source).with_settings(settings_in(request.overrides))
         spec = inner_spec(replace(student, most_epochs=epochs), preset, UNCALIBRATED)
     # Only a typed cap goes on to a teacher's members. A recipe's would cut those short that it wants to be longer.
     return spec if "train.epochs" in student.invocation.typed else replace(spec, most_epochs=student.most_epochs)
+
+
+def has_saved_teacher(student: Spec) -> bool:
+    sources = (trick.teacher.source for trick in student.stack.tricks if trick.teacher)
+    return any(isinstance(source, str) and source not in _names(student) for source in sources)
+
+
+def _names(student: Spec) -> list[str]:
+    return [name for group in ("model", "preset") for name in catalog.options(group, student.invocation.config_dirs)]
 
 
 class SavedTeacher:

@@ -62,10 +62,10 @@ class Autosave:
         """For as long as epochs are unsaved. At any other time a signal takes effect at once."""
         return self._signals
 
-    def offer(self, state: Callable[[], State] | None, is_last: bool = False) -> None:
+    def offer(self, state: Callable[[], State] | None, is_last: bool = False, now: bool = False) -> None:
         """Called after each epoch. Saves when it is time, and before a signal takes effect."""
         number, start = self._world.max(self._signals.pending()), time.perf_counter()
-        is_due = start >= self._due or (is_last and start - self._saved_at >= WORTH_SAVING_SECONDS)
+        is_due = now or start >= self._due or (is_last and start - self._saved_at >= WORTH_SAVING_SECONDS)
         if self._path and state and self._world.is_main and (number or is_due):
             own = {"generators": self._generators(), "seconds": self.clock.read(), "code": farhop_digest()}
             write_state(self._path, state() | own)

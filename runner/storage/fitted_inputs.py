@@ -32,6 +32,7 @@ class FittedInputs:
         moments: Of `features.scaling=standard`.
         pseudo_labelled: The nodes of the checkpoint's pseudo-labels, in their order.
         edges: A sample, which tells a grown graph from another one whose ids happen to be the same.
+        labelled_share: Of the nodes, those with a training label.
     """
 
     data: str
@@ -48,6 +49,7 @@ class FittedInputs:
     pseudo_labelled: np.ndarray
     edges: np.ndarray
     target_kind: str = "classes"
+    labelled_share: float = 0.6
 
     @staticmethod
     def of(dataset: Dataset, problem: Problem, scaling: str, pseudo_labels: Labels | None) -> "FittedInputs":
@@ -67,6 +69,7 @@ class FittedInputs:
             pseudo_labelled=dataset.node_keys(pseudo_labels.nodes.numpy() if pseudo_labels else np.empty(0, int)),
             edges=_edge_keys(dataset, graph.edges[:: 1 + graph.num_edges // SAMPLED_EDGES]),
             target_kind=dataset.target_kind,
+            labelled_share=len(problem.train) / graph.num_classified,
         )
 
     @property
@@ -87,13 +90,13 @@ class FittedInputs:
         except (TypeError, KeyError) as error:
             raise FarhopError(f"{path} is damaged. Repeat that run with rerun=true.") from error
 
-    def has_grown_into(self, dataset: Dataset) -> bool:
-        """Whether most of the run's edges are still there."""
+    def share_of_edges_in(self, dataset: Dataset) -> float:
+        """How many of the run's edges are still there."""
         found = np.zeros(len(self.edges), bool)
         for edges in dataset.graph.edge_pieces(EDGES_AT_ONCE):
             keys = np.sort(_edge_keys(dataset, edges))
             found |= keys.take(keys.searchsorted(self.edges), mode="clip") == self.edges
-        return 2 * int(found.sum()) > len(found)
+        return int(found.sum()) / max(len(found), 1)
 
 
 def _edge_keys(dataset: Dataset, edges: np.ndarray) -> np.ndarray:

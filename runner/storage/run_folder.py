@@ -65,6 +65,11 @@ class RunFolder:
         self.path = path
         self.predictions, self.scores = path / "predictions.csv", path / "scores.safetensors"
         self.scored_nodes, self.checkpoint = path / "scored_nodes.csv", path / "checkpoint.safetensors"
+        self.out_of_fold = path / "out_of_fold.safetensors"
+
+    @property
+    def final(self) -> "RunFolder":
+        return RunFolder(self.path / FINAL)
 
     def member(self, index: int) -> "RunFolder":
         """Of an ensemble's member, counted from 0."""
@@ -163,18 +168,19 @@ class RunFolder:
     def write_diagnostics(self, diagnostics: dict[str, Any]) -> None:
         write_json(self.path / DIAGNOSTICS_FILE, {"format": RUN_FORMAT, **diagnostics})
 
-    def write_scores(self, scores: Scores, dtype: torch.dtype = torch.float16) -> None:
+    def write_scores(self, scores: Scores, dtype: torch.dtype = torch.float16, path: Path | None = None) -> None:
         """Half precision halves what is, on a large graph, the folder's largest file."""
+        path = path or self.scores
         if scores.targets.is_number:
-            return save_tensors(self.scores, {"nodes": scores.nodes, "values": scores.targets.classes(scores.logits)})
+            return save_tensors(path, {"nodes": scores.nodes, "values": scores.targets.classes(scores.logits)})
         stored = torch.empty(scores.logits.shape, dtype=dtype)
         for rows in row_spans(*stored.shape):
             stored[rows] = scores.targets.log_probabilities(scores.logits[rows]).clamp_min(torch.finfo(dtype).min)
-        return save_tensors(self.scores, {"nodes": scores.nodes, "log_probabilities": stored})
+        return save_tensors(path, {"nodes": scores.nodes, "log_probabilities": stored})
 
-    def read_scores(self, targets: Targets) -> Scores:
-        with _reading(self.scores):
-            tensors = load_file(self.scores)
+    def read_scores(self, targets: Targets, path: Path | None = None) -> Scores:
+        with _reading(path := path or self.scores):
+            tensors = load_file(path)
             if isinstance(targets, Number):
                 return Scores(tensors["nodes"], targets.standardised(tensors["values"]), targets)
             return Scores(tensors["nodes"], targets.logits_of(tensors["log_probabilities"].float()), targets)

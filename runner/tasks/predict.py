@@ -2,6 +2,7 @@
 
 import glob
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +12,13 @@ import torch
 from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import fingerprint, key_of
 from farhop.data.features.structural import STRUCTURAL
+from farhop.data.progress import say, say_once
 from farhop.data.targets import UNLABELLED
 from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
 from farhop.runner.core.problem import Scores
-from farhop.runner.inference.predictor import Predictor
+from farhop.runner.inference.predictor import Predictor, answers
 from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.process.devices import repeatable, threaded
 from farhop.runner.process.files import replacing
@@ -46,8 +48,8 @@ def predict(config: dict[str, Any]) -> Predicted:
     with repeatable(settings.deterministic), threaded(settings.threads):
         dataset, scores, embeddings = _averaged(runs, sections, settings)
 
-    about = {"runs": [str(each.folder.path.resolve()) for each in runs], "data": dataset.key}
-    about["labels"] = settings.predict.labels
+    about: dict[str, Any] = {"runs": [str(each.folder.path.resolve()) for each in runs], "data": dataset.key}
+    about |= {"labels": settings.predict.labels, "final": [each.final is not None for each in runs]}
     folder = settings.output / "predictions" / f"{DatasetSource(sections[0]).name}_{key_of(about)[:12]}"
     named = _with_classes_of(runs[0], dataset)
     record = {"format": RUN_FORMAT, **about, "dataset": sections[0], "versions": versions()}
@@ -56,7 +58,7 @@ def predict(config: dict[str, Any]) -> Predicted:
         if settings.predict.probabilities:
             write_probabilities(new / "probabilities.csv", scores, named)
         if embeddings:
-            with replacing(new / "embeddings.npy") as partial, partial.open("wb") as file:
+            with replacing(new / "embeddings.npy") as path, path.open("wb") as file:
                 np.save(file, np.concatenate(embeddings, axis=1))
     return Predicted(record | {"folder": folder}, named, scores)
 
@@ -65,18 +67,28 @@ def _averaged(
     runs: list[TrainedRun], sections: list[dict[str, Any]], settings: Settings
 ) -> tuple[Dataset, Scores, list[np.ndarray]]:
     """The last run's dataset, the mean of the probabilities, and each run's embeddings if they are wanted."""
-    reading, first, total, embeddings, offsets = None, None, None, [], []
-    for trained, section in zip(runs, sections, strict=True):
+    first, total, embeddings, offsets = None, None, [], []
+    # The seeds of one configuration read their files alike.
+    last: dict[str, Dataset] = {}
+
+    def predictor_of(section: dict[str, Any], trained: TrainedRun) -> Predictor:
         encoding = trained.encoding and [trained.encoding.text, *map(fingerprint, trained.encoding.arrays.values())]
         spec = Spec.parse(trained.config | {"dataset": section})
-        # The seeds of one configuration read their files alike.
-        if reading != (section, encoding):
-            reading, dataset = (section, encoding), spec.source.load(settings.workspace(), trained.encoding)
-        predictor = Predictor(trained, spec, dataset)
+        if (reading := key_of(section, encoding)) not in last:
+            last.clear()
+            last[reading] = spec.source.load(settings.workspace(), trained.encoding)
+        return Predictor(trained, spec, last[reading])
+
+    for trained, section in zip(runs, sections, strict=True):
+        predictor, scores = answers(trained, partial(predictor_of, section))
+        dataset = predictor.dataset
+        if trained.final:
+            say_once("The final model, which learnt from all the labels, predicts each node whose label it never saw.")
+        elif dataset.is_own and settings.refit is None:
+            say(f"{trained.folder.path} has no final model, so only its training labels were learnt from.")
         own = _nodes_and_classes(_with_classes_of(trained, dataset))
         if (first := first or own) != own:
             raise FarhopError(f"{trained.folder.path} has other nodes or classes than {runs[0].folder.path}.")
-        scores = predictor.scores()
         if settings.predict.probabilities and scores.targets.is_number:
             raise FarhopError("The target is a number, which has no probabilities. Set predict.probabilities=false.")
         total = scores.targets.summed(total, scores.logits)

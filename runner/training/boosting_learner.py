@@ -1,16 +1,17 @@
 """Growing boosted trees, a few rounds in each epoch."""
 
+import time
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, cast
 
-import lightgbm
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from farhop.data.arrays import spans
-from farhop.models.trees import Trees
+from farhop.data.progress import require_time
+from farhop.models.trees import Trees, lightgbm, threads
 from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.problem import Scores
 from farhop.runner.storage.run_folder import Weights
@@ -20,6 +21,7 @@ from farhop.runner.tricks.stage import SUPERVISED, Stage
 from farhop.runner.views.summaries import HISTOGRAM_BYTES, SummaryView
 
 FLOATS_FOR_THE_BASIS = 2**24
+FEWEST_ROWS_IN_A_ROUND = 16
 FIXED: dict[str, Any] = {
     "objective": "none",
     "metric": "none",
@@ -45,10 +47,13 @@ class BoostingLearner:
         self._outputs = 1 if classes == 2 and not self._targets.multilabel else classes
         self._parameters = FIXED | self._model.growth
         self._parameters |= {"learning_rate": settings.lr, "lambda_l2": settings.weight_decay}
-        self._parameters |= {"num_class": self._outputs, "num_threads": torch.get_num_threads()}
+        self._parameters |= {"num_class": self._outputs, "num_threads": threads()}
         # With a few labels for each class, no split would be allowed.
         leaf_size = min(self._parameters["min_data_in_leaf"], len(self._nodes) // (2 * classes))
         self._parameters["min_data_in_leaf"] = max(1, leaf_size)
+        # LightGBM fails on a round without rows.
+        fewest_share = min(1, FEWEST_ROWS_IN_A_ROUND / len(self._nodes))
+        self._parameters["bagging_fraction"] = max(self._parameters["bagging_fraction"], fewest_share)
         if self._targets.class_weights is None:
             self._model.bias.copy_(self._targets.constant(stage.classes.numpy(), classes))
         self._logits = self._model.bias.cpu().repeat(len(self._nodes), 1)
@@ -70,8 +75,11 @@ class BoostingLearner:
             self._fit_basis(len(self._model.basis))
         seeds = {name: int(torch.randint(2**30, ())) for name in ("feature_fraction_seed", "bagging_seed")}
         booster = lightgbm.Booster(self._parameters | seeds, self._binned)
-        for _ in range(self._model.rounds):
+        for to_come in reversed(range(self._model.rounds)):
+            start = time.perf_counter()
             booster.update(fobj=self._derivatives)
+            # With many classes, one epoch can take minutes.
+            require_time(to_come * (time.perf_counter() - start))
         self._model.add(booster.model_to_string().encode())
         self._logits += self._model.added_in(epoch, self._table)
         return self._targets.loss(self._logits, self.stage.classes)

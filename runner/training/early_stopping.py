@@ -1,6 +1,7 @@
 """Which checkpoint a stage keeps, and when it stops."""
 
 import math
+from collections.abc import Callable
 
 from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.evaluator import Evaluator
@@ -27,9 +28,9 @@ class EarlyStopping:
         self.epoch, self.valid, self.out_of_patience = 0, math.nan, False
         self.weights: Weights = {}
 
-    def consider(self, epoch: int, learner: Learner, scores: Scores) -> dict[str, float]:
+    def consider(self, epoch: int, learner: Learner, predict: Callable[[], Scores]) -> dict[str, float]:
         """Returns the validation figures, to be logged."""
-        settings = self._settings
+        settings, scores = self._settings, predict()
         figures = {"valid": self._evaluator.valid(scores)}
         merits = {"score": self._evaluator.metric.merit(figures["valid"])}
         if settings.select == "loss" or settings.patience_on == "either":

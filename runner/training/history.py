@@ -41,16 +41,22 @@ class History:
         self.metrics.append(metrics)
         self._log(metrics)
 
-    def end_stage(self, summary: dict[str, Any], reached: Checkpoint, tricks: Sequence[Trick], metric: Metric) -> None:
+    def add_stage(self, summary: dict[str, Any]) -> None:
         self.stages.append(summary)
-        self._saved, self.kept_stage = {}, stage_count(tricks) - 1
+        self._saved = {}
+
+    def end_stage(self, summary: dict[str, Any], reached: Checkpoint, tricks: Sequence[Trick], metric: Metric) -> None:
+        self.add_stage(summary)
+        self.kept_stage = stage_count(tricks) - 1
         if keeps_best_stage(tricks):
             # Of equally good stages, the last.
             self.kept_stage = max((metric.merit(each["valid"]), index) for index, each in enumerate(self.stages))[1]
         if self.kept_stage == len(self.stages) - 1:
             self.kept = reached
 
-    def save_if_due(self, learner: Learner, tricks: Sequence[Trick], stopping: EarlyStopping, epoch: int) -> None:
+    def save_if_due(
+        self, learner: Learner, tricks: Sequence[Trick], stopping: EarlyStopping, epoch: int, now: bool = False
+    ) -> None:
         def state() -> State:
             previous, kept = learner.stage.previous, self.kept
             labels = kept and kept.pseudo_labels
@@ -66,7 +72,7 @@ class History:
             }
 
         is_last = epoch == learner.stage.epochs or stopping.out_of_patience
-        self.autosave.offer(state if all(trick.resumable for trick in tricks) else None, is_last)
+        self.autosave.offer(state if all(trick.resumable for trick in tricks) else None, is_last, now)
 
     def resume_stage(self, learner: Learner, tricks: Sequence[Trick], stopping: EarlyStopping, title: str) -> int:
         """Returns the number of epochs that the stage has finished."""

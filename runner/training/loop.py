@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
@@ -27,6 +28,14 @@ from farhop.runner.views.base import View
 
 class Diverged(FarhopError):
     """The loss or a prediction is no longer finite."""
+
+
+@dataclass
+class FewerEpochs(Exception):
+    """Raised by a `pace`. The run is saved, and can go on from there under these `train` settings."""
+
+    train: dict[str, Any]
+    is_handed_over: bool = False
 
 
 class FirstStage(NamedTuple):
@@ -83,7 +92,7 @@ class Trainer:
         if not learner.is_trainable:
             return _summary(learner.stage, epochs=0, best_epoch=0)
         stage, title = learner.stage, self._title(learner.stage)
-        stopping = EarlyStopping(self.settings, self.evaluator)
+        stopping, predict = self._stopping(stage), partial(self.valid_scores, learner)
         epoch = self.history.resume_stage(learner, self.tricks, stopping, title)
         with progress(title, stage.epochs) as bar, self.history.autosave.holding_signals():
             bar.advance(epoch)
@@ -92,20 +101,31 @@ class Trainer:
                 epoch += 1
                 metrics = {"stage": stage.index, "epoch": epoch, "loss": loss}
                 if epoch % self.settings.validate_every == 0 or epoch == stage.epochs:
-                    metrics |= stopping.consider(epoch, learner, self._predict(learner, self.evaluator.valid_nodes))
+                    metrics |= stopping.consider(epoch, learner, predict)
                 self.history.record(metrics)
-                self.pace(metrics)
+                try:
+                    self.pace(metrics)
+                except FewerEpochs:
+                    if stopping.epoch and not any(trick.plans_ahead for trick in self.tricks):
+                        self.history.save_if_due(learner, self.tricks, stopping, epoch, now=True)
+                    raise
                 bar.advance(note=f"loss {loss:.3f}{stopping.note}")
                 self.history.save_if_due(learner, self.tricks, stopping, epoch)
         learner.load_weights(stopping.weights)
         return _summary(stage, epoch, stopping.epoch)
 
-    def validate(self, learner: Learner) -> float:
-        return self.evaluator.valid(self._predict(learner, self.evaluator.valid_nodes))
+    def valid_scores(self, learner: Learner) -> Scores:
+        return self._predict(learner, self.evaluator.valid_nodes)
+
+    def _stopping(self, stage: Stage) -> EarlyStopping:
+        return EarlyStopping(self.settings, self.evaluator)
+
+    def _checkpoint(self, learner: Learner) -> Checkpoint:
+        return Checkpoint(learner.weights(), learner.stage.pseudo_labels if self.view.uses_labels else None)
 
     def _score_stage(self, learner: Learner, summary: dict[str, int]) -> None:
         stage, history, metric = learner.stage, self.history, self.evaluator.metric
-        checkpoint = Checkpoint(learner.weights(), stage.pseudo_labels if self.view.uses_labels else None)
+        checkpoint = self._checkpoint(learner)
         # Their matrices are as large as the one that comes next.
         stage.previous = stage.pseudo_labels = history.scores = None
         return_freed_memory()

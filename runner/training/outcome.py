@@ -21,6 +21,7 @@ class Outcome:
 
     Args:
         not_applied: The positions of the tricks whose post-processing would have worsened the validation score.
+        out_of_fold: Under cross-validation, each validation node's logits from the model that did not learn it.
     """
 
     checkpoint: Checkpoint
@@ -31,6 +32,11 @@ class Outcome:
     kept_stage: int
     not_applied: Sequence[int] = ()
     decision: Decision | None = None
+    out_of_fold: Scores | None = None
+
+    @property
+    def validated(self) -> Scores:
+        return self.out_of_fold or self.scores
 
 
 def kept_outcome(history: History, last: Learner, title: str) -> Outcome:
@@ -67,10 +73,12 @@ def decided(outcome: Outcome, evaluator: Evaluator, temperature: Wanted, thresho
     """With calibrated probabilities and a threshold, where they are wanted."""
     if temperature is None and threshold is None:
         return outcome
-    decision = evaluator.decision(outcome.scores, temperature, threshold)
-    cut = "" if decision.threshold is None else f", threshold {decision.threshold:.3g}"
-    say(f"{title}: temperature {decision.temperature:.3g}{cut}")
-    scores = decision.applied(outcome.scores)
-    return replace(
-        outcome, scores=scores, valid=evaluator.valid(scores), test=evaluator.test(scores), decision=decision
+    decision = evaluator.decision(outcome.validated, temperature, threshold)
+    if decision.threshold is not None:
+        say(f"{title}: temperature {decision.temperature:.3g}, threshold {decision.threshold:.3g}")
+    scores, out_of_fold = (
+        decision.applied(outcome.scores),
+        outcome.out_of_fold and decision.applied(outcome.out_of_fold),
     )
+    valid, test = evaluator.valid(out_of_fold or scores), evaluator.test(scores)
+    return replace(outcome, scores=scores, out_of_fold=out_of_fold, valid=valid, test=test, decision=decision)

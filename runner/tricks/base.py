@@ -38,6 +38,7 @@ class Trick:
         teacher: Logits to have ready in `Stage.teacher`.
         resumable: `begin_stage` depends on the stage alone, and `state` holds whatever the epochs change.
             Otherwise an interrupted run starts again from its first epoch.
+        plans_ahead: What an epoch does depends on `Stage.epochs`, so a stage cannot be shortened on the way.
         keeps_best: A later stage, or `postprocess`, counts only if it does not lower the validation score.
         changes_first_stage: False if the trick neither changes the first stage nor needs to see its epochs, so
             that the stage can be taken from another run.
@@ -53,6 +54,7 @@ class Trick:
     perturbs = False
     teacher: TeacherRequest | None = None
     resumable = False
+    plans_ahead = True
     keeps_best = False
     changes_first_stage = True
 

@@ -77,6 +77,7 @@ class Consistency(Trick):
         self._perturbation = None if self.perturbation == "dropout" else Perturbation(self.perturbation, self.rate)
         self._group = RELIABLE if self.nodes == "reliable" else CONFIDENT
         self.perturbs = self._perturbation is not None
+        self.plans_ahead = self.nodes == "confident"
         self.needs_pool = self.nodes != "all"
         self.changes_first_stage = self.nodes in ("confident", "all") or self.evaluation_decay > 0
 

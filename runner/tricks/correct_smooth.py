@@ -37,7 +37,7 @@ class CorrectAndSmooth(Trick):
     needs_training = False
     needs_all_nodes = True
     resumable = works_on_numbers = True
-    changes_first_stage = False
+    changes_first_stage = plans_ahead = False
 
     scale: Annotated[NonNegativeFloat | None, AutoIsNone]
     correct_alpha: Share

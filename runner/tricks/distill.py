@@ -35,6 +35,7 @@ class Distill(Trick):
     order = 20
     role = "bring a teacher"
     resumable = works_on_numbers = True
+    plans_ahead = False
 
     def __init__(
         self,

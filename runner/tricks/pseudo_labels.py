@@ -63,7 +63,7 @@ class SelfTraining(Trick):
     role = "choose each stage's pseudo-labels"
     needs_pool = True
     resumable = True
-    changes_first_stage = False
+    changes_first_stage = plans_ahead = False
 
     def __init__(self, stages: OneOrMore, threshold: PerStage, keep: Keep = "best") -> None:
         self.stages, self._thresholds, self.keeps_best = stages, threshold, keep == "best"
