@@ -212,4 +212,6 @@ class Settings(StrictSettings):
             max_download=self.max_download_gb * 2**30,
             device=device,
             hop_dtype=self.features.dtype,
+            text_device=self.device,
+            hides_nodes=bool(self.split.inductive or self.split.hide_valid),
         )

@@ -11,6 +11,7 @@ import torch
 
 from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import fingerprint, key_of
+from farhop.data.eviction import leaving_no_entries
 from farhop.data.features.structural import STRUCTURAL
 from farhop.data.progress import say, say_once
 from farhop.data.targets import UNLABELLED
@@ -45,7 +46,7 @@ def predict(config: dict[str, Any]) -> Predicted:
     settings, invocation = Settings.parse(config), Invocation.current()
     runs = [TrainedRun(path, config, invocation) for path in _folders(settings.checkpoint)]
     sections = [_dataset_section(trained, config["dataset"], invocation) for trained in runs]
-    with repeatable(settings.deterministic), threaded(settings.threads):
+    with repeatable(settings.deterministic), threaded(settings.threads), leaving_no_entries():
         dataset, scores, embeddings = _averaged(runs, sections, settings)
 
     about: dict[str, Any] = {"runs": [str(each.folder.path.resolve()) for each in runs], "data": dataset.key}

@@ -137,11 +137,18 @@ def test_a_graph_file_to_predict_on_may_have_another_format_and_is_checked(farho
     nx.write_gml(graph, "new.gml")
     graph.remove_edges_from(list(graph.edges)[3:])
     nx.write_gml(graph, "bare.gml")
-    folder = farhop("dataset=table", "dataset.graph=old.graphml", *QUICK, "model=gcn").folder
+    folder = farhop("dataset=table", "dataset.graph=old.graphml", "dataset.keep=size", *QUICK, "model=gcn").folder
     assert_same(predictions_in(predict(folder, "dataset=table", "dataset.graph=new.gml")), predictions_in(folder))
     bare = "dataset=table", "dataset.graph=bare.gml"
     assert "dataset.check_graph" in farhop("task=predict", f"checkpoint={folder}", *bare).error
     assert len(predictions_in(predict(folder, *bare, "dataset.check_graph=false"))) == 60
+
+
+def test_predicting_on_a_changed_graph_leaves_the_cache_as_it_was(farhop, predict, tmp_path):
+    folder = farhop(*write_tables(tmp_path / "old", range(250)), *QUICK, "model=sign", "cache=cache").folder
+    before = set(tmp_path.glob("cache/derived-v1/*"))
+    assert len(predictions_in(predict(folder, *write_tables(tmp_path / "new"), "cache=cache"))) == 300
+    assert set(tmp_path.glob("cache/derived-v1/*")) == before != set()
 
 
 def test_a_run_from_before_the_check_of_the_graph_still_predicts(farhop, predict, tmp_path):
