@@ -70,7 +70,9 @@ def as_latex(standings: Standings, protocol: str) -> str:
         tabular = [r"\resizebox{\textwidth}{!}{%", *tabular, "}"]
     lines = [r"% Needs \usepackage{booktabs,graphicx}", r"\begin{table*}", r"\centering\footnotesize"]
     lines += [rf"\caption{{{latex_text(caption_of(standings))}}}", *tabular, r"\end{table*}", ""]
-    return "\n".join(lines + ([rf"\paragraph{{Protocol.}} {latex_text(protocol)}", "", ""] if protocol else []))
+    # Settings cannot be hyphenated, and would run into the margin.
+    paragraph = [rf"\paragraph{{Protocol.}} {latex_text(protocol)}{{\sloppy\par}}", "", ""]
+    return "\n".join(lines + paragraph * bool(protocol))
 
 
 def as_csv(standings: Standings, protocol: str) -> str:

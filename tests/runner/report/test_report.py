@@ -102,6 +102,12 @@ def test_runs_are_grouped_by_configuration_wherever_they_lie(farhop, tmp_path):
     assert "holds no training run" in farhop("task=report").error
 
 
+def test_a_result_inside_a_runs_folder_is_no_run(farhop, tmp_path):
+    write_results(tmp_path / "out", GRID[:1])
+    write_results(tmp_path / "out/run0/final", GRID[1:])
+    assert [row["runs"] for row in table(farhop("task=report", output="out"))] == ["1"]
+
+
 def test_what_has_no_scores_is_listed_with_its_cause(farhop, tmp_path):
     others = [
         FAILED,

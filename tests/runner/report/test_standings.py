@@ -48,9 +48,12 @@ def test_across_datasets_the_tests_are_friedmans_and_wilcoxons():
     assert not Standings.of(cells_with({name: each[:5] for name, each in scores.items()})).told_apart
 
 
-def test_ties_do_not_make_few_datasets_look_decisive():
-    five_wins_and_a_tie = {"a": [0.5, 0.51, 0.52, 0.53, 0.54, 0.55], "b": [0.5] * 6}
-    assert not Standings.of(cells_with(five_wins_and_a_tie)).told_apart
+def test_thirteen_wins_and_a_tie_tell_nine_methods_apart():
+    scores = {f"m{method}": 0.5 + 0.002 * method * np.arange(14) for method in range(9)}
+    assert len(Standings.of(cells_with(scores)).told_apart) == 36
+
+
+def test_friedmans_p_is_exact_for_few_datasets():
     assert Standings.of(cells_with({"a": [0.9] * 3, "b": [0.5] * 3, "c": [0.5] * 3})).friedman == pytest.approx(1 / 9)
 
 
