@@ -48,7 +48,7 @@ def words_of(task: str) -> list[str]:
 
 def validate(task: str, member: str | dict[str, Any], seed: int) -> Validated:
     """As an ensemble would train it."""
-    dataset = _dataset_of(task)  # Loading is not timed.
+    dataset = dataset_of(task)  # Loading is not timed.
     words = [*words_of(task), "model=ensemble", "model.members=[label_propagation]", "device=cpu", f"seed={seed}"]
     with (
         TemporaryDirectory() as output,
@@ -63,6 +63,6 @@ def validate(task: str, member: str | dict[str, Any], seed: int) -> Validated:
 
 
 @lru_cache(3)
-def _dataset_of(task: str) -> Dataset:
+def dataset_of(task: str) -> Dataset:
     with job([*words_of(task), "model=label_propagation"], None) as config:
         return load_dataset(Spec.parse(config))

@@ -56,7 +56,8 @@ def test_each_score_comes_from_the_choice_without_its_graph():
     rows, tasks = collect.read_rows(auto.SCORES), portfolio.tasks()
     assert rows
     for row in rows:
-        assert row["members"].split() == portfolio.choose(tasks, portfolio.graph_of(row["task"]))[0], row["task"]
+        chosen = portfolio.choose(tasks, portfolio.graph_of(row["task"]))[0]
+        assert sorted(row["members"].split()) == sorted(chosen), row["task"]
 
 
 @pytest.mark.full

@@ -52,10 +52,10 @@ class Pace:
         set_time_limit(self.limit - now)
         train = self.member.spec.settings.train
         coming = (self.allowed - now) * (len(self._times) - 1) / max(now - self._times[0], 1e-9)
-        if (fitting := int((len(self._times) + coming) / self._fits_from(stage))) < train.epochs_of(stage):
+        if (fitting := (len(self._times) + coming) / self._fits_from(stage)) < train.epochs_of(stage):
             if fitting < FEWEST_EPOCHS and math.isfinite(self.limit):
                 raise LeftOut("too slow for the time")
-            epochs = [*map(train.epochs_of, range(stage)), max(fitting, metrics["epoch"], FEWEST_EPOCHS)]
+            epochs = [*map(train.epochs_of, range(stage)), max(int(fitting), metrics["epoch"], FEWEST_EPOCHS)]
             raise FewerEpochs({"stage_epochs": epochs} if stage else {"epochs": min(epochs[0], train.epochs)})
 
     @property

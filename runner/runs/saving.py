@@ -92,8 +92,8 @@ def save_inputs(configuration: Configuration, checkpoint: Checkpoint, folder: Ru
 
 def save_model(trained: Trained, folder: RunFolder, score_type: torch.dtype = torch.float32) -> Result:
     configuration, outcome, evaluator = trained.configuration, trained.outcome, trained.configuration.setup.evaluator
-    save_inputs(configuration, outcome.checkpoint, folder)
     folder.write_scores(outcome.scores, score_type)
+    save_inputs(configuration, outcome.checkpoint, folder)
     if outcome.out_of_fold:
         folder.write_scores(outcome.out_of_fold, torch.float32, folder.out_of_fold)
     return {

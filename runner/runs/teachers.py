@@ -62,6 +62,8 @@ class SavedTeacher:
                 "could leak held-out data. Train the teacher on this dataset and split; split.seed keeps one split."
             )
         self.scores, self.tried = folder.read_scores(problem.targets), result["tried"]
+        if decision := result["decision"]:  # As a teacher that is trained for the student.
+            self.scores.logits.mul_(decision["temperature"])
         if not torch.isin(pool, self.scores.nodes).all():
             raise FarhopError(
                 f"The run in {folder.path} did not score all of the pool. Repeat it with predictions=true."

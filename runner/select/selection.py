@@ -23,7 +23,6 @@ class Trial(BaseModel):
         words: What sets it apart from the other trials.
         draws: The values behind the words, as its selection needs them again.
         valid: Its mean validation score. None if it is running, was pruned or has an `error`.
-        died: Its process was lost, which says nothing about its settings. It is tried again next time.
         runs: The folders of its runs, by name.
         curve: Its validation merit on the way, by which later trials are pruned.
     """
@@ -35,7 +34,6 @@ class Trial(BaseModel):
     running: bool = False
     pruned: bool = False
     error: str | None = None
-    died: bool = False
     runs: list[str] = []
     curve: dict[int, float] = {}
 
@@ -72,8 +70,7 @@ class Selection:
 
     def keep_in(self, path: Path, anew: bool = False) -> None:
         """From now on the trials are stored there. Those of an earlier attempt take the place of any so far."""
-        self.path, stored = path, [] if anew else read_trials(path)
-        self.stored = stored[: next((number for number, trial in enumerate(stored) if trial.died), None)]
+        self.path, self.stored = path, [] if anew else read_trials(path)
         if self.stored:
             self.trials = []
 

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from omegaconf._utils import get_omega_conf_dumper
 
+from farhop.data.errors import is_machine_failure
 from farhop.data.progress import say_once
 from farhop.runner.config.candidates import with_only_candidate
 from farhop.runner.config.code_record import describe_code
@@ -130,7 +131,8 @@ class Recorder:
         """Drops what the next attempt should not keep to, and returns the fields that say why the run ended."""
         if not isinstance(error, Exception):
             return {"stopped": "interrupted", "error": "Interrupted. Repeat the command to go on."}
-        self.folder.discard(TRIALS, RERUN_MARK)
+        if not is_machine_failure(error):
+            self.folder.discard(TRIALS, RERUN_MARK)
         if isinstance(error, Pruned):
             self.folder.discard(PROGRESS_FILE)
             return {"stopped": "pruned", "error": str(error)}

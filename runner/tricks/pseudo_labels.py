@@ -24,6 +24,8 @@ PerStage = Annotated[list[Share], Field(min_length=1), OneOrList]
 
 def confident_nodes(scores: Scores, pool: Tensor, threshold: float, temperature: float = 1.0) -> Tensor:
     """The nodes of the pool whose confidence exceeds the threshold."""
+    if not len(pool):
+        return pool
     targets = scores.targets
     confidence = [
         targets.confidence(targets.probabilities(scores.of(pool[rows]) / temperature))

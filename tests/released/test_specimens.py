@@ -17,6 +17,7 @@ from released.record import ANYWHERE, BLENDS, HERE, INTERRUPTED, SPECIMENS, TABL
 from released.test_pins import as_recorded
 from tables import predictions_in
 
+from farhop.runner.config.keys import RESULTS_VERSION
 from farhop.runner.select.selection import read_trials
 from farhop.runner.sweep import receipts
 from farhop.runner.sweep.jobs import read_jobs, score_of
@@ -31,6 +32,10 @@ def specimens(tmp_path):
         shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     yield
     sys.modules.pop("own", None)
+
+
+# What CHANGELOG.md names for the numbers of earlier releases.
+EARLIER_DEFAULTS = "split.cross_validate=false", "train.select=score", "train.pool=held_out"
 
 
 def repeat(farhop, name, *changes):
@@ -63,7 +68,7 @@ def assert_same_probabilities(new, old):
 @pytest.mark.parametrize("name", ["table", "encoder", "trees", "ensemble", "own_code"])
 def test_the_same_command_trains_anew_beside_the_old_run_and_says_why(name, farhop, tmp_path):
     root = LATER if name in BLENDS else STORED
-    (old,), done = root.glob(f"{name}/*_seed0"), repeat(farhop, name)
+    (old,), done = root.glob(f"{name}/*_seed0"), repeat(farhop, name, *EARLIER_DEFAULTS)
     (new,) = (folder for folder in done.folders if folder.name != old.name)
     ours, theirs = (json.loads((folder / "result.json").read_text()) for folder in (new, old))
     if name != "own_code":  # Its command names a folder.
@@ -97,8 +102,8 @@ def test_a_report_never_pools_or_compares_two_results_versions(farhop, tmp_path)
     assert sorted((row["setup"], row["tricks"], row["runs"], row["pairs"]) for row in rows) == [
         ("results_version=1", "correct_smooth", "1", "1"),
         ("results_version=1", "none", "1", ""),
-        ("results_version=2", "correct_smooth", "3", "3"),
-        ("results_version=2", "none", "3", ""),
+        (f"results_version={RESULTS_VERSION}", "correct_smooth", "3", "3"),
+        (f"results_version={RESULTS_VERSION}", "none", "3", ""),
     ]
     assert "compared only among themselves" in done.err
 
@@ -171,7 +176,7 @@ def test_a_benchmarks_trials_open_and_its_command_finds_them_again(farhop, tmp_p
     winner = farhop("--config-dir=benchmark/benchmark", "experiment=table/best_sgc", *ANYWHERE.split())
     assert [winner.result["test"]] == [result["test"] for result in stored_results("benchmark/*_seed0")]
 
-    assert repeat(farhop, "benchmark").code == 0
+    assert repeat(farhop, "benchmark", "benchmark.tune=once", *EARLIER_DEFAULTS).code == 0
     (new,) = (path for path in tmp_path.glob("benchmark/benchmark/searches/*.json") if path.name != old.name)
     ours, theirs = ([(trial.words, trial.valid) for trial in read_trials(path)] for path in (new, old))
     assert (ours, len(theirs)) == (theirs, 2)

@@ -86,8 +86,13 @@ def test_pretraining_sees_only_the_earliest_edges_and_its_encoder_fits(farhop, t
     assert farhop(*write(tmp_path / "inf"), *common, f"pretrained={plain.folder}").result["split"]["train"] == 60
 
 
-def test_dates_without_a_split_by_time_get_a_warning(farhop, tmp_path):
-    assert "split=time keeps it out" in farhop(*write(tmp_path), *TIME[1:], "model=mlp").err
+def test_a_dated_table_is_split_by_time(farhop, tmp_path):
+    dated = *write(tmp_path), *TIME[1:], "model=mlp", "refit=false"
+    ours, asked = farhop(*dated).result, farhop(*dated, TIME[0]).result
+    assert ours["protocol"] == asked["protocol"] == {"split": "time", "number": 0, "inductive": True}
+    assert (ours["problem"], ours["test"]) == (asked["problem"], asked["test"])
+    assert not farhop(*dated, "split.inductive=false").result["protocol"]["inductive"]
+    assert farhop(*dated, "split.by_time=false").result["protocol"]["split"] == "random"
 
 
 def test_cut_offs_that_leave_a_split_empty_are_explained_in_dates(farhop, tmp_path):

@@ -1,5 +1,4 @@
 import json
-import re
 
 import numpy as np
 import pytest
@@ -15,15 +14,16 @@ def diagnostics_in(folder):
     return json.loads((folder / "diagnostics.json").read_text())
 
 
-def test_the_default_warns_and_its_advice_finds_the_frauds(farhop, tmp_path):
+def test_accuracy_misses_the_frauds_and_the_default_finds_them(farhop, tmp_path):
     table = write_fraud(tmp_path)
-    blind = farhop(*table, "model=gcn", "train.epochs=10")
+    blind = farhop(*table, "model=gcn", "auto.tries=1", "train.epochs=10", "metric=accuracy", "refit=false")
     assert blind.result["test"] == blind.result["constant"]["test"] == 0.97
     assert "no better than the same answer for every node, which scores 97.00%" in blind.err
     assert (blind.result["rare"]["classes"], blind.result["rare"]["constant"]) == (["fraud"], pytest.approx(0.03))
-    assert (blind.result["decision"], diagnostics_in(blind.folder)["recall"]) == (None, [0, 1])
 
-    advised = farhop(*table, *QUICK, *re.search(r"rare classes, set (.*)\.", blind.err)[1].split())
+    advised = farhop(*table, *QUICK, "auto.tries=1")
+    assert advised.result["metric"] == "average_precision"
+    assert [name.rpartition("+")[2] for name in advised.result["choice"]["valid"]] == ["unweighted", "balanced"]
     assert "Warning" not in advised.err
     found = diagnostics_in(advised.folder)
     assert advised.result["test"] > 0.3
@@ -59,8 +59,9 @@ def test_predicting_uses_the_stored_threshold_and_temperature(farhop, tmp_path):
 
 def test_a_threshold_shares_its_training_with_the_run_without_one(farhop, tmp_path, steps):
     table = *write_fraud(tmp_path), "model=gcn", "auto.tries=1", "train.epochs=3"
+    table += "train.class_weight=none", "split.cross_validate=false", "refit=false"
     farhop(*table, output="same")
-    assert len(farhop(*table, "train.threshold=fit", output="same").folders) == 2
+    assert len(farhop(*table, "train.threshold=none", output="same").folders) == 2
     assert len(steps) == 3
 
 

@@ -64,7 +64,8 @@ def test_what_needs_classes_is_refused(setting, cause, steps):
 
 
 def test_errors_are_in_the_users_units_and_lower_is_better(farhop, tmp_path):
-    grid = farhop("-m", *write_prices(tmp_path), "model=mlp", "metric=rmse", "train.epochs=1,30", "predictions=true")
+    settings = "model=mlp", "metric=rmse", "split.cross_validate=false"
+    grid = farhop("-m", *write_prices(tmp_path), *settings, "train.epochs=1,30", "predictions=true")
     assert "taken as a number" in grid.err
     (worse, _), (better, folder) = sorted(zip(grid.results, grid.folders, strict=True), key=lambda run: -run[0]["test"])
     assert (worse["settings"]["train.epochs"], better["higher_is_better"]) == (1, False)

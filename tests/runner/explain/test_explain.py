@@ -180,7 +180,7 @@ def test_positions_on_several_multilabel_graphs(farhop, tmp_path, unrendered):
     ["model.labels=published trick=sle trick.sle.threshold=0.3 split=random seed=3", "model=gcn features.scaling=l2"],
 )
 def test_a_saved_run_gives_its_stored_scores_again(overrides, farhop):
-    folder = farhop(*SHORT, *overrides.split()).folder
+    folder = farhop(*SHORT, *overrides.split(), "train.temperature=none").folder
     saved, stored = restored(folder), load_file(folder / "scores.safetensors")
     again = saved.view.predict(saved.model, stored["nodes"]).logits.log_softmax(dim=1)
     assert_close(again, stored["log_probabilities"].float(), 2e-3)

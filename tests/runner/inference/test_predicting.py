@@ -112,7 +112,7 @@ def test_sorted_rows_without_labels_and_a_grown_graph(farhop, predict, tmp_path)
 
 
 def test_a_few_rows_are_encoded_as_they_were_among_all(farhop, predict, tmp_path):
-    settings = "model=mlp", "features.scaling=standard", "dataset.max_columns=5"
+    settings = "model=mlp", "features.scaling=standard", "dataset.max_columns=5", "refit=false"
     folder = farhop(*write_tables(tmp_path / "all"), *QUICK, *settings).folder
     few, own = predictions_in(predict(folder, *write_tables(tmp_path / "few", range(40)))), predictions_in(folder)
     assert_same(few, dict(list(own.items())[:40]))
@@ -125,8 +125,9 @@ def test_another_graph_brings_its_own_labels(farhop, predict, tmp_path):
     # The same ids on other edges are other nodes, and must not get the old ones' labels.
     bare = write_tables(tmp_path / "bare", labelled=0)
     write_rows(tmp_path / "bare/edges.csv", [[f"n{node}", f"n{node + 1}"] for node in range(299)])
-    assert "none among the labels of the new graph" in farhop("task=predict", f"checkpoint={folder}", *bare).error
-    assert len(predictions_in(predict(folder, *bare, "predict.labels=stored"))) == 300
+    command = "task=predict", f"checkpoint={folder}", *bare
+    assert "only spreads known labels, and this graph has none" in farhop(*command).error
+    assert "equal ids do not mean the same nodes" in farhop(*command, "predict.labels=stored").error
 
 
 def test_a_graph_file_to_predict_on_may_have_another_format_and_is_checked(farhop, predict, tmp_path):

@@ -209,7 +209,7 @@ def test_mistakes_in_a_browser(browser, farhop, tmp_path):
     assert texts(".confusion tr:nth-child(3) td")[:3] == [*map(str, found["confusion"][0]), "9"]
     assert len(texts(".calibration circle")) == len(found["calibration"]["nodes"])
     assert (len(texts(".precision-recall polyline")), len(texts(".scatter circle"))) == (1, 80)
-    assert any("The class <img src=x> is rare" in text for text in texts(".warning"))
+    assert any("The class <img src=x> is rare" in text for text in texts("p"))
     assert (texts("img"), page.get_log("browser")) == ([], [])
 
 

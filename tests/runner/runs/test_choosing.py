@@ -36,6 +36,7 @@ def test_every_candidate_sets_all_that_is_left_to_it_and_learns(model, farhop):
     config = as_written(f"model={model}", "train.epochs=30", "device=cpu")
     sections = [{key for key, value in config[name].items() if value == "auto"} for name in SECTIONS]
     left = set().union(*sections) - {"direction", "edge_weights", "threshold", "temperature"}
+    left -= {"batch_size", "select", "pool", "class_weight"}
     for name, values in candidates_of(config).items():
         assert {key for each in values.values() for key in each} == left
         assert {key for each in config["auto"]["candidates"][name].values() for key in each} <= left
@@ -81,6 +82,7 @@ def test_the_best_candidate_is_the_run_and_only_it_meets_the_test_nodes(farhop, 
     monkeypatch.setattr(Evaluator, "test", lambda self, scores: scored.append(1) or test(self, scores))
     write_ogb(tmp_path / "mirror", "ogbn-arxiv", SCRAMBLED)
     data = "dataset=ogb_folder", "dataset.path=mirror/ogbn_arxiv", "predictions=true", "model.direction=undirected"
+    data += ("train.temperature=none",)
     chosen = farhop(*data, *ALL)
     choice = chosen.result["choice"]
     assert (choice["name"], len(scored)) == ("own_features", 1)

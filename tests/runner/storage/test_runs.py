@@ -38,7 +38,8 @@ def test_a_run_folder_holds_what_reproduction_needs(farhop):
     labels = type(recipe.problem.train_labels)(saved.pop("pseudo_labels.nodes"), saved.pop("pseudo_labels.rows"))
     model.load_state_dict({name.removeprefix("model."): value for name, value in saved.items()})
     recipe.view.use_pseudo_labels(labels)
-    confidence, classes = recipe.view.predict(model, torch.arange(400)).logits.softmax(1).max(1)
+    logits = recipe.view.predict(model, torch.arange(400)).logits / result["decision"]["temperature"]
+    confidence, classes = logits.softmax(1).max(1)
     with (run.folder / "predictions.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert [(int(row["node_id"]), int(row["prediction"])) for row in rows] == list(enumerate(classes.tolist()))

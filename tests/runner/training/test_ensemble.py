@@ -42,6 +42,11 @@ def fitted(dataset, logits, targets=None):
     return model, scores, evaluator
 
 
+def blend_of(scores, model, valid_nodes):
+    copies = (replace(each, logits=each.logits.clone()) for each in scores)
+    return mixed(zip(copies, model.weights.T, strict=True), valid_nodes)
+
+
 def noise(count, seed=0):
     return torch.from_numpy(random_matrix(count * 300, 4, seed)).view(count, 300, 4)
 
@@ -50,10 +55,10 @@ def noise(count, seed=0):
 def test_a_mixture_is_the_weighted_mean_of_the_probabilities(targets):
     logits, weights = 3 * noise(3), torch.tensor([0.25, 0, 0.75])
     expected = sum(weight * targets.probabilities(each) for weight, each in zip(weights, logits, strict=True))
-    assert_close(targets.probabilities(targets.mixture(logits, weights)), expected)
+    assert_close(targets.probabilities(targets.mixture(logits, weights[:, None])), expected)
     # Nodes keep their order however confident the members are.
     assert_close(
-        targets.ranking(targets.mixture(90 * logits[:1], torch.ones(1))), targets.ranking(90 * logits[0]), 1e-3
+        targets.ranking(targets.mixture(90 * logits[:1], torch.ones(1, 1))), targets.ranking(90 * logits[0]), 1e-3
     )
 
 
@@ -76,8 +81,8 @@ def test_members_that_guess_get_no_flattering_validation_score():
     honest, flattered = [], []
     for seed in range(10):
         model, scores, evaluator = fitted(PLAIN, 3 * noise(60, seed))
-        honest.append(evaluator.valid(mixed(scores, model.weights, evaluator.valid_nodes)))
-        flattered.append(evaluator.valid(mixed(scores, model.weights, None)))
+        honest.append(evaluator.valid(blend_of(scores, model, evaluator.valid_nodes)))
+        flattered.append(evaluator.valid(blend_of(scores, model, None)))
     assert np.mean(honest) < 0.3 < 0.4 < np.mean(flattered)
 
 
@@ -86,7 +91,7 @@ def test_no_validation_label_changes_its_own_nodes_answer():
     for label in range(4):
         (labels := PLAIN.labels.copy())[node] = label
         model, scores, evaluator = fitted(replace(PLAIN, labels=labels), logits)
-        answers.append(mixed(scores, model.weights, evaluator.valid_nodes).logits)
+        answers.append(blend_of(scores, model, evaluator.valid_nodes).logits)
     assert all(torch.allclose(each[node], answers[0][node]) for each in answers)
     assert not torch.allclose(answers[0], answers[1])
 

@@ -45,6 +45,7 @@ def clock(monkeypatch):
     monkeypatch.setattr(GradientLearner, "train_epoch", timed)
     for module in ("runs.portfolio", "runs.member_limits", "storage.autosave"):
         monkeypatch.setattr(f"farhop.runner.{module}.time", SimpleNamespace(perf_counter=lambda: clock.now))
+    monkeypatch.setattr("farhop.data.progress.time", SimpleNamespace(perf_counter=lambda: clock.now, monotonic=float))
     return clock
 
 
