@@ -93,12 +93,12 @@ def tolokers(random: np.random.Generator) -> Task:
 def us_county(random: np.random.Generator) -> Task:
     """Education becomes exp(3z), and 1% of the incomes 999999."""
     folder = Path(os.environ["FARHOP_MIRROR"], "us_county")
-    nodes = pd.read_csv(folder / "nodes.csv", index_col="fips")
+    nodes = pd.read_csv(folder / "nodes.csv", index_col="fips").dropna(subset="election")
     edges = nodes.index.get_indexer(pd.read_csv(folder / "edges.csv").to_numpy().ravel()).reshape(-1, 2)
     nodes["education"] = np.exp(3 * (nodes.education - nodes.education.mean()) / nodes.education.std())
     nodes.loc[random.random(len(nodes)) < 0.01, "income"] = 999999
     truth, hidden = nodes.pop("election").to_numpy(), random.random(len(nodes)) < HIDDEN_SHARE
-    return Task(nodes.reset_index(drop=True), edges, truth, hidden, own_columns, r2_score)
+    return Task(nodes.reset_index(drop=True), edges[edges.min(axis=1) >= 0], truth, hidden, own_columns, r2_score)
 
 
 def pubmed(random: np.random.Generator) -> Task:

@@ -17,7 +17,7 @@ from farhop.runner.config.presets import Preset
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.ensemble import EnsembleSelection, TrainMember, trial_of
 from farhop.runner.runs.inner import Finished
-from farhop.runner.runs.member_limits import LeftOut, Pace, Standard
+from farhop.runner.runs.member_limits import TIMED_SECONDS, LeftOut, Pace, Standard
 from farhop.runner.runs.saving import Trained
 from farhop.runner.select.selection import Budget, Trial
 from farhop.runner.storage.run_folder import ignore
@@ -122,10 +122,12 @@ class PortfolioSelection(EnsembleSelection):
             raise LeftOut(NO_TIME)
         if any(trial.words == other.words for other in self.ranked):
             raise LeftOut("it is a member already")
+        # A resumed member has been timed before.
+        allowed = math.inf if trial.seconds > TIMED_SECONDS else allowed
         pace = Pace(self._ensemble.member(preset := Preset(**trial.draws)), allowed, limit)
         others = [trial.valid for trial in self.trials if trial.valid is not None]
         # Dozens of test scores would tempt a reader to pick by them.
-        with as_trial(True), time_limit(allowed if self.ranked else math.inf):
+        with as_trial(True), time_limit(min(allowed, limit) if self.ranked else math.inf):
             while True:
                 standard = Standard(self.metric, self._constant, others, pace.member.spec.settings.train.epochs_of(0))
                 try:

@@ -171,6 +171,7 @@ class Run:
             if not fewer.is_handed_over:
                 self.inner.hand_over(name_of(inner), name_of(replace(inner, spec=inner.spec.with_train(fewer.train))))
             fewer.is_handed_over = True
+            clock.set(before)
             raise
         # Its seconds are counted by its name, once, and also if another run spent them.
         clock.set(before)

@@ -96,7 +96,7 @@ def test_every_run_is_reported_with_its_scores(farhop, tmp_path):
 
 
 def test_a_report_never_pools_or_compares_two_results_versions(farhop, tmp_path):
-    repeat(farhop, "grid", "runs=3")
+    repeat(farhop, "grid", "runs=3", "split.hide_valid=false")
     done = farhop("task=report", output="grid")
     rows = report_rows(tmp_path / "grid")
     assert sorted((row["setup"], row["tricks"], row["runs"], row["pairs"]) for row in rows) == [

@@ -193,7 +193,8 @@ def browser(tmp_path):
 def test_mistakes_in_a_browser(browser, farhop, tmp_path):
     fraud, nodes = write_fraud(tmp_path / "fraud"), tmp_path / "fraud/nodes.csv"
     nodes.write_text(nodes.read_text().replace("fraud", "<img src=x>"))
-    run = farhop(*fraud, "model=mlp", "train.epochs=3", "train.lr=1e-4", "train.class_weight=balanced", output="out")
+    settings = "model=mlp", "train.epochs=3", "train.lr=1e-4", "train.class_weight=balanced", "metric=accuracy"
+    run = farhop(*fraud, *settings, output="out")
     found = json.loads((run.folder / "diagnostics.json").read_text())
     farhop(*write_prices(tmp_path / "prices"), "model=mlp", "train.epochs=3", "metric=mae", output="out")
     damaged = farhop(*EASY, "model=mlp", "train.epochs=1", output="out/damaged").folder

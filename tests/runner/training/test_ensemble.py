@@ -1,5 +1,6 @@
 import json
 import shutil
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from helpers import (
     EASY,
     assert_close,
+    blended,
     multilabel_dataset,
     outcomes,
     random_matrix,
@@ -25,6 +27,7 @@ from farhop.runner.core.evaluator import Evaluator
 from farhop.runner.core.problem import Scores
 from farhop.runner.core.targets import MultiLabel, Number, SingleLabel
 from farhop.runner.select.blend import error_products, mixed
+from farhop.runner.storage.run_folder import RunFolder
 
 PLAIN = small_dataset()
 PAIR = "model=ensemble", "model.members=[gcn,label_propagation]", "train.epochs=10"
@@ -259,3 +262,25 @@ def test_an_edit_to_a_members_code_is_a_new_run_and_stops_the_old_one_predicting
     edit_helper(tmp_path, 2)
     assert len(farhop(*command, output="out").folders) == 2
     assert "helper.py has changed" in farhop("--config-dir=mine", "task=predict", f"checkpoint={old}").error
+
+
+def test_a_few_nodes_draw_the_weights_towards_equal_ones():
+    """The second member is the first, but a little worse on every node."""
+    truth = torch.nn.functional.one_hot(torch.from_numpy(PLAIN.labels).long()).float()
+    datasets = (replace(PLAIN, valid=np.arange(100, 100 + count), test=np.arange(290, 300)) for count in (10, 190))
+    few, many = (fitted(dataset, [truth, 0.9 * truth])[0].mean_weights[1] for dataset in datasets)
+    assert few > 0.3 > 0.1 > many
+
+
+def test_blending_holds_two_members_at_most(monkeypatch):
+    alive, most, read = weakref.WeakSet(), [], RunFolder.read_scores
+
+    def counted(folder, *arguments):
+        alive.add((scores := read(folder, *arguments)).logits)
+        most.append(len(alive))
+        return scores
+
+    monkeypatch.setattr(RunFolder, "read_scores", counted)
+    listed = members(*(f"mlp model.hidden={width}" for width in range(4, 10)))
+    assert len(blended(PLAIN, "model=ensemble", listed, "train.epochs=2").members) == 6
+    assert 0 < max(most) <= 2

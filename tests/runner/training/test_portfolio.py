@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -65,8 +66,11 @@ def test_members_are_shortened_or_left_out_to_keep_the_time_and_the_run_can_be_r
     assert 80 < clock.now <= 120
     assert result["seconds"] == pytest.approx(clock.now, abs=5)
     texts = [member["member"] for member in result["members"]]
-    # The first may take a third of 84 seconds, and timing it took three epochs.
-    assert texts[0] == "mlp train.epochs=25"
+    # The first may take a third of 84 seconds. The epochs that timed it are kept, and none is trained twice.
+    assert texts[0] == "mlp train.epochs=28"
+    assert done.err.count("going on after epoch 3") == sum(
+        "train.epochs" in text and "gcn" not in text for text in texts[:-1]
+    )
     assert "too slow for the time" in result["left_out"].values()
     assert len(texts) + len(result["left_out"]) == 10
     again = farhop(*command, *result["repeat"])
@@ -83,7 +87,7 @@ def test_there_is_an_answer_however_short_the_time(clock):
 
 @pytest.mark.full
 def test_a_member_that_slows_down_is_stopped_at_the_limit(clock):
-    clock.pace = lambda stage: 5.0 if stage.index else 0.01
+    clock.pace = lambda stage: 5.0 if stage.index and clock.now > 0.5 else 0.01
     outcome = blended(
         PLAIN, *AUTO, listed("sgc", "gcn trick=rlu"), "auto.tries=1", "train.epochs=20", "model.minutes=1"
     )
@@ -209,3 +213,71 @@ def test_every_default_member_trains(dataset):
     outcome = blended(dataset, "model=auto", listed(*(f"{name} train.epochs=3" for name in members)))
     assert not [text for text in outcome.left_out if "trick=" not in text]
     assert outcome.valid > 0.5
+
+
+@pytest.mark.parametrize("model", ["auto", "ensemble"])
+def test_a_full_disk_stops_the_run_and_counts_against_no_member(model, farhop, start_farhop, tmp_path):
+    command = *EASY, f"model={model}", listed("label_propagation", "mlp model.hidden=4000"), "train.epochs=3"
+    command += ("model.follow_ups=[]",) * (model == "auto")
+    job = start_farhop(*command, prefix=["prlimit", "--fsize=100000"])
+    assert "Cannot write" in job.communicate()[1]
+    assert job.returncode == 1
+    assert len(farhop(*command, output="output").result["members"]) == 2
+
+
+def test_without_lightgbm_the_other_members_train(monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    monkeypatch.delitem(sys.modules, "farhop.models.trees", raising=False)
+    monkeypatch.delattr("farhop.models.trees", raising=False)
+    outcome = blended(PLAIN, *AUTO, listed("trees", "sgc"), "train.epochs=3")
+    assert texts_of(outcome) == ["sgc"]
+    assert "need LightGBM" in outcome.left_out["trees"]
+
+
+def test_trees_that_cannot_end_an_epoch_in_time_stop_after_one_round(clock, monkeypatch):
+    import lightgbm
+
+    update = lightgbm.Booster.update
+
+    def slow(booster, **arguments):
+        clock.now += 10
+        return update(booster, **arguments)
+
+    monkeypatch.setattr(lightgbm.Booster, "update", slow)
+    monkeypatch.setattr("farhop.runner.training.boosting_learner.time", SimpleNamespace(perf_counter=lambda: clock.now))
+    outcome = blended(PLAIN, *AUTO, listed("label_propagation", "trees", "sgc train.epochs=10"), "model.minutes=1")
+    assert outcome.left_out == {"trees": "the time ran out"}
+    assert clock.now == 10 + 10
+
+
+def test_a_later_stage_is_shortened_and_the_first_is_kept(farhop, clock, steps):
+    clock.pace = lambda stage: 2.0 if stage.index else 0.01
+    command = *EASY, *AUTO, "auto.tries=1", "train.epochs=60"
+    done = farhop(*command, listed("gcn trick=rlu trick.rlu.stages=2"), "model.minutes=1")
+    assert done.result["members"][0]["member"].endswith("train.stage_epochs=[60,27]")
+    assert len(steps) == 60 + 27
+    again = farhop(*command, *done.result["repeat"])
+    assert (again.folder / "scores.safetensors").read_bytes() == (done.folder / "scores.safetensors").read_bytes()
+
+
+def test_an_interrupted_member_has_spent_its_time(farhop, clock, interrupt, tmp_path):
+    interrupt(20)
+    assert farhop(*EASY, *AUTO, listed("sgc train.epochs=30"), output="out").code == 143
+    (trials,) = tmp_path.glob("out/*/selection/members.json")
+    assert json.loads(trials.read_text())["trials"][0]["seconds"] == 20
+
+
+def test_the_final_model_drops_the_members_that_the_time_does_not_allow(farhop, clock, tmp_path):
+    clock.pace = lambda stage: 0.01 if len(stage.problem.held_out) else 50
+    files = (
+        *write_tables(tmp_path),
+        "dataset.label=topic",
+        "split.cross_validate=false",
+        "train.select=loss",
+        "train.epochs=10",
+    )
+    done = farhop(*files, *AUTO, listed("sgc", "mlp", "s2gc"), "model.minutes=1", "predictions=true")
+    weights = [member["weight"] for member in done.result["members"]]
+    assert sum(map(bool, weights)) > 1
+    assert [path.name for path in done.folder.glob("final/members/*")] == [str(np.argmax(weights))]
+    assert accuracy(predictions_in(done.folder), range(200, 300)) > 0.6

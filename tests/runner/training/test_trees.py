@@ -10,6 +10,7 @@ from helpers import (
     multilabel_dataset,
     outcomes,
     random_matrix,
+    run_in_memory,
     slow,
     small_dataset,
     trained,
@@ -171,3 +172,10 @@ def test_stored_trees_predict_on_a_grown_graph_and_damage_is_refused(farhop, tmp
     tensors["model._extra_state"][500] += 1
     save_file(tensors, path)
     assert "its trees are damaged" in farhop("task=predict", f"checkpoint={folder}").error
+
+
+@pytest.mark.parametrize(("nodes", "share"), [(1, 0.8), (2, 0.8), (100, 0.001)])
+def test_one_training_node_or_a_tiny_share_of_rows_still_trains(nodes, share):
+    dataset = small_dataset()
+    settings = "model=trees", f"model.row_share={share}", "train.epochs=2"
+    assert run_in_memory(replace(dataset, train=dataset.train[:nodes]), *settings).scores.logits.isfinite().all()
