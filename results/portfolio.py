@@ -30,7 +30,7 @@ WITH_FEW_LABELS = "cora", "citeseer", "pubmed", "amazon_photo/few"
 # A member must close this share of the gap between a middling member and the whole pool, on average.
 LEAST_GAIN = 0.005
 # They scale to graphs far larger than those here, and two of them need no features.
-FIRST = "many_labels", "label_propagation", "trees"
+FIRST = "label_propagation", "many_labels", "trees"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ model:
   name: auto
   minutes: 10 # for each seed; null for no limit
   # Models, and files in conf/preset. Chosen by results/portfolio.py
-  members: [many_labels, label_propagation, trees, default_gprgnn, taught_gbp, consistent_gcn, default_gbp, unit_gat,
+  members: [label_propagation, many_labels, trees, default_gprgnn, taught_gbp, consistent_gcn, default_gbp, unit_gat,
             near_appnp, taught_gamlp, shallow_sage, residual_gcn, mlp, residual_sage, deep_gat, small_trees,
             loopless_gcn, deep_gcn, jumping_gcn]
   # No model's own name, or a user's list of members would lose that model.

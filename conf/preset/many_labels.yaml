@@ -1,2 +1,3 @@
 base: gamlp
-auto: {tries: 1, scarce_labels: null, candidates: {few_labels: null}}
+# Where a run cross-validates, auto.scarce_labels still comes first
+auto: {tries: 1, candidates: {few_labels: null}}

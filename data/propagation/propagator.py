@@ -10,7 +10,7 @@ from farhop.data.arrays import key_of, spans
 from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError, size_text
 from farhop.data.graph import Edges, Graph
-from farhop.data.progress import say
+from farhop.data.progress import say_once
 from farhop.data.propagation.adjacency import Adjacency, adjacency_entry, build_adjacency
 from farhop.data.propagation.operators import Operator
 from farhop.data.propagation.sparse_hop import SparseHop
@@ -48,7 +48,9 @@ class Propagator:
         isolated = adjacency.num_nodes - np.count_nonzero(adjacency.in_degrees())
         # A subset of the relations leaves out whole types on purpose, and one direction many nodes.
         if isolated and isinstance(self.graph, Graph) and self.operator.structure.edges not in ("in", "out"):
-            say(f"{isolated:,} of {adjacency.num_nodes:,} nodes have no incoming edge, so each hop gives them zeros.")
+            say_once(
+                f"{isolated:,} of {adjacency.num_nodes:,} nodes have no incoming edge, so each hop gives them zeros."
+            )
         return adjacency
 
     @cached_property

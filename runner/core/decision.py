@@ -14,8 +14,9 @@ from farhop.runner.core.problem import Scores
 Wanted = float | Literal["fit"] | None
 # Where validation is classified without a mistake, the loss would fall for ever with the temperature.
 TEMPERATURES = (0.05, 20.0)
-# A prior on the temperature's logarithm, with a deviation of a half. It matters only for a few validation nodes.
-NEUTRAL_WEIGHT = 2
+# As in Laplace's rule, so many more nodes of unknown class keep a few right answers from meaning certainty. With the
+# same weight, the temperature is drawn towards 1.
+NEUTRAL_NODES = 2
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,10 @@ def _calibration(valid: Scores, labels: Tensor, bias: Tensor) -> tuple[float, fl
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         both = torch.tensor(point, requires_grad=True)
+        calibrated = logits * both[0] - bias * both[1]
+        unknown = -valid.targets.choices(calibrated).log_softmax(dim=1).mean()
         from_neutral = both[0].log().square() + (both[1] - both[0]).square()
-        loss = loss_of(logits * both[0] - bias * both[1], labels) + NEUTRAL_WEIGHT * from_neutral / labels.numel()
+        loss = loss_of(calibrated, labels) + NEUTRAL_NODES * (unknown + from_neutral) / len(labels)
         return loss.item(), torch.autograd.grad(loss, both)[0].numpy()
 
     bounds = [(1 / TEMPERATURES[1], 1 / TEMPERATURES[0]), (0, 1 / TEMPERATURES[0])]

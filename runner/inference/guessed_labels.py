@@ -6,10 +6,11 @@ from torch import Tensor, nn
 
 from farhop.data import Dataset
 from farhop.data.propagation.label_hops import Labels
+from farhop.runner.core.targets import TINY
 from farhop.runner.storage.fitted_inputs import MIXER, FittedInputs
 from farhop.runner.views import View
 
-ROUNDS = 3
+ROUNDS, SHARE_STEPS = 5, 20
 
 
 def in_order_of_ids(dataset: Dataset, nodes: np.ndarray) -> Tensor:
@@ -18,13 +19,15 @@ def in_order_of_ids(dataset: Dataset, nodes: np.ndarray) -> Tensor:
 
 
 def guess_labels(model: nn.Module, view: View, dataset: Dataset, inputs: FittedInputs) -> None:
-    """As many nodes as had a label get the classes' shares, and then the model's own predictions, in a few rounds."""
+    """As many nodes as had a label get the model's own predictions, in a few rounds."""
     problem, targets = view.problem, view.problem.targets
     if 2 * len(problem.train) >= (usual := round(inputs.labelled_share * problem.graph.num_classified)):
         return
     nodes = in_order_of_ids(dataset, problem.held_out.numpy())[: usual - len(problem.train)]
-    logits = targets.constant(inputs.train_classes, inputs.num_classes).float().expand(len(nodes), -1)
-    for _ in range(ROUNDS):
-        view.use_pseudo_labels(Labels(nodes, targets.probabilities(logits)))
+    prior = targets.constant(inputs.train_classes, inputs.num_classes).float()
+    for later_rounds in reversed(range(ROUNDS)):
         logits = view.predict(model, nodes.sort().values).of(nodes)
-    view.use_pseudo_labels(Labels(nodes, targets.probabilities(logits)))
+        # Without labels a model leans towards some class, and its guesses would only confirm that.
+        for _ in range(SHARE_STEPS if later_rounds and not targets.is_number else 0):
+            logits += prior - targets.logits_of(targets.probabilities(logits).mean(dim=0).clamp_min(TINY).log())
+        view.use_pseudo_labels(Labels(nodes, targets.probabilities(logits)))

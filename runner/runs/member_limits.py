@@ -12,7 +12,7 @@ from farhop.runner.training.loop import FewerEpochs
 
 # An epoch's time is taken as known after so many epochs or seconds.
 TIMED_EPOCHS, TIMED_SECONDS = 10, 2
-FEWEST_EPOCHS = 10
+FEWEST_EPOCHS, USEFUL_EPOCHS = 10, 50
 # A member is judged once, after a quarter of its epochs and no sooner than this.
 EARLIEST_JUDGED_EPOCH = 50
 # Of the best member's lead over the constant answer.
@@ -29,12 +29,13 @@ class Pace:
 
     Args:
         member: As it is trained now.
-        allowed: The seconds that it should take. Its first epochs must come within them.
+        allowed, most: The seconds that it should take, and those that it may take for a useful number of epochs.
         limit: The seconds after which it is left out, once it has been timed.
     """
 
     member: Configuration
     allowed: float
+    most: float
     limit: float
     _start: float = field(default_factory=lambda: time.perf_counter())
     _stage: int = 0
@@ -51,8 +52,13 @@ class Pace:
             return
         set_time_limit(self.limit - now)
         train = self.member.spec.settings.train
-        coming = (self.allowed - now) * (len(self._times) - 1) / max(now - self._times[0], 1e-9)
-        if (fitting := (len(self._times) + coming) / self._fits_from(stage)) < train.epochs_of(stage):
+        per_second = (len(self._times) - 1) / max(now - self._times[0], 1e-9)
+        fitting, at_most = (
+            (len(self._times) + (seconds - now) * per_second) / self._fits_from(stage)
+            for seconds in (self.allowed, self.most)
+        )
+        # Where every member is slow, one that has learnt is worth more than three that have begun to.
+        if (fitting := max(fitting, min(at_most, USEFUL_EPOCHS))) < train.epochs_of(stage):
             if fitting < FEWEST_EPOCHS and math.isfinite(self.limit):
                 raise LeftOut("too slow for the time")
             epochs = [*map(train.epochs_of, range(stage)), max(int(fitting), metrics["epoch"], FEWEST_EPOCHS)]

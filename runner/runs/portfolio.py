@@ -43,12 +43,20 @@ class PortfolioSelection(EnsembleSelection):
     def __init__(self, ensemble: Configuration, train: TrainMember) -> None:
         super().__init__(ensemble, train)
         inputs, problem = ensemble.meta_model.inputs, ensemble.problem
-        share = 1 - ensemble.refits * FINAL_SHARE / math.sqrt(len(ensemble.setup.folds) or 1)
-        self.budget = Budget(seconds=60 * share * (inputs.minutes or math.inf))
+        fits, seconds = len(ensemble.setup.folds) or 1, 60 * (inputs.minutes or math.inf)
+        self.budget = Budget(seconds=seconds * (1 - ensemble.refits * FINAL_SHARE / math.sqrt(fits)))
+        self._kept_seconds = seconds - self.budget.seconds if inputs.minutes else 0
+        self._final_cost = ensemble.refits * ensemble.setup.dataset.is_labelled().sum() / len(problem.train) / fits
         self._follow_ups = ensemble.members.follow_ups
         self._constant = ensemble.setup.evaluator.constant(problem.targets)["valid"]
         has_few = len(problem.train) < FEW_LABELS * problem.graph.num_classified
         self._is_suited = [has_few or preset.text not in inputs.for_few_labels for preset in self._listed]
+
+    @property
+    def seconds(self) -> float:
+        """With what the slowest member's final model would take beyond the time that is kept for it."""
+        slowest = max((trial.seconds for trial in self.ranked), default=0)
+        return super().seconds + max(0, self._final_cost * slowest - self._kept_seconds)
 
     def propose(self) -> Trial | None:
         if (place := len(self.trials)) < len(self._listed):
@@ -72,8 +80,7 @@ class PortfolioSelection(EnsembleSelection):
             return
         left = end * self.budget.seconds - self.seconds
         try:
-            # There must be an answer, so the first member to train is never short of time.
-            run = self._train_in_time(trial, left / min(SHARERS, to_come), left if self.ranked else math.inf)
+            run = self._train_in_time(trial, left / min(SHARERS, to_come), left)
             trial.valid, self._finished[trial.draws["text"]] = run.result["valid"], run
         except (LeftOut, OutOfTime, FarhopError) as error:
             if is_machine_failure(error):
@@ -117,17 +124,21 @@ class PortfolioSelection(EnsembleSelection):
                     return preset.with_settings(settings)
         return ranked[0].with_settings(settings)
 
-    def _train_in_time(self, trial: Trial, allowed: float, limit: float) -> Finished:
-        if limit <= 0:
+    def _train_in_time(self, trial: Trial, allowed: float, left: float) -> Finished:
+        # There must be an answer, so the first member to train is never short of time.
+        limit = FOLLOW_UPS_END * self.budget.seconds - self.seconds if self.ranked else math.inf
+        if self.ranked and left <= 0:
             raise LeftOut(NO_TIME)
         if any(trial.words == other.words for other in self.ranked):
             raise LeftOut("it is a member already")
         # A resumed member has been timed before.
         allowed = math.inf if trial.seconds > TIMED_SECONDS else allowed
-        pace = Pace(self._ensemble.member(preset := Preset(**trial.draws)), allowed, limit)
+        pace = Pace(self._ensemble.member(preset := Preset(**trial.draws)), allowed, left, limit)
         others = [trial.valid for trial in self.trials if trial.valid is not None]
+        # The first to train in epochs may prepare its data for longer. The others often find it in the cache.
+        has_trained = any(run.result["stages"][0]["epochs"] for run in self._finished.values())
         # Dozens of test scores would tempt a reader to pick by them.
-        with as_trial(True), time_limit(min(allowed, limit) if self.ranked else math.inf):
+        with as_trial(True), time_limit(min(allowed, limit) if has_trained else limit):
             while True:
                 standard = Standard(self.metric, self._constant, others, pace.member.spec.settings.train.epochs_of(0))
                 try:

@@ -27,7 +27,7 @@ from farhop.runner.training.history import History
 from farhop.runner.training.learner import is_boosted
 from farhop.runner.training.loop import FewerEpochs, FirstStage, Trainer, stage_title
 from farhop.runner.training.outcome import decided
-from farhop.runner.training.score_lines import as_trial
+from farhop.runner.training.score_lines import showing
 
 # A member's settings can fill several lines. The list of members has them whole.
 MEMBER_TITLE_WIDTH = 60
@@ -110,7 +110,7 @@ class Run:
         scored.prepare()
         teacher, teacher_tried = self._teaching(scored, autosave.clock)
         fields: Result = {"choice": record, "tried": max(len(choice.trials), 1) + teacher_tried - 1}
-        with as_trial(True):
+        with showing():
             title = f"{self.title}, another fold"
             others = [(self._finish_inner(WholeInnerRun, fold, title, autosave.clock), fold) for fold in other_folds]
         first_stage = None

@@ -79,7 +79,7 @@ def test_six_right_answers_do_not_make_a_model_certain():
         valid = Scores(torch.arange(nodes), torch.nn.functional.one_hot(labels).float())
         return Decision.fitted(valid, labels, None, "fit", None, "accuracy").temperature
 
-    assert temperature(6000) < 0.15 < 0.4 < temperature(6) < 1
+    assert temperature(6000) < 0.15 < 0.5 < temperature(6) < 1
 
 
 def test_confidence_is_calibrated_by_default(fitted):

@@ -87,7 +87,7 @@ def test_there_is_an_answer_however_short_the_time(clock):
 
 @pytest.mark.full
 def test_a_member_that_slows_down_is_stopped_at_the_limit(clock):
-    clock.pace = lambda stage: 5.0 if stage.index and clock.now > 0.5 else 0.01
+    clock.pace = lambda stage: 5.0 if stage.index and clock.now > 0.35 else 0.01
     outcome = blended(
         PLAIN, *AUTO, listed("sgc", "gcn trick=rlu"), "auto.tries=1", "train.epochs=20", "model.minutes=1"
     )
@@ -276,7 +276,7 @@ def test_the_final_model_drops_the_members_that_the_time_does_not_allow(farhop, 
         "train.select=loss",
         "train.epochs=10",
     )
-    done = farhop(*files, *AUTO, listed("sgc", "mlp", "s2gc"), "model.minutes=1", "predictions=true")
+    done = farhop(*files, *AUTO, listed("sgc", "s2gc", "gbp"), "model.minutes=1", "predictions=true")
     weights = [member["weight"] for member in done.result["members"]]
     assert sum(map(bool, weights)) > 1
     assert [path.name for path in done.folder.glob("final/members/*")] == [str(np.argmax(weights))]

@@ -178,4 +178,6 @@ def test_stored_trees_predict_on_a_grown_graph_and_damage_is_refused(farhop, tmp
 def test_one_training_node_or_a_tiny_share_of_rows_still_trains(nodes, share):
     dataset = small_dataset()
     settings = "model=trees", f"model.row_share={share}", "train.epochs=2"
-    assert run_in_memory(replace(dataset, train=dataset.train[:nodes]), *settings).scores.logits.isfinite().all()
+    assert (
+        run_in_memory(replace(dataset, train=dataset.train[:nodes]), *settings).outcome.scores.logits.isfinite().all()
+    )
