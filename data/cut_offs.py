@@ -33,6 +33,16 @@ def cut_off(name: str, given: float | str, dataset: Dataset) -> float:
     return _days(name, f"{given:g}") if has_dates else given
 
 
+def distinct_cut_offs(dataset: Dataset) -> dict[str, float] | None:
+    """The usual ones of a table, moved so that each part has a date. None if its labels have fewer than three."""
+    times = dataset.times("split=time")[dataset.is_labelled()]
+    if len(dates := np.unique(times[~np.isnan(times)])) < len(USUAL_SHARES):
+        return None
+    _, valid, test = (int(dates.searchsorted(cut_off(name, "auto", dataset))) for name in USUAL_SHARES)
+    places = 0, min(max(valid, 1), max(test, 2) - 1), max(test, 2)
+    return dict(zip(USUAL_SHARES, dates[list(places)].tolist(), strict=True))
+
+
 def time_text(time: float, dataset: Dataset) -> str:
     if dataset.time_unit != "days":
         return f"{time:.12g}"

@@ -198,8 +198,29 @@ def mean_gain(dataset: str, model: str, trick: str) -> float:
     return 100 * fmean(paired_gains(grid()[dataset, model, trick], grid()[dataset, model, "none"]))
 
 
+def hidden() -> str:
+    def scores(text: str) -> object:
+        return MeanScore.of(list(map(float, text.split())), 100, 1) if text else ""
+
+    rows = read_rows(HERE / "hidden_nodes.csv")
+    cells = ([f"`{row['task']}`", *(scores(row[key]) for key in ("farhop", "rival", "confidence"))] for row in rows)
+    return table(["Task", "farhop", "Rival", "farhop's confidence"], cells)
+
+
+def minute() -> str:
+    def cells(own: Row, rows: list[Row]) -> list[object]:
+        rivals = [row for row in rows if row["graph"] == own["graph"] and row is not own and row["score"]]
+        best = max(rivals, key=lambda row: float(row["score"]))
+        scores = [f"{100 * float(row['score']):.1f}" for row in (own, best)]
+        return [own["graph"], scores[0], own["seconds"], own["gib"], f"{scores[1]}, `{best['model']}`", best["seconds"]]
+
+    rows = read_rows(HERE / "time_limit.csv")
+    header = ["Graph", "`model=auto`", "Seconds", "GiB", "Best single model", "Its seconds"]
+    return table(header, (cells(row, rows) for row in rows if row["model"] == "auto"))
+
+
 TABLES: dict[str, Callable[[], str]] = {
-    each.__name__: each for each in (standings, auto, tuned, tasks, pretraining, verdicts, mismatches)
+    each.__name__: each for each in (hidden, minute, standings, auto, tuned, tasks, pretraining, verdicts, mismatches)
 }
 
 

@@ -1,8 +1,8 @@
 """`model=auto model.minutes=1` on generated graphs of awkward shapes, beside single models that get the same minute.
 
-python results/time_limit.py [graph ...]    # replaces these graphs' rows of time_limit.csv. Run it alone
+python results/time_limit.py [graph ...]    # replaces these graphs' rows of time_limit.csv
 
-Each run is a process of its own with an empty cache. It is scored on nodes whose labels it never gets.
+Each run is a process of its own, with one thread and an empty cache. It is scored on nodes whose labels it never gets.
 """
 
 import subprocess
@@ -20,6 +20,8 @@ from collect import replace_rows
 from farhop.data.loaders.synthetic import Communities
 
 SCORES, MEMORY_GB = Path(__file__).with_name("time_limit.csv"), 2
+# A run that takes longer gets no score.
+MOST_SECONDS = 120
 SINGLE_MODELS = "gamlp", "gcn", "sage", "sagn", "trees"
 # Nodes, columns, classes, the features' noise, and labelled nodes.
 GRAPHS = {
@@ -47,7 +49,14 @@ def child(name: str, folder: str, step: str, *settings: str) -> None:
     from farhop.runner import predict, run
 
     edges, features, known, truth = generated(name)
-    words = "wandb.mode=disabled", "device=cpu", f"output={folder}", f"cache={folder}/cache", f"memory_gb={MEMORY_GB}"
+    words: tuple[str, ...] = (
+        "wandb.mode=disabled",
+        "device=cpu",
+        f"output={folder}",
+        f"cache={folder}/cache",
+        f"memory_gb={MEMORY_GB}",
+    )
+    words = (*words, "threads=1")
     if step == "train":
         run(edges, *words, "model=auto", "model.minutes=1", *settings, features=features, labels=known)
         return
@@ -68,6 +77,8 @@ def measure(name: str, model: str) -> dict[str, str]:
         job = psutil.Popen([*command, "train", *alone])
         while job.poll() is None:
             peak = max(peak, (memory := job.memory_info()).rss - memory.shared)
+            if time.perf_counter() - start > MOST_SECONDS:
+                job.kill()
             time.sleep(0.05)
         row = {
             "graph": name,

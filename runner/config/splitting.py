@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt
 
 from farhop.data import Dataset, FarhopError, Split, splits
 from farhop.data.arrays import fingerprint
-from farhop.data.cut_offs import USUAL_YEARS, cut_off, time_text
+from farhop.data.cut_offs import USUAL_YEARS, cut_off, distinct_cut_offs, time_text
 from farhop.data.graph import Sight
 from farhop.data.progress import say_once
 from farhop.runner.config.validation import AutoIsNone, Seed, StrictSettings
@@ -102,7 +102,7 @@ class Auto(SplitProtocol):
         given = self.model_dump(include=SplitProtocol.model_fields.keys() - {"kind"})
         if dataset.has_split or dataset.fixed_splits:
             return (Public if dataset.has_split else Fixed)(**given).on(dataset)
-        if dataset.time_unit and self.by_time:
+        if dataset.time_unit and self.by_time and distinct_cut_offs(dataset):
             hides = self.inductive is not False
             given |= {"inductive": hides, "hide_valid": hides if self.hide_valid is None else self.hide_valid}
             return Time(train_from="auto", valid_from="auto", test_from="auto", **given).on(dataset)
@@ -212,7 +212,9 @@ class Time(SplitProtocol):
     test_from: float | str
 
     def _resolved(self, dataset: Dataset) -> "Time":
+        is_open = dataset.time_unit and all(getattr(self, name) == "auto" for name in USUAL_YEARS)
         cuts = {name: cut_off(name, getattr(self, name), dataset) for name in USUAL_YEARS}
+        cuts = (is_open and distinct_cut_offs(dataset)) or cuts
         if dataset.time_unit:
             train, valid, test = (time_text(cut, dataset) for cut in cuts.values())
             say_once(

@@ -64,7 +64,8 @@ class Predictor:
             self._model, self._view = self._on_other_graph(spec, run.inputs)
         else:
             configuration, self._model, self._view = run.restore(spec, dataset)
-            self._valid_nodes = configuration.setup.evaluator.valid_nodes
+            setup, is_pooled = configuration.setup, run.folder.out_of_fold.exists()
+            self._valid_nodes = setup.evaluator.valid_nodes if is_pooled else torch.from_numpy(setup.dataset.valid)
             # No record vouches for unknown code, or for features that another machine computed.
             is_vouched_for = digest_in(run.result) == farhop_digest() and not is_computed(dataset.features)
             self._is_doubted = not (is_vouched_for or spec.settings.allow_changed_code)

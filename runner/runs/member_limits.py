@@ -30,7 +30,7 @@ class Pace:
     Args:
         member: As it is trained now.
         allowed, most: The seconds that it should take, and those that it may take for a useful number of epochs.
-        limit: The seconds after which it is left out, once it has been timed.
+        limit: The seconds after which it ends, once it has been timed. It is left out if it has further fits to make.
     """
 
     member: Configuration
@@ -42,27 +42,38 @@ class Pace:
     _times: list[float] = field(default_factory=list)
 
     def __call__(self, metrics: dict[str, Any]) -> None:
-        if (stage := metrics["stage"]) > self._stage:
+        stage, epoch, now = metrics["stage"], metrics["epoch"], time.perf_counter() - self._start
+        if stage > self._stage:
             self._stage, self._times = stage, []
-        if stage < self._stage or self._is_timed:
-            return
-        # The first epoch has prepared the data and compiled the kernels.
-        self._times.append(now := time.perf_counter() - self._start)
-        if not self._is_timed:
-            return
-        set_time_limit(self.limit - now)
-        train = self.member.spec.settings.train
-        per_second = (len(self._times) - 1) / max(now - self._times[0], 1e-9)
-        fitting, at_most = (
-            (len(self._times) + (seconds - now) * per_second) / self._fits_from(stage)
-            for seconds in (self.allowed, self.most)
-        )
+        if stage == self._stage and not self._is_timed:
+            # The first epoch has prepared the data and compiled the kernels.
+            self._times.append(now)
+            if self._is_timed:
+                set_time_limit(self.limit - now)
+                self._end_at(stage, max(self._fitting(stage), epoch))
+        elif now > self.limit and self._can_end_now(stage):
+            set_time_limit(math.inf)
+            self._end_at(stage, epoch)
+
+    def _fitting(self, stage: int) -> float:
+        """How many epochs each of its remaining fits may have."""
+        timed, now = len(self._times), self._times[-1]
+        per_second, fits = (timed - 1) / max(now - self._times[0], 1e-9), self._fits_from(stage)
+        usual, most = ((timed + (seconds - now) * per_second) / fits for seconds in (self.allowed, self.most))
         # Where every member is slow, one that has learnt is worth more than three that have begun to.
-        if (fitting := max(fitting, min(at_most, USEFUL_EPOCHS))) < train.epochs_of(stage):
-            if fitting < FEWEST_EPOCHS and math.isfinite(self.limit):
-                raise LeftOut("too slow for the time")
-            epochs = [*map(train.epochs_of, range(stage)), max(int(fitting), metrics["epoch"], FEWEST_EPOCHS)]
-            raise FewerEpochs({"stage_epochs": epochs} if stage else {"epochs": min(epochs[0], train.epochs)})
+        fitting = max(usual, min(most, USEFUL_EPOCHS))
+        if fitting < min(FEWEST_EPOCHS, self.member.spec.settings.train.epochs_of(stage)) and self.limit < math.inf:
+            raise LeftOut("too slow for the time")
+        return max(fitting, FEWEST_EPOCHS)
+
+    def _end_at(self, stage: int, epoch: float) -> None:
+        if epoch < (train := self.member.spec.settings.train).epochs_of(stage):
+            epochs = [*map(train.epochs_of, range(stage)), int(epoch)]
+            raise FewerEpochs({"stage_epochs": epochs} if stage else {"epochs": int(epoch)})
+
+    def _can_end_now(self, stage: int) -> bool:
+        tricks = self.member.spec.stack.tricks
+        return self._fits_from(stage) == 1 and not any(trick.plans_ahead or trick.teacher for trick in tricks)
 
     @property
     def _is_timed(self) -> bool:

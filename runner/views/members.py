@@ -9,8 +9,9 @@ class MemberView(View):
     memory_remedy = "shorten model.members"
 
     def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
-        """The members' logits."""
-        return 4 * len(self.inputs.members) * len(self.workload.nodes) * self.problem.num_classes
+        """One member's logits as stored and as read, and all members' errors on about as many nodes as validate."""
+        validated = min(len(self.problem.train), len(self.problem.held_out)) // 2
+        return 4 * (2 * len(self.workload.nodes) + len(self.inputs.members) * validated) * self.problem.num_classes
 
     def prepare(self) -> None:
         pass

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import metrics_of, slow, small_dataset
+from helpers import compose, configured, metrics_of, slow, small_dataset
 from safetensors.torch import load_file
 from tables import predictions_in, write_graph
 
@@ -99,3 +99,13 @@ def test_cut_offs_that_leave_a_split_empty_are_explained_in_dates(farhop, tmp_pa
     error = farhop(*write(tmp_path), *TIME, "split.valid_from=2020-05-01").error
     assert "leave the train split empty" in error
     assert "from 2021-01-01 to 2021-10-27" in error
+
+
+@pytest.mark.parametrize(
+    ("sizes", "parts"), [([10, 20, 70], [10, 20, 70]), ([90, 4, 3, 3], [90, 4, 6]), ([50, 50], [60, 20, 20])]
+)
+def test_a_few_uneven_dates_still_give_three_parts(sizes, parts, tmp_path):
+    columns = {"year": 2020 + np.arange(len(sizes)).repeat(sizes), "label": ["a", "b"] * 50}
+    files = write_graph(tmp_path, columns, np.c_[np.arange(99), np.arange(1, 100)])
+    dataset = configured(compose(*files, "dataset.time=year", "model=label_propagation")).setup.dataset
+    assert [len(dataset.train), len(dataset.valid), len(dataset.test)] == parts

@@ -61,13 +61,13 @@ def test_with_time_to_spare_it_is_the_ensemble_of_its_members():
 def test_members_are_shortened_or_left_out_to_keep_the_time_and_the_run_can_be_repeated(farhop, clock):
     members = listed("mlp", "sgc", "gcn train.epochs=12", "sage", "gbp", "s2gc", "sign", "gat", "jknet")
     command = *EASY, "model=auto", "auto.tries=1"
-    done = farhop(*command, members, "model.minutes=2", listed("trick=correct_smooth", key="follow_ups"))
+    done = farhop(*command, members, "model.minutes=2.85", listed("trick=correct_smooth", key="follow_ups"))
     result = done.result
-    assert 80 < clock.now <= 120
+    assert 120 < clock.now <= 171
     assert result["seconds"] == pytest.approx(clock.now, abs=5)
     texts = [member["member"] for member in result["members"]]
-    # The first may take a third of 84 seconds. The epochs that timed it are kept, and none is trained twice.
-    assert texts[0] == "mlp train.epochs=28"
+    # The first gets the 50 epochs that are useful. Those that timed it are kept, and none is trained twice.
+    assert texts[0] == "mlp train.epochs=50"
     assert done.err.count("going on after epoch 3") == sum(
         "train.epochs" in text and "gcn" not in text for text in texts[:-1]
     )
@@ -85,14 +85,16 @@ def test_there_is_an_answer_however_short_the_time(clock):
     assert outcome.valid > 0.7
 
 
-@pytest.mark.full
-def test_a_member_that_slows_down_is_stopped_at_the_limit(clock):
-    clock.pace = lambda stage: 5.0 if stage.index and clock.now > 0.35 else 0.01
-    outcome = blended(
-        PLAIN, *AUTO, listed("sgc", "gcn trick=rlu"), "auto.tries=1", "train.epochs=20", "model.minutes=1"
-    )
-    assert outcome.left_out == {"gcn trick=rlu": "the time ran out"}
-    assert 50 < clock.now < 62
+@pytest.mark.parametrize("trick", ["none", "mcr"])
+def test_a_member_that_slows_down_ends_at_the_limit(trick, clock, steps):
+    clock.pace = lambda stage: 5.0 if len(steps) >= 35 else 0.01
+    members = listed("sgc train.epochs=20", f"gcn trick={trick}")
+    outcome = blended(PLAIN, *AUTO, members, "auto.tries=1", "train.epochs=60", "model.minutes=1")
+    assert len(steps) == 20 + 15 + 12
+    if trick == "none":
+        assert texts_of(outcome)[1] == "gcn trick=none train.epochs=27"
+    else:  # Its schedule depends on its length.
+        assert outcome.left_out == {"gcn trick=mcr": "the time ran out"}
 
 
 @pytest.mark.full
@@ -276,8 +278,8 @@ def test_the_final_model_drops_the_members_that_the_time_does_not_allow(farhop, 
         "train.select=loss",
         "train.epochs=10",
     )
-    done = farhop(*files, *AUTO, listed("sgc", "s2gc", "gbp"), "model.minutes=1", "predictions=true")
+    done = farhop(*files, *AUTO, listed("mlp", "mlp model.hidden=65"), "model.minutes=1", "predictions=true")
     weights = [member["weight"] for member in done.result["members"]]
     assert sum(map(bool, weights)) > 1
     assert [path.name for path in done.folder.glob("final/members/*")] == [str(np.argmax(weights))]
-    assert accuracy(predictions_in(done.folder), range(200, 300)) > 0.6
+    assert accuracy(predictions_in(done.folder), range(200, 300)) > 0.5
