@@ -22,7 +22,7 @@ from farhop.data.loaders.synthetic import Communities
 SCORES, MEMORY_GB = Path(__file__).with_name("time_limit.csv"), 2
 # A run that takes longer gets no score.
 MOST_SECONDS = 120
-SINGLE_MODELS = "gamlp", "gcn", "sage", "sagn", "trees"
+SINGLE_MODELS = "gamlp", "gcn"
 # Nodes, columns, classes, the features' noise, and labelled nodes.
 GRAPHS = {
     "400 classes": (60_000, 64, 400, 4, 24_000),
