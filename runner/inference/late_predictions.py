@@ -21,7 +21,8 @@ def add_predictions(folder: RunFolder, configuration: Configuration) -> None:
         own: dict[str, Any] = {"dataset": spec.config["dataset"], "predict": {}, "allow_changed_code": True}
 
         def predictor_of(each: TrainedRun) -> Predictor:
-            return Predictor(each, Spec.parse(each.config | own), setup.encoded if each is run else setup.loaded)
+            is_encoded = each is run or (each.inputs and each.inputs.data == setup.encoded.key)
+            return Predictor(each, Spec.parse(each.config | own), setup.encoded if is_encoded else setup.loaded)
 
         scores = predictor_of(run).scores()
         stored = folder.read_scores(scores.targets)

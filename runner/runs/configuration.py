@@ -63,7 +63,8 @@ class Configuration:
         model = spec.meta_model(dataset, dataset.num_classes)
         check_inputs(model, name, settings.train.fanouts)
         # Their work on one fold's labels cannot be repeated on the others'.
-        if setup.folds and (has_saved_teacher(spec) or (spec.is_ensemble and spec.stack.tricks)):
+        is_tied = (spec.is_ensemble and spec.stack.tricks) or (spec.encoder and setup.protocol.hide_valid)
+        if setup.folds and (is_tied or has_saved_teacher(spec)):
             setup = setup.folds[0]
         settings = (spec := with_defaults(spec, setup, model.inputs)).settings
         workspace = settings.workspace(choose_device(settings.device, needs_dgl(model)))
@@ -154,10 +155,13 @@ class Configuration:
     def refits(self) -> bool:
         return self.setup.loaded.is_own if self.spec.settings.refit is None else self.spec.settings.refit
 
-    def on_all_labels(self, chosen: Values) -> "Configuration":
-        """With the values that a run chose. It keeps that run's teacher."""
+    def on_all_labels(self, chosen: Values, setup: Setup | None = None) -> "Configuration":
+        """With the values that a run chose. It keeps that run's teacher. A member gets its ensemble's `setup`."""
+        # A pre-trained encoder knows the features as the scored run had them.
+        has_encoder = any(each.spec.encoder for each in (self, *self.member_configurations.values()))
+        setup = setup or self.setup.with_all_labels(keeps_encoding=has_encoder)
         scored = self._with_values(chosen) if self.options else self
-        final = replace(Configuration.of(scored.spec, self.setup.with_all_labels()), chosen_from=self)
+        final = replace(Configuration.of(scored.spec, setup), chosen_from=self)
         vars(final)["teacher"] = scored.folds[0].teacher if scored.teacher else None
         return final
 

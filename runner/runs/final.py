@@ -14,6 +14,7 @@ from farhop.runner.config.presets import Preset
 from farhop.runner.process.distributed import World
 from farhop.runner.runs.run import Run, member_title, trainer_for
 from farhop.runner.runs.saving import copy_members, save_inputs
+from farhop.runner.runs.setup import Setup
 from farhop.runner.storage.autosave import Autosave
 from farhop.runner.storage.recorder import Save
 from farhop.runner.storage.result_file import Result, finished_result, require_result
@@ -43,9 +44,9 @@ class FinalRun(Run):
     result: Result
 
     @staticmethod
-    def after(run: Run) -> "FinalRun":
+    def after(run: Run, setup: Setup | None = None) -> "FinalRun":
         result = World.current().from_main(lambda: require_result(run.folder.path, "train"))
-        final = run.configuration.on_all_labels(result["choice"]["values"] if result["choice"] else {})
+        final = run.configuration.on_all_labels(result["choice"]["values"] if result["choice"] else {}, setup)
         inner, title = replace(run.inner, seconds={}), f"{run.title}, on all labels"
         return FinalRun(final, run.seed, title, run.folder.final, inner, scored=run, result=result)
 
@@ -91,9 +92,12 @@ class FinalRun(Run):
 
     def _refit_member(self, place: int, text: str) -> RunFolder:
         member, title = self.scored.configuration.member(Preset.of(text)), member_title(text, self.seed)
-        run = FinalRun.after(Run(member, self.seed, title, self.scored.folder.member(place), self.inner))
+        scored = Run(member, self.seed, title, self.scored.folder.member(place), self.inner)
+        run = FinalRun.after(scored, self.configuration.setup)
 
         def record(folder: RunFolder) -> Result:
             return replace(run, folder=folder).finish()
 
-        return self.inner.finish(f"{member.name}_final_seed{self.seed}", run.title, record).folder
+        return self.inner.finish(
+            f"{member.name}_final_{run.configuration.setup.encoded.key[:8]}_seed{self.seed}", run.title, record
+        ).folder

@@ -58,12 +58,12 @@ class Setup:
         pooled = evaluator.validating_on(np.union1d(dataset.train, dataset.valid))
         return replace(folds[0], evaluator=pooled, folds=folds, role="cross-validated")
 
-    def with_all_labels(self) -> "Setup":
+    def with_all_labels(self, keeps_encoding: bool) -> "Setup":
         """Nothing is hidden, and nothing is left to score."""
-        labelled = np.flatnonzero(self.loaded.is_labelled())
-        dataset = self.loaded.with_parts(labelled, labelled[:0], labelled[:0])
+        labelled, encoded = np.flatnonzero(self.loaded.is_labelled()), self.encoded if keeps_encoding else self.loaded
+        dataset = encoded.with_parts(labelled, labelled[:0], labelled[:0])
         parts = self.protocol, self.number, (), (), self.evaluator
-        return Setup(self.loaded, self.loaded, dataset, *parts, role="all labels")
+        return Setup(self.loaded, encoded, dataset, *parts, role="all labels")
 
     def serves(self, seed: int) -> bool:
         return self.protocol.number(seed, self.loaded) == self.number
