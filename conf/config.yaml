@@ -61,6 +61,12 @@ finetune:
 report:
   baseline: null # such as 'model=gcn trick=none'; null takes the row with the fewest tricks
   tuned_over: auto # how many settings you compared to find these. Reports count them as tried
+  names: {} # what tables call a row, a dataset or a setting
+  order: [] # the rows that come first in tables
+  columns: null # the swept key whose values are a comparison's columns; null takes the dataset
+
+export:
+  file: null # the archive of task=export; null is study.zip in the output folder
 
 output: outputs
 cache: ${oc.env:FARHOP_CACHE,null}

@@ -119,6 +119,15 @@ class ReportSettings(StrictSettings):
 
     baseline: str | None = None
     tuned_over: Annotated[PositiveInt | None, AutoIsNone] = None
+    names: dict[str, str] = Field(default_factory=dict)
+    order: Annotated[list[str], OneOrList] = Field(default_factory=list)
+    columns: str | None = None
+
+
+class ExportSettings(StrictSettings):
+    """The `export` section."""
+
+    file: _OptionalFolder = None
 
 
 class ReproduceSettings(StrictSettings):
@@ -189,6 +198,7 @@ class Settings(StrictSettings):
     reproduce: ReproduceSettings = ReproduceSettings()
     explain: ExplainSettings = ExplainSettings()
     report: ReportSettings = ReportSettings()
+    export: ExportSettings = ExportSettings()
     pretrain: PretrainSettings | None = None
     pretrained: _OptionalFolder = None
     finetune: FinetuneSettings = FinetuneSettings()
