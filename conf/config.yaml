@@ -1,6 +1,8 @@
 # Later layers win: this file, the model's defaults, your own tuned/ file, an experiment, the command line.
 defaults:
   - _self_
+  - optimizer: adam
+  - scheduler: none
   - task: train
   - dataset: digits
   - split: auto
@@ -92,6 +94,8 @@ train:
   stage_epochs: []
   lr: 0.01
   weight_decay: 5.0e-4
+  max_gradient_norm: null
+  label_smoothing: 0.0
   batch_size: auto # all nodes for a model that reads the graph, and otherwise 10000
   fanouts: null # neighbours sampled for each layer; null trains on the whole graph
   select: auto # or score, loss: which validation figure picks the checkpoint

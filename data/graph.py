@@ -31,6 +31,7 @@ class Graph:
         schema: Of a typed graph, which `typed` and `from_heterograph` build.
         weights: Shape (E,), none negative. Those of repeated edges add up.
         times: Shape (E,): each edge's date, in the unit of the nodes' dates. `split=time` hides the later edges.
+        attributes: Shape (E, K): further numbers, for a module that takes `edge_attr`. They are not in the `key`.
     """
 
     edges: np.ndarray
@@ -39,6 +40,7 @@ class Graph:
     schema: Schema | None = None
     weights: np.ndarray | None = None
     times: np.ndarray | None = None
+    attributes: np.ndarray | None = None
 
     @staticmethod
     def typed(nodes: Mapping[str, int], relations: Mapping[Relation, np.ndarray]) -> "Graph":
@@ -73,6 +75,8 @@ class Graph:
         for name, least in [("weights", 0), ("times", -LARGEST)]:
             if (values := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _for_each_edge(np.asarray(values), len(self.edges), name, least))
+        if self.attributes is not None and (self.attributes.ndim != 2 or len(self.attributes) != len(self.edges)):
+            raise FarhopError(f"{len(self.edges):,} edges need a row of attributes each, not {self.attributes.shape}.")
         # What comes from the cache was checked on its way in.
         if isinstance(self.edges, StoredArray):
             return
@@ -83,6 +87,11 @@ class Graph:
     @property
     def num_edges(self) -> int:
         return len(self.edges)
+
+    @property
+    def attribute_width(self) -> int:
+        """Without attributes, an edge's weight stands in."""
+        return 1 if self.attributes is None else self.attributes.shape[1]
 
     @property
     def num_classified(self) -> int:

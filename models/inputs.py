@@ -12,6 +12,8 @@ TIME = "time"
 # Edge data: an arc's weight, and with model.direction=both whether it runs along its edge (1) or against it (2).
 WEIGHT = "weight"
 DIRECTION = "direction"
+# Edge data for a module that asks: the numbers on an arc's edge.
+EDGE_ATTRIBUTES = "attributes"
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,20 @@ class LayeredInputs(GraphInputs):
     arc_floats: int = 0
     node_floats: int = 0
     kept_layers: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModuleInputs(LayeredInputs):
+    """What an adapted module consumes. Its layers cannot be run apart, and its `depth` is 0 if unknown.
+
+    Args:
+        blocks: A sample is a block for each layer, and not one subgraph.
+        attributes: The graph has `edata[EDGE_ATTRIBUTES]`, if the edges have any.
+    """
+
+    blocks: bool = False
+    attributes: bool = False
+    uses_dgl: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

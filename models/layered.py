@@ -5,11 +5,12 @@ from typing import Any
 from torch import Tensor, nn
 
 from farhop.models.convolutions import Features
+from farhop.models.encoder import Encoder
 from farhop.models.graphs import Reach, receivers
 from farhop.models.inputs import LayeredInputs
 
 
-class LayeredModel(nn.Module):
+class LayeredModel(Encoder):
     """A message-passing model in steps.
 
     `embed`, then `convolve` once for each layer, `combine` and `classify`. Only `convolve` sees edges.
@@ -31,7 +32,6 @@ class LayeredModel(nn.Module):
     restarts = False
     jumps = False
     supports_reach = False
-    _frozen = False
     _remembered: tuple[Any, Any, Tensor] | None = None
 
     @property
@@ -48,19 +48,18 @@ class LayeredModel(nn.Module):
         drops_attention = any(getattr(part, "attention_dropout", 0) for part in self.modules())
         return not (has_batch_statistics or drops_attention)
 
-    def encoder_state(self) -> dict[str, Tensor]:
-        own = next(name for name, module in self.named_children() if module is self.classifier)
-        return {name: value for name, value in self.state_dict().items() if not name.startswith(f"{own}.")}
+    @property
+    def classifier_weights(self) -> set[str]:
+        own = [f"{name}." for name, module in self.named_children() if module is self.classifier]
+        return {name for name in self.state_dict() if name.startswith(tuple(own))}
 
-    def freeze_encoder(self) -> None:
-        """Only the classifier learns from now on, and nothing is dropped out."""
+    @property
+    def encoded_width(self) -> int:
         assert self.classifier
-        self.requires_grad_(False).eval()
-        self.classifier.requires_grad_(True)
-        self._frozen = True
+        return self.classifier.in_features
 
-    def train(self, mode: bool = True) -> "LayeredModel":
-        return super().train(mode and not self._frozen)
+    def encode(self, graph: Any, features: Features) -> Tensor:
+        return self.represent(graph, features)
 
     def embed(self, features: Features) -> Features:
         raise NotImplementedError

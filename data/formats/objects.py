@@ -89,9 +89,10 @@ def _from_pyg(data: Any) -> Unpacked:
     values = _edge_values(data.edge_stores)
     if not is_a(data, "torch_geometric", "HeteroData"):
         weights = as_array(data.edge_weight).ravel() if "edge_weight" in data else None
-        if "edge_attr" in data and data.edge_attr.numel() > data.num_edges:
-            say("The graph's edge_attr has several columns, and is not used. Those of a frame of edges can be.")
-        graph = Graph(as_array(data.edge_index).T, data.num_nodes, weights=weights)
+        attributes = as_array(data.edge_attr).reshape(data.num_edges, -1) if "edge_attr" in data else None
+        if attributes is not None and attributes.shape[1] > 1:
+            say("The graph's edge_attr has several columns, and is not used, except by a module that takes edge_attr.")
+        graph = Graph(as_array(data.edge_index).T, data.num_nodes, weights=weights, attributes=attributes)
         return Unpacked(graph, _node_data({"": data}, PYG_NAMES)[1], {}, values=values)
     first, arrays, others = _node_data(dict(data.node_items()), PYG_NAMES)
     sizes = {name: data[name].num_nodes for name in [first, *data.node_types]}

@@ -29,7 +29,8 @@ def load(
     directed: bool | Literal["auto"] = "auto",
     run_encoding: Reading = "fit",
 ) -> Dataset:
-    if (graph := (arrays := held()).pop("graph", None)) is None:
+    arrays = {name: value for name, value in held().items() if name != "model"}
+    if (graph := arrays.pop("graph", None)) is None:
         raise FarhopError("dataset=arrays is a graph in a Python program's memory. Pass it to farhop.runner.run.")
     if isinstance(graph, Dataset):
         if arrays:

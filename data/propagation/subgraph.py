@@ -38,8 +38,11 @@ def induced(graph: Graph, nodes: np.ndarray, cache: Cache, before: float = np.in
             dict(zip(schema.nodes, sizes.tolist(), strict=True)),
             dict(zip(schema.relations, arrays["counts"].tolist(), strict=True)),
         )
-    weights = None if graph.weights is None else graph.weights[Sight(nodes, before).edges_of(graph)]
-    return Graph(arrays["ends"].reshape(-1, 2), len(nodes), graph.undirected, schema, weights)
+    weights, attributes = (
+        None if each is None else each[Sight(nodes, before).edges_of(graph)]
+        for each in (graph.weights, graph.attributes)
+    )
+    return Graph(arrays["ends"].reshape(-1, 2), len(nodes), graph.undirected, schema, weights, attributes=attributes)
 
 
 def rows_of(features: np.ndarray, nodes: np.ndarray, cache: Cache) -> np.ndarray:

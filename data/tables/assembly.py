@@ -61,6 +61,8 @@ def assemble(
     say(f"{table.path}: {roles}, the split in {listed(in_split)}." if split else f"{table.path}: {roles}.")
 
     edge_values = list(values.columns) if values else []
+    if values and not graph.schema:
+        graph = replace(graph, attributes=np.nan_to_num(np.arcsinh(np.stack([*values.columns.values()], axis=1))))
     if stored is None:
         taken = {name: [*each.own_columns, *split_columns(each.table, None)] for name, each in types.items()}
         taken[first] = [*nodes.own_columns, str(label), *in_split]

@@ -1,12 +1,13 @@
 """Training, sweeping, predicting and comparing, with the settings of the command line."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from farhop.data.errors import FarhopError, is_machine_failure
 from farhop.data.progress import say
+from farhop.runner.api.given_model import overrides_for
 from farhop.runner.api.job import Folder, job, sweep_of
 from farhop.runner.config import catalog
 from farhop.runner.config.arguments import quoted
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Result = dict[str, Any]
+Model = Callable[..., Any] | None
 
 
 def run(
@@ -26,6 +28,7 @@ def run(
     train: Any = None,
     valid: Any = None,
     test: Any = None,
+    model: Model = None,
     config_dir: Folder = None,
 ) -> list[Result]:
     """Trains on `graph`, and returns each seed's result.json with the run's `folder` added.
@@ -44,6 +47,7 @@ def run(
             Numbers with fractions, or any with "dataset.target_kind=number", are regressed. There -1 is a value.
         train, valid, test: Node ids or masks. Masks of shape (N, K) are K splits, which the seeds take in turn.
             Without them a stratified split is drawn.
+        model: A torch module's class, or a function that builds one. It gets overrides such as "model.hidden=64".
         config_dir: A folder of your own configs and code, as `--config-dir`.
 
     A DGL or PyG graph's own features, labels and masks stand in for those that are not given.
@@ -58,9 +62,9 @@ def run(
     from farhop.runner.report.rows import rows_of
 
     given = Given.of(
-        graph, overrides, nodes=nodes, features=features, labels=labels, train=train, valid=valid, test=test
+        graph, overrides, model, nodes=nodes, features=features, labels=labels, train=train, valid=valid, test=test
     )
-    with job([*overrides, *given.overrides], config_dir, given.objects) as config:
+    with job([*overrides_for(model, overrides), *given.overrides], config_dir, given.objects) as config:
         if config["task"]["_target_"] == catalog.PREDICT_TASK:
             from farhop.runner.tasks.predict import predict
 
@@ -75,7 +79,7 @@ def run(
     return results
 
 
-def grid(graph: Any, *overrides: str, config_dir: Folder = None, **data: Any) -> "DataFrame":
+def grid(graph: Any, *overrides: str, model: Model = None, config_dir: Folder = None, **data: Any) -> "DataFrame":
     """Trains every combination, as `farhop -m` does, and writes the report. Returns the table of report.csv.
 
     The arguments are those of `run`, and an override may list values, as in "model=gcn,gamlp". A combination that fails
@@ -92,7 +96,7 @@ def grid(graph: Any, *overrides: str, config_dir: Folder = None, **data: Any) ->
     from farhop.runner.report.rows import rows_of
     from farhop.runner.report.terminal import print_failures
 
-    given, combinations = Given.of(graph, overrides, **data), sweep_of(overrides)
+    given, combinations = Given.of(graph, overrides, model, **data), sweep_of(overrides_for(model, overrides))
     # A mistake shows before any training.
     for words in combinations[1:]:
         with job([*words, *given.overrides], config_dir):
@@ -121,11 +125,14 @@ def grid(graph: Any, *overrides: str, config_dir: Folder = None, **data: Any) ->
     return pd.DataFrame(records_of(report))
 
 
-def predict(graph: Any, runs: Any, *overrides: str, config_dir: Folder = None, **data: Any) -> "DataFrame":
+def predict(
+    graph: Any, runs: Any, *overrides: str, model: Model = None, config_dir: Folder = None, **data: Any
+) -> "DataFrame":
     """The `prediction` and `confidence` of every node, indexed by its id. Several runs are averaged.
 
     Args:
         graph: As in `run`, and so are the other keywords. It may have grown. None takes the run's own files.
+        model: The one that `run` was given, if any.
         runs: What `run` returned, one of those results, or runs' folders.
         overrides: Those of `task=predict`. "predict.probabilities=true" adds a column for each class.
     """
@@ -135,9 +142,11 @@ def predict(graph: Any, runs: Any, *overrides: str, config_dir: Folder = None, *
 
     several: Iterable[Any] = [runs] if isinstance(runs, Mapping | str | os.PathLike) else runs
     folders = ",".join(quoted(each["folder"] if isinstance(each, Mapping) else each) for each in several)
-    given = Given.of(graph, overrides, **data)
+    given = Given.of(graph, overrides, model, **data)
     with job(
-        ["task=predict", f"checkpoint=[{folders}]", *overrides, *given.overrides], config_dir, given.objects
+        ["task=predict", f"checkpoint=[{folders}]", *overrides_for(model, overrides), *given.overrides],
+        config_dir,
+        given.objects,
     ) as config:
         _, dataset, scores = task.predict(config)
     return predictions_frame(dataset, scores, given.objects, config["predict"]["probabilities"])

@@ -22,7 +22,13 @@ class Given(NamedTuple):
     objects: dict[str, Any]
 
     @staticmethod
-    def of(graph: Any, overrides: Sequence[str], **data: Any) -> "Given":
+    def of(graph: Any, overrides: Sequence[str], model: Any = None, **data: Any) -> "Given":
+        """Its overrides follow the caller's, which `overrides_for` has prepared for any `model`."""
+        given = Given._for_data(graph, overrides, **data)
+        return given._replace(objects=given.objects | ({} if model is None else {"model": model}))
+
+    @staticmethod
+    def _for_data(graph: Any, overrides: Sequence[str], **data: Any) -> "Given":
         if unknown := data.keys() - {"nodes", "features", *ARRAYS}:
             raise TypeError(f"There is no argument {min(unknown)}. Settings are texts, such as 'runs=3'.")
         data = {name: value for name, value in data.items() if value is not None}

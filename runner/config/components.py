@@ -12,6 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from farhop.data import FarhopError, import_dgl
 from farhop.data.errors import suggest
+from farhop.data.held import HELD, held
 from farhop.runner.config.own_code import SourceFile, digest_of, import_own
 from farhop.runner.config.validation import RULES, invalid_setting
 
@@ -38,7 +39,9 @@ class Component:
         self.built_in = self.target_name.startswith("farhop.")
         self.own_modules: dict[str, SourceFile] = {}
         self.target, *_ = [self._locate(target) for target in _targets_in(section)]
-        file = None if self.built_in else getattr(inspect.getmodule(self.target), "__file__", None)
+        # A run's name does not depend on torch's version.
+        is_versioned = self.target_name.startswith(("farhop.", "torch.", HELD))
+        file = None if is_versioned else getattr(inspect.getmodule(self.target), "__file__", None)
         self._digest = file and digest_of(Path(file))
         name = str(section.get("name", self.target_name.rpartition(".")[2].lower()))
         if not re.fullmatch(r"\w[\w.+-]{0,59}", name):
@@ -48,6 +51,7 @@ class Component:
         left_out = ("_target_", "name", *(key for key in handled if not self.takes(key)))
         self.written = {key: value for key, value in section.items() if key not in left_out}
         self.arguments = self._checked(self.written)
+        self.handled = {key: section[key] for key in left_out[2:] if key in section}
 
     def takes(self, argument: str) -> bool:
         return argument in self._parameters
@@ -66,18 +70,28 @@ class Component:
         numbers = {key: value for key, value in self.arguments.items() if isinstance(value, int | float)}
         code = {name: file.digest for name, file in self.own_modules.items()}
         settings = self.settings() if self.built_in else self.written
-        return self.target_name, settings | numbers, self._digest, code
+        # What is `auto` is in the key as it is resolved.
+        handled = {key: value for key, value in self.handled.items() if value != "auto" and not self.built_in}
+        return self.target_name, settings | numbers | handled, self._digest, code
 
-    def __call__(self, **supplied: Any) -> Any:
-        supplied = {key: value for key, value in {"name": self.name, **supplied}.items() if self.takes(key)}
+    def __call__(self, *positional: Any, **supplied: Any) -> Any:
+        supplied = self._passed({"name": self.name, **supplied})
         arguments = {
             key: hydra.utils.instantiate(value) if _is_nested(value) else value for key, value in self.arguments.items()
         }
-        return self.target(**{**supplied, **arguments})
+        return self.target(*positional, **{**supplied, **arguments})
+
+    def _passed(self, supplied: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in supplied.items() if self.takes(key)}
+
+    def _advice_for(self, key: str) -> str:
+        return f"Add it with +{self.path}.{key}=<value>."
 
     def _locate(self, target: str) -> Callable[..., Any]:
+        if target == HELD and self.path in held():
+            return held()[self.path]
         try:
-            if target.startswith("farhop."):
+            if target.startswith(("farhop.", "torch.")):
                 return hydra.utils.get_object(target)
             # A user's module may import DGL, which has to go through farhop's import first.
             import_dgl()
@@ -102,12 +116,12 @@ class Component:
                 raise FarhopError(f"{self.name} has no setting {self.path}.{key}. {choices}")
         for key, about in named.items():
             if about.default is about.empty and key not in (*arguments, *self._supplied):
-                raise FarhopError(f"{self.name} needs {self.path}.{key}. Add it with +{self.path}.{key}=<value>.")
+                raise FarhopError(f"{self.name} needs {self.path}.{key}. {self._advice_for(key)}")
 
         function = self.target.__init__ if inspect.isclass(self.target) else self.target
         try:
             hints = get_type_hints(function, include_extras=True)
-        except NameError:  # Annotations that name types imported only for a type checker.
+        except (NameError, TypeError):  # Types imported only for a type checker, or a partial function.
             hints = {}
         return {key: self._checked_value(key, value, hints.get(key, Any)) for key, value in arguments.items()}
 

@@ -6,6 +6,7 @@ from farhop.runner.config.candidates import candidates_of, with_only_candidate
 
 # The parts of a config that decide a training run's result, beyond the seed and the device.
 DECIDING = ("dataset", "split", "metric", "model", "trick", "train", "features", "pretrained", "finetune")
+OPTIMISATION_GROUPS = ("optimizer", "scheduler")
 NOT_SETTINGS = ("_target_", "name", "url", "sha256")
 
 
@@ -13,6 +14,8 @@ def flat_settings(config: dict[str, Any]) -> dict[str, Any]:
     resolved, candidates = with_only_candidate(config), candidates_of(config)
     sections = {key: resolved[key] for key in DECIDING if key in resolved} | {"trick": chosen_tricks(config)}
     settings = flattened(sections)
+    for group in filter(config.get, OPTIMISATION_GROUPS):
+        settings |= {group: config[group].get("name"), **flattened(config[group], f"{group}.")}
     if candidates:
         settings["auto.tries"] = config["auto"].get("tries")
     if len(candidates) > 1:

@@ -13,7 +13,7 @@ from farhop.runner.config import catalog
 from farhop.runner.config.arguments import key_of_override
 from farhop.runner.config.invocation import Invocation, compose
 
-GROUPS = ("dataset", "split", "model", "objective")
+GROUPS = ("dataset", "split", "model", "objective", "optimizer", "scheduler")
 # An experiment that has these, as a search's winner does, holds a whole section and not only changes to it.
 NAMING_KEYS = ("_target_", "name", "kind")
 
@@ -24,6 +24,7 @@ def apply_group_overrides(config: DictConfig, invocation: Invocation, quiet: boo
     name = invocation.choice("tuned") if "tuned" in invocation.typed else None
     if name is not None and name not in catalog.options("tuned", invocation.config_dirs):
         raise FarhopError(f"There is no tuned/{name}.yaml. farhop's own tuned settings are experiments: see task=list.")
+    invocation.name_after_files(config)
     if not (groups := _changed_groups(invocation)):
         return
     with open_dict(config):

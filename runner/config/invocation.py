@@ -73,13 +73,20 @@ class Invocation:
     def choice(self, group: str) -> Any:
         return self.hydra.runtime.choices.get(group)
 
+    def name_after_files(self, config: DictConfig) -> None:
+        """A section without a name takes its file's. Two files may name one class, or one that farhop has too."""
+        for group in ("model", "optimizer", "scheduler") if self.hydra else ():
+            if "name" not in config[group] and self.choice(group) not in (None, "own"):
+                with open_dict(config):
+                    config[group].name = self.choice(group).replace("/", "_")
+
 
 def compose(overrides: list[str], values: dict[str, Any] | None = None) -> tuple[Any, Invocation]:
     """Another config from the running command's folders. `values` replace its own, by dotted key."""
     with open_dict(composed := hydra.compose("config", overrides, return_hydra_config=True)):
         for key, value in (values or {}).items():
             OmegaConf.update(composed, key, value, merge=False)
-        invocation = Invocation(composed.pop("hydra"))
+        (invocation := Invocation(composed.pop("hydra"))).name_after_files(composed)
     return OmegaConf.to_container(composed, resolve=True), invocation
 
 

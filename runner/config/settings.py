@@ -27,7 +27,7 @@ AUTO_MEMORY_SHARE = 0.8
 SAMPLED_BATCH_SIZE = 1024
 ALL_NEIGHBOURS = -1
 # Checked by their own code.
-GROUPS = ("task", "dataset", "model", "trick", "objective", "auto", "reference")
+GROUPS = ("task", "dataset", "model", "trick", "objective", "optimizer", "scheduler", "auto", "reference")
 
 _Folder = Annotated[
     Path, BeforeValidator(lambda value: Path(str(value)).expanduser() if isinstance(value, str | int) else value)
@@ -52,6 +52,8 @@ class TrainSettings(StrictSettings):
     fanouts: (
         Annotated[list[Annotated[int, Field(ge=ALL_NEIGHBOURS, lt=2**31)]], Field(min_length=1), OneOrList] | None
     ) = None
+    max_gradient_norm: PositiveFloat | None = None
+    label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.0
     select: Literal["auto", "score", "loss"] = "score"
     patience_on: Literal["selected", "either"] = "selected"
     class_weight: Annotated[Literal["auto", "none", "balanced"], _NullIsNone] = "none"

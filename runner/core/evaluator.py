@@ -65,6 +65,14 @@ class Evaluator:
     def test(self, scores: Scores) -> float:
         return self._score(self.metric, "test", scores)
 
+    def on_training_nodes(self, logits: Tensor, classes: Tensor, targets: Targets) -> float | None:
+        """None where the metric is undefined."""
+        other, nodes = copy.copy(self), torch.arange(len(classes))
+        other._nodes, other._labels, other._ogb_name = {"valid": nodes}, {"valid": classes.numpy()}, None
+        if (classes == classes[0]).all() or not logits.isfinite().all():
+            return None
+        return other.valid(Scores(nodes, logits, targets))
+
     def jackknife(self, part: str, scores: Scores) -> list[float] | None:
         compared = self._compared(self.metric, part, scores)
         return scores_without_each_group(self.metric.compute, self._nodes[part].numpy(), *compared)

@@ -34,8 +34,8 @@ class SingleLabel:
     multilabel = is_number = False
     vote_range: ClassVar[tuple[float, float] | None] = 0, 1
 
-    def loss(self, logits: Tensor, classes: Tensor) -> Tensor:
-        return F.cross_entropy(logits, classes, self._weights_for(logits))
+    def loss(self, logits: Tensor, classes: Tensor, smoothing: float = 0.0) -> Tensor:
+        return F.cross_entropy(logits, classes, self._weights_for(logits), label_smoothing=smoothing)
 
     def derivatives(self, logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
         """The first and second derivative of each node's loss by each of its logits."""
@@ -111,9 +111,9 @@ class MultiLabel(SingleLabel):
 
     multilabel = True
 
-    def loss(self, logits: Tensor, classes: Tensor) -> Tensor:
-        weights = self._weights_for(logits)
-        return F.binary_cross_entropy_with_logits(logits, classes.to(logits.dtype), pos_weight=weights)
+    def loss(self, logits: Tensor, classes: Tensor, smoothing: float = 0.0) -> Tensor:
+        truth = classes.to(logits.dtype) * (1 - smoothing) + smoothing / 2
+        return F.binary_cross_entropy_with_logits(logits, truth, pos_weight=self._weights_for(logits))
 
     def derivatives(self, logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
         probabilities = self.probabilities(logits)
@@ -180,7 +180,7 @@ class Number(SingleLabel):
     def standardised(self, numbers: Tensor) -> Tensor:
         return ((numbers - self.mean) / self.deviation).float().unsqueeze(1)
 
-    def loss(self, logits: Tensor, classes: Tensor) -> Tensor:
+    def loss(self, logits: Tensor, classes: Tensor, smoothing: float = 0.0) -> Tensor:
         return F.mse_loss(logits, self.standardised(classes))
 
     def derivatives(self, logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:

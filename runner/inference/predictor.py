@@ -110,7 +110,7 @@ class Predictor:
                 found += 1
 
     def _on_other_graph(self, spec: Spec, inputs: FittedInputs) -> tuple[nn.Module, View]:
-        dataset, settings, reads_features = self.dataset, spec.settings, spec.model.takes("num_features")
+        dataset, settings, reads_features = self.dataset, spec.settings, spec.model.reads_features
         if not (is_same := names_data(inputs.data, dataset)) and spec.has_node_weights:
             raise FarhopError(f"{spec.model.name} has weights for each node of its own graph. Train it on this one.")
         has_grown = (kept_edges := 1 if is_same else inputs.share_of_edges_in(dataset)) > 0.5

@@ -8,6 +8,7 @@ import yaml
 
 from farhop.data.errors import FarhopError
 from farhop.data.features.structural import STRUCTURAL
+from farhop.data.held import HELD
 from farhop.runner.config import catalog
 from farhop.runner.storage.run_folder import RunFolder
 
@@ -25,6 +26,10 @@ class StoredConfig:
         known = [self._command[group], *self._installed(group)]
         allowed = {pair for section in known for pair in _targets(section, group)}
         for key, target in _targets(self.sections.get(group), group):
+            if target == HELD and (key, target) not in allowed:
+                raise FarhopError(
+                    f"The run in {self._path} got its {group} from Python. Call predict with the same model=."
+                )
             if (key, target) not in allowed:
                 raise FarhopError(
                     f"The run in {self._path} has {key}={target}, which no config here names. "

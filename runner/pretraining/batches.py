@@ -14,8 +14,8 @@ from farhop.data.propagation.budget_sampler import BudgetSampler, whole_graph
 from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.typed_adjacency import SELF_LOOP, typed_adjacency
 from farhop.data.tensors import as_tensor, to_device
+from farhop.models.encoder import Encoder
 from farhop.models.inputs import DEGREE, LayeredInputs
-from farhop.models.layered import LayeredModel
 from farhop.models.ops import SparseRows, StackedRows
 from farhop.runner.config.settings import PretrainSettings
 from farhop.runner.pretraining.corpus import Corpus
@@ -65,13 +65,13 @@ class Batches:
         drawn = self._sampler.draw(targets, random)
         return Batch(*drawn, np.arange(len(targets)), self._rows(drawn.nodes))
 
-    def encode(self, model: LayeredModel, batch: Batch, token: Tensor | None = None) -> Tensor:
+    def encode(self, model: Encoder, batch: Batch, token: Tensor | None = None) -> Tensor:
         """One row for each node and copy. The copies' input is `token`."""
         features: Any = batch.features
         if token is not None and batch.copies is not None:
             rows = token.expand(len(batch.copies), -1).contiguous()
             features = torch.cat([features, rows]) if isinstance(features, Tensor) else StackedRows(features, rows)
-        return model.represent(graph_for(model, self.to_dgl(batch), self.device), features)
+        return model.encode(graph_for(model, self.to_dgl(batch), self.device), features)
 
     def to_dgl(self, batch: Batch) -> Any:
         nodes = batch.nodes if batch.copies is None else np.concatenate([batch.nodes, batch.nodes[batch.copies]])

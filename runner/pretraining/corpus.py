@@ -1,7 +1,7 @@
 """What pre-training may see of a dataset. It holds no label."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class Corpus:
     ) -> "Corpus":
         graph, features = dataset.graph.weighted("none"), dataset.features
         assert features is not None
+        # An objective could tell true arcs from false ones by them.
+        graph = graph if graph.attributes is None else replace(graph, attributes=np.zeros_like(graph.attributes))
         if sight is None:
             seen = np.arange(graph.num_nodes)
         elif len(seen := sight.nodes) < 2:

@@ -14,30 +14,32 @@ from torch import Tensor, nn
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import progress, say
-from farhop.models.layered import LayeredModel
+from farhop.models.encoder import Encoder
+from farhop.models.ledger import Ledger, recording, take_losses
+from farhop.runner.config.optimisation import Optimisation
 from farhop.runner.config.settings import PretrainSettings
 from farhop.runner.pretraining.batches import Batches
 from farhop.runner.pretraining.corpus import Corpus
 from farhop.runner.pretraining.objective import Objective
 from farhop.runner.pretraining.small_features import amplified, gain_for
-from farhop.runner.storage.autosave import Autosave, optimizer_state, restore_optimizer
+from farhop.runner.storage.autosave import Autosave
 from farhop.runner.storage.run_folder import Log
 from farhop.runner.storage.tensor_files import State
+from farhop.runner.training.descent import Descent
 
 FEWEST_STEPS, MOST_VALID_BATCHES = 31, 16
-# The released one-cycle schedule: the learning rate over its peak, at these shares of the steps.
-SCHEDULE = ((0, 0.02, 1), (0.04, 1, 0.0004))
 
 
 @dataclass
 class Pretrainer:
     """Trains one encoder on one objective. `input_weights` are the encoder's matrices that read the features."""
 
-    model: LayeredModel
+    model: Encoder
     objective: Objective
     corpus: Corpus
     batches: Batches
     settings: PretrainSettings
+    optimisation: Optimisation
     log: Log
     title: str
     input_weights: list[nn.Parameter]
@@ -49,8 +51,8 @@ class Pretrainer:
         both = nn.ModuleList([self.model, self.objective])
         groups = amplified(both, self.input_weights, gain_for(self.corpus, settings.feature_length))
         for group in groups:  # AdamW multiplies the decay by the rate.
-            group["weight_decay"] = settings.weight_decay / group["gain"]
-        optimizer = torch.optim.AdamW(groups, settings.lr, eps=1e-6, fused=True)
+            group.update(lr=settings.lr * group["gain"], weight_decay=settings.weight_decay / group["gain"])
+        descent = Descent(groups, self.optimisation, settings, settings.epochs, steps)
         waiting: deque[np.ndarray] = deque()
         targets, best = self._training_targets(random, waiting), {"valid_loss": math.inf}
         state: State = {}
@@ -59,11 +61,11 @@ class Pretrainer:
         def snapshot() -> State:
             drawn = {"random": random.bit_generator.state, "waiting": torch.from_numpy(np.array(waiting))}
             kept = {"best": best, "best_weights": state, "metrics": lines}
-            return {"weights": both.state_dict(), "optimizer": optimizer_state(optimizer), **drawn, **kept}
+            return {"weights": both.state_dict(), "optimizer": descent.state(), **drawn, **kept}
 
         if saved := autosave.load():
             both.load_state_dict(saved["weights"])
-            restore_optimizer(optimizer, saved["optimizer"])
+            descent.restore(saved["optimizer"])
             random.bit_generator.state = saved["random"]
             waiting.extend(saved["waiting"].numpy())
             best, state, lines = saved["best"], saved["best_weights"], saved["metrics"]
@@ -73,28 +75,25 @@ class Pretrainer:
             say(f"{self.title}: going on after epoch {len(lines)}")
 
         def learn(epoch: int, advance: Any) -> Iterator[dict[str, Tensor]]:
-            for step, nodes in enumerate(islice(targets, steps), start=(epoch - 1) * steps):
+            for nodes in islice(targets, steps):
                 if losses := self._losses(nodes, random, epoch / settings.epochs):
                     losses["loss"].backward()
-                    if settings.max_gradient_norm:
-                        nn.utils.clip_grad_norm_(both.parameters(), settings.max_gradient_norm)
-                    rate = settings.lr * np.interp(step / steps / settings.epochs, *SCHEDULE)
-                    for group in optimizer.param_groups:
-                        group["lr"] = rate * group["gain"]
-                    optimizer.step()
-                    optimizer.zero_grad()
+                    descent.step()
                     yield losses
+                descent.end_step()
                 advance(note=f"best validation loss {best['valid_loss']:.3f}" if epoch > 1 else "")
 
         with progress(self.title, settings.epochs * steps) as bar, autosave.holding_signals():
             bar.advance(len(lines) * steps)
             for epoch in range(len(lines) + 1, settings.epochs + 1):
                 both.train()
-                metrics = self._means(learn(epoch, bar.advance), "training")
+                with recording(ledger := Ledger()):
+                    metrics = {"lr": descent.lr} | self._means(learn(epoch, bar.advance), "training") | ledger.means()
                 both.eval()
                 valid = {f"valid_{name}": value for name, value in self._validate().items()}
                 lines.append({"epoch": epoch, **metrics, **valid})
                 self.log(lines[-1])
+                descent.end_epoch(valid["valid_loss"])
                 if valid["valid_loss"] < best["valid_loss"]:
                     best = {"best_epoch": epoch, **valid}
                     state = {name: value.clone() for name, value in self.model.state_dict().items()}
@@ -120,7 +119,9 @@ class Pretrainer:
 
     def _losses(self, targets: np.ndarray, random: np.random.Generator, done: float) -> dict[str, Tensor]:
         encode = partial(self.batches.encode, self.model)
-        return self.objective(encode, self.batches.around(targets, random), random, done)
+        losses = self.objective(encode, self.batches.around(targets, random), random, done)
+        own = {f"loss/{name}": value for name, value in take_losses().items()}
+        return losses and losses | own | {"loss": sum(own.values(), losses["loss"])}
 
     def _means(self, steps: Iterable[dict[str, Tensor]], phase: str) -> dict[str, float]:
         figures = defaultdict(list)

@@ -40,9 +40,9 @@ def _dgl_has_cuda() -> bool:
     return True
 
 
-def seed_everything(seed: int, stage: int) -> None:
+def seed_everything(seed: int, stage: int, as_given: bool = False) -> None:
     """Each stage has a seed of its own, so a stage does not depend on how many numbers the last one drew."""
-    derived = derived_seed(seed, stage)
+    derived = seed if as_given else derived_seed(seed, stage)
     torch.manual_seed(derived)
     np.random.seed(derived)
 

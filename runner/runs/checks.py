@@ -18,6 +18,8 @@ def check_model(spec: Spec, model: nn.Module, dataset: Dataset, problem: Problem
         )
     if problem.direction != "undirected" and getattr(model.inputs, "limit", False):
         raise FarhopError("Smoothing attention needs undirected edges. Set model.direction=auto.")
+    if spec.settings.train.label_smoothing and problem.targets.is_number:
+        raise FarhopError("train.label_smoothing is for classes, and the target is a number. Set it to 0.")
     if spec.encoder:
         if problem.direction == "both":
             raise FarhopError(

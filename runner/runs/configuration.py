@@ -97,6 +97,8 @@ class Configuration:
         spec = self.spec
         sections = [each.model_dump() for each in (spec.settings.train, spec.settings.features, spec.edge_use)]
         data = [self.setup.key, self.setup.role, self.setup.evaluator.metric.name, fingerprint(self.problem.times)]
+        if getattr(self.meta_model.inputs, "attributes", False):
+            data.append(fingerprint(self.problem.graph.attributes))
         inner = [each and each.key for each in (spec.encoder, self.teacher, *self.member_configurations.values())]
         machine = [self.device.partition(":")[0], World.current().size]
         return key_for([each.identity for each in self._own_components], sections, data, inner, machine)
@@ -114,7 +116,8 @@ class Configuration:
 
     @property
     def _own_components(self) -> list[Component]:
-        return [self.spec.model, *self.spec.stack.components, *self.members.follow_up_tricks]
+        spec = self.spec
+        return [spec.model, *spec.stack.components, *spec.optimisation.components, *self.members.follow_up_tricks]
 
     @cached_property
     def options(self) -> list[Options]:
@@ -223,7 +226,7 @@ class Configuration:
     @cached_property
     def view(self) -> View:
         problem, settings, stack = self.problem, self.spec.settings, self.spec.stack
-        if self.spec.model.takes("num_features"):
+        if self.spec.model.reads_features:
             problem = problem.scaled(settings.features.scaling)
         in_splits = torch.cat([problem.train, problem.held_out]).sort().values
         workload = Workload(

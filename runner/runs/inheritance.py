@@ -19,14 +19,14 @@ from omegaconf.errors import OmegaConfBaseException
 
 from farhop.data.errors import FarhopError
 from farhop.runner.config import catalog
-from farhop.runner.config.deciding import chosen_tricks, flattened
+from farhop.runner.config.deciding import OPTIMISATION_GROUPS, chosen_tricks, flattened
 from farhop.runner.config.edge_use import EDGE_SETTINGS
 from farhop.runner.config.errors import explain_config_error
 from farhop.runner.config.invocation import compose
 from farhop.runner.config.presets import Preset, words_of
 from farhop.runner.runs.spec import Spec
 
-GROUPS = ("trick", "tuned", "experiment")
+GROUPS = ("trick", "tuned", "experiment", *OPTIMISATION_GROUPS)
 OWN = ("model", "train", "features", "auto", "pretrained", "finetune", *GROUPS)
 # Of a run that trains a model itself, these are still about the whole run.
 ABOUT_THE_TASK = ("train.class_weight", "auto.tries")
@@ -41,6 +41,9 @@ def inner_spec(outer: Spec, preset: Preset, for_its_role: dict[str, Any]) -> Spe
             "features.* settings, each without spaces."
         )
     settings = _passed_on(outer) | for_its_role | preset.settings
+    for group in OPTIMISATION_GROUPS if outer.is_ensemble else ():
+        if group not in preset.settings and outer.config[group] != _usual_choice(group):
+            settings = {group: outer.invocation.choice(group)} | flattened(outer.config[group], f"{group}.") | settings
     groups = {key: settings.pop(key) for key in GROUPS if key in settings}
     # The dataset's name selects the user's tuned file.
     chosen = [f"dataset={outer.invocation.choice('dataset')}", f"model={preset.base}", *words_of(groups)]
@@ -73,6 +76,12 @@ def _passed_on(outer: Spec) -> dict[str, Any]:
     else:
         given = {key: value for key, value in given.items() if key in ABOUT_THE_TASK}
     return given | {"tuned": None} if "~tuned" in outer.invocation.overrides else given
+
+
+@cache
+def _usual_choice(group: str) -> Any:
+    name = next(each[group] for each in OmegaConf.load(catalog.BUILT_IN / "config.yaml").defaults if group in each)
+    return OmegaConf.to_container(OmegaConf.load(catalog.BUILT_IN / group / f"{name}.yaml"))
 
 
 @cache

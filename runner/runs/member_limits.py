@@ -72,8 +72,9 @@ class Pace:
             raise FewerEpochs({"stage_epochs": epochs} if stage else {"epochs": int(epoch)})
 
     def _can_end_now(self, stage: int) -> bool:
-        tricks = self.member.spec.stack.tricks
-        return self._fits_from(stage) == 1 and not any(trick.plans_ahead or trick.teacher for trick in tricks)
+        spec = self.member.spec
+        is_tied = any(trick.plans_ahead or trick.teacher for trick in spec.stack.tricks)
+        return self._fits_from(stage) == 1 and not (is_tied or spec.optimisation.plans_ahead)
 
     @property
     def _is_timed(self) -> bool:

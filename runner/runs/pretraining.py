@@ -9,7 +9,7 @@ import torch
 from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import fingerprint
 from farhop.data.progress import say_once
-from farhop.models.layered import LayeredModel
+from farhop.models.encoder import Encoder
 from farhop.runner.config.candidates import with_first_candidate
 from farhop.runner.config.components import Component
 from farhop.runner.config.keys import key_for
@@ -28,6 +28,9 @@ from farhop.runner.storage.saved_encoder import describe_encoder, require_encode
 from farhop.runner.training.estimates import BYTES_PER_PARAMETER, BYTES_PER_UNIT, LIBRARY_BYTES, units_of
 from farhop.runner.views import say_if_merged, times_for
 from farhop.runner.views.topology import needs_dgl
+
+# The outputs of an adapted module's last layer, which is thrown away afterwards.
+HEAD_WIDTH = 128
 
 
 class Pretraining:
@@ -64,7 +67,8 @@ class Pretraining:
             dataset, features = dataset.seen_in([training, sight])
         if dataset.features is None:
             raise FarhopError(f"Pre-training needs node features, but {dataset.why_no_features}.")
-        self._meta_model = require_encoder(spec.meta_model(dataset, num_classes=1), spec.model.name)
+        self._outputs = 1 if spec.model.built_in else HEAD_WIDTH
+        self._meta_model = require_encoder(spec.meta_model(dataset, self._outputs), spec.model.name)
         inputs, self.device = self._meta_model.inputs, choose_device(settings.device, needs_dgl(self._meta_model))
         say_if_merged(spec.model.name, inputs, dataset.graph)
         self.parameters = sum(value.numel() for value in self._meta_model.encoder_state().values())
@@ -80,17 +84,20 @@ class Pretraining:
         cut_off = str(sight.before) if sight and dataset.graph.times is not None else None
         data = [self.encoder, fingerprint(seen), cut_off, fingerprint(times), self._new_objective().identity]
         settings_used = [spec.model.identity, self.objective.identity, self._pretrain.model_dump()]
+        settings_used += [each.identity for each in spec.optimisation.components]
         key = key_for(data, settings_used, self.device.partition(":")[0])
         self.name = "_".join([spec.source.name, spec.model.name, self.objective.name, key])
 
-    def train(self, seed: int, log: Log, title: str, autosave: Autosave) -> tuple[LayeredModel, Result]:
+    def train(self, seed: int, log: Log, title: str, autosave: Autosave) -> tuple[Encoder, Result]:
         seed_everything(seed, 0)
-        model = self.spec.new_model(self._encoded, num_classes=1).to(self.device)
+        model = self.spec.new_model(self._encoded, self._outputs).to(self.device)
         objective = self._new_objective().to(self.device)
         with torch.random.fork_rng([]):
-            wider = self.spec.model_for(self.corpus.features.shape[1] + 1, 1, self._encoded.graph)
+            wider = self.spec.model_for(self.corpus.features.shape[1] + 1, self._outputs, self._encoded.graph)
         weights = input_weights(model, wider)
-        trainer = Pretrainer(model, objective, self.corpus, self.batches, self._pretrain, log, title, weights)
+        trainer = Pretrainer(
+            model, objective, self.corpus, self.batches, self._pretrain, self.spec.optimisation, log, title, weights
+        )
         return model, trainer.train(seed, autosave)
 
     def _usual_target_types(self) -> list[str] | None:
@@ -98,14 +105,12 @@ class Pretraining:
         return None if len(types) < 2 or getattr(self.objective.target, "suits_every_type", True) else types[:1]
 
     def _new_objective(self) -> Objective:
-        assert self._meta_model.classifier
-        return self.objective(corpus=self.corpus, width=self._meta_model.classifier.in_features)
+        return self.objective(corpus=self.corpus, width=self._meta_model.encoded_width)
 
     def _require_memory(self) -> None:
         """For two passes, as DGI makes. A sampled subgraph is taken to have the whole graph's mean degree."""
         inputs, graph, features = self._meta_model.inputs, self.corpus.graph, self.corpus.features.shape[1]
-        assert self._meta_model.classifier
-        width, degree = self._meta_model.classifier.in_features, 1 + 2 * graph.num_edges / graph.num_nodes
+        width, degree = self._meta_model.encoded_width, 1 + 2 * graph.num_edges / graph.num_nodes
         row = BYTES_PER_UNIT * (units_of(self._meta_model) + features)
         row += 4 * inputs.depth * (inputs.node_floats + degree * inputs.arc_floats)
         decoders = width * (features * self.corpus.num_types + width * (graph.schema.arc_kinds if graph.schema else 1))

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from farhop.data.progress import say
+from farhop.models.adapted import Adapted
 from farhop.runner.core.problem import Scores
 from farhop.runner.runs.choosing import Choice
 from farhop.runner.runs.configuration import Configuration
@@ -216,7 +217,7 @@ def _out_of_fold(runs: list[tuple[Finished, Configuration]]) -> Scores:
 def trainer_for(
     configuration: Configuration, seed: int, title: str, log: Log, autosave: Autosave, pace: Log = ignore
 ) -> Trainer:
-    new_learner: Any = GradientLearner
+    new_learner: Any = partial(GradientLearner, optimisation=configuration.spec.optimisation)
     if is_boosted(configuration.meta_model):
         # Other runs are spared LightGBM's import.
         from farhop.runner.training.boosting_learner import BoostingLearner as new_learner
@@ -231,4 +232,5 @@ def trainer_for(
         seed=seed,
         title=title,
         pace=pace,
+        takes_seed_as_given=isinstance(configuration.meta_model, Adapted),
     )

@@ -11,10 +11,11 @@ from farhop.data.graph import Graph
 from farhop.models.directions import for_both_directions
 from farhop.models.ensemble import Ensemble
 from farhop.runner.config.candidates import with_first_candidate
-from farhop.runner.config.components import Component
 from farhop.runner.config.dataset_source import DatasetSource
-from farhop.runner.config.edge_use import EDGE_SETTINGS, EdgeUse
+from farhop.runner.config.edge_use import EdgeUse
 from farhop.runner.config.invocation import Invocation
+from farhop.runner.config.model_component import ModelComponent
+from farhop.runner.config.optimisation import Optimisation
 from farhop.runner.config.settings import Settings
 from farhop.runner.process.devices import choose_device
 from farhop.runner.storage.saved_encoder import SavedEncoder, with_classifier
@@ -33,8 +34,9 @@ class Spec:
     settings: Settings
     encoder: SavedEncoder | None
     source: DatasetSource
-    model: Component
+    model: ModelComponent
     stack: Stack
+    optimisation: Optimisation
     # The cap on `train.epochs` of the runs inside it.
     most_epochs: int | None = None
 
@@ -45,7 +47,7 @@ class Spec:
         config = with_classifier(with_first_candidate(config)) if encoder else config
         parts = DatasetSource(config["dataset"]), _model_of(config), Stack(config.get("trick") or {})
         choose_device(settings.device)
-        return Spec(config, invocation or Invocation(), settings, encoder, *parts)
+        return Spec(config, invocation or Invocation(), settings, encoder, *parts, Optimisation.of(config))
 
     def with_config(self, config: dict[str, Any]) -> "Spec":
         """For a config with the same dataset, tricks and encoder."""
@@ -72,7 +74,7 @@ class Spec:
         return self.model_for(width, num_classes, dataset.graph)
 
     def model_for(self, width: int | None, num_classes: int, graph: Graph) -> Any:
-        of_graph = {"graph_schema": graph.schema, "graph_num_nodes": graph.num_nodes}
+        of_graph = {"graph_schema": graph.schema, "graph_num_nodes": graph.num_nodes, "edge_dim": graph.attribute_width}
         build = partial(self.model, num_features=width, num_classes=num_classes, **of_graph)
         return for_both_directions(build, width, self.model.name) if self.edge_use.direction == "both" else build()
 
@@ -99,7 +101,5 @@ class Spec:
             return self.new_model(dataset, num_classes)
 
 
-def _model_of(config: dict[str, Any]) -> Component:
-    model = Component(section := with_first_candidate(config)["model"], "model", handled=EDGE_SETTINGS)
-    EdgeUse.of(section, model)
-    return model
+def _model_of(config: dict[str, Any]) -> ModelComponent:
+    return ModelComponent(with_first_candidate(config)["model"])

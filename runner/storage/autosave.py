@@ -93,12 +93,3 @@ class Autosave:
         wait = max(FEWEST_SECONDS, TIMES_THE_COST * cost) if self._every is None else self._every
         self._saved_at = time.perf_counter()
         self._due = self._saved_at + wait
-
-
-def optimizer_state(optimizer: torch.optim.Optimizer) -> list[tuple[int, State]]:
-    """As pairs, since JSON has no numbers for keys. The settings of the groups come from the config again."""
-    return list(optimizer.state_dict()["state"].items())
-
-
-def restore_optimizer(optimizer: torch.optim.Optimizer, state: list[tuple[int, State]]) -> None:
-    optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(state)})

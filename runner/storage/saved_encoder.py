@@ -1,7 +1,7 @@
 """A pre-trained encoder on its way into a model. It is loaded whole, or refused with the reason."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from farhop.data import Dataset, FarhopError
 from farhop.data.arrays import key_of, portable_name
 from farhop.data.progress import say_once
-from farhop.models.inputs import LayeredInputs
+from farhop.models.encoder import Encoder
+from farhop.models.inputs import LayeredInputs, ModuleInputs
 from farhop.runner.config.components import Component
 from farhop.runner.config.settings import Settings
 from farhop.runner.storage.result_file import require_result
@@ -17,24 +18,27 @@ from farhop.runner.storage.run_folder import RunFolder
 from farhop.runner.storage.tensor_files import fingerprints
 from farhop.runner.storage.upgrade import names_features
 
-# Every training run imports this module, and most need no DGL.
-if TYPE_CHECKING:
-    from farhop.models.layered import LayeredModel
-
 # Settings that change how an encoder is trained, and not what it computes.
 FREE_SUFFIXES = ("dropout", "weight_decay")
 
 
 def with_classifier(config: dict[str, Any]) -> dict[str, Any]:
     """A model whose last convolution gives the logits would have no encoder apart from its classes."""
-    if config["model"].get("output_layer") is not False:
+    if config["model"].get("output_layer") is not False or not config["model"]["_target_"].startswith("farhop."):
         return config
     say_once("An encoder needs a linear classifier after it, so model.output_layer=true.")
     return {**config, "model": {**config["model"], "output_layer": True}}
 
 
-def require_encoder(model: Any, name: str) -> "LayeredModel":
-    if not isinstance(getattr(model, "inputs", None), LayeredInputs) or model.classifier is None:
+def require_encoder(model: Any, name: str) -> Encoder:
+    if isinstance(model.inputs, ModuleInputs) and not (
+        model.inputs.local and model.classifier_weights and model.encoder_state()
+    ):
+        raise FarhopError(
+            f"{name} cannot be pre-trained. It needs weights before its last layer, none for each node, and an "
+            "argument such as out_channels that farhop sets."
+        )
+    if not isinstance(model.inputs, LayeredInputs) or not model.classifier_weights:
         raise FarhopError(f"{name} has no message-passing encoder. Choose model=hgt, gcn, sage, gat or jknet.")
     if not model.inputs.local:
         raise FarhopError(f"{name} attends to all nodes, so no mask hides anything from it. Choose model=gat_eda.")
@@ -44,7 +48,8 @@ def require_encoder(model: Any, name: str) -> "LayeredModel":
 def describe_encoder(model: Component, dataset: Dataset, scaling: str) -> dict[str, Any]:
     """What a run that starts from the encoder is checked against."""
     assert dataset.features is not None
-    settings = {f"model.{key}": value for key, value in model.settings().items() if not key.endswith(FREE_SUFFIXES)}
+    values = model.settings() if model.built_in else model.written
+    settings = {f"model.{key}": value for key, value in values.items() if not key.endswith(FREE_SUFFIXES)}
     return {
         "settings": {"model": model.name, **settings, "features.scaling": scaling},
         "feature_width": dataset.features.shape[1],

@@ -29,7 +29,7 @@ def run(config: dict[str, Any]) -> None:
         raise FarhopError(f"An ensemble is explained member by member. Give a folder in {checkpoint}/members.")
     restored = trained.restore_to_explain()
     spec, folder = restored.configuration.spec, checkpoint / "explain"
-    if not spec.model.takes("num_features"):
+    if not spec.model.reads_features:
         raise FarhopError(f"{spec.model.name} reads no features, so there is nothing to draw. Choose another run.")
     draws = [attention.draw, positions.draw, columns.draw]
     if not is_boosted(restored.model):

@@ -16,6 +16,7 @@ from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.problem import Scores
 from farhop.runner.storage.run_folder import Weights
 from farhop.runner.storage.tensor_files import State
+from farhop.runner.training.learner import MOST_SCORED_NODES, Learner
 from farhop.runner.tricks.base import Trick
 from farhop.runner.tricks.stage import SUPERVISED, Stage
 from farhop.runner.views.summaries import HISTOGRAM_BYTES, SummaryView
@@ -36,7 +37,7 @@ FIXED: dict[str, Any] = {
 }
 
 
-class BoostingLearner:
+class BoostingLearner(Learner):
     """The `Learner` for `Trees`. Each epoch is a model of its own, so that a resumed run draws as an unbroken one."""
 
     is_trainable = True
@@ -69,6 +70,13 @@ class BoostingLearner:
     @cached_property
     def _binned(self) -> lightgbm.Dataset:
         return lightgbm.Dataset(self._table, params=self._parameters).construct()
+
+    def figures(self) -> dict[str, float]:
+        return {"lr": self._parameters["learning_rate"]}
+
+    def last_answers(self) -> tuple[Tensor, Tensor]:
+        rows = slice(None, None, 1 + len(self._nodes) // MOST_SCORED_NODES)
+        return self._logits[rows], self.stage.classes[rows]
 
     def train_epoch(self, epoch: int) -> Tensor:
         if epoch == 0 and self._model.basis is not None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.evaluator import Evaluator
@@ -31,11 +32,8 @@ class EarlyStopping:
     def consider(self, epoch: int, learner: Learner, predict: Callable[[], Scores]) -> dict[str, float]:
         """Returns the validation figures, to be logged."""
         settings, scores = self._settings, predict()
-        figures = {"valid": self._evaluator.valid(scores)}
-        merits = {"score": self._evaluator.metric.merit(figures["valid"])}
-        if settings.select == "loss" or settings.patience_on == "either":
-            figures["valid_loss"] = self._evaluator.valid_loss(scores)
-            merits["loss"] = -figures["valid_loss"]
+        figures = {"valid": self._evaluator.valid(scores), "valid_loss": self._evaluator.valid_loss(scores)}
+        merits = {"score": self._evaluator.metric.merit(figures["valid"]), "loss": -figures["valid_loss"]}
         gains = {name: merit for name, merit in merits.items() if merit > self._records[name]}
         self._records |= gains
 
@@ -46,6 +44,12 @@ class EarlyStopping:
             self._last_gain = epoch
         self.out_of_patience = epoch - self._last_gain >= (settings.patience or math.inf)
         return figures
+
+    def progress_in(self, metrics: dict[str, Any]) -> tuple[float | None, float | None]:
+        """The loss and the merit that a schedule may go by."""
+        if "valid" not in metrics:
+            return None, None
+        return metrics["valid_loss"], self._evaluator.metric.merit(metrics["valid"])
 
     @property
     def note(self) -> str:

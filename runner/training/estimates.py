@@ -64,8 +64,8 @@ class Estimate:
 
 
 def units_of(model: nn.Module) -> int:
-    """The summed output widths of the model's matrices. torch stores them as (out, in), and DGL as (in, out)."""
-    axis = 0 if isinstance(model, nn.Linear | nn.LSTM) else 1
+    """The summed output widths of the model's matrices. torch and PyG store them as (out, in), and DGL as (in, out)."""
+    axis = 0 if isinstance(model, nn.Linear | nn.LSTM) or type(model).__name__ == "Linear" else 1
     own = sum(matrix.shape[axis] for matrix in model.parameters(recurse=False) if matrix.ndim == 2)
     parts = [units_of(part) for part in model.children()]
     return own + (max(parts) if getattr(model, "alternatives", False) else sum(parts))

@@ -1,4 +1,4 @@
-"""Training a torch module by Adam on the tricks' batches and losses, in one process or under torchrun."""
+"""Training a torch module by gradient descent on the tricks' batches and losses, in one process or under torchrun."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -9,34 +9,59 @@ from torch import Tensor
 
 from farhop.data.errors import FarhopError
 from farhop.data.tensors import to_device
+from farhop.models.adapted import Adapted
 from farhop.models.inputs import HasParameterGroups, HasPhases
+from farhop.models.ledger import Ledger, log, recording, take_losses
+from farhop.runner.config.optimisation import Optimisation
 from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.problem import Scores
 from farhop.runner.process.distributed import World
-from farhop.runner.storage.autosave import optimizer_state, restore_optimizer
 from farhop.runner.storage.run_folder import Weights
 from farhop.runner.storage.tensor_files import State
+from farhop.runner.training.descent import Descent
+from farhop.runner.training.learner import MOST_SCORED_NODES, Learner
 from farhop.runner.tricks.base import Trick
 from farhop.runner.tricks.stage import SUPERVISED, Group, Stage, Step
 
 
-class GradientLearner:
+class GradientLearner(Learner):
     """The `Learner` for a torch module. It trains `stage.model`, and predicts with `stage.validated`."""
 
-    def __init__(self, stage: Stage, tricks: Sequence[Trick], settings: TrainSettings) -> None:
+    def __init__(
+        self, stage: Stage, tricks: Sequence[Trick], settings: TrainSettings, optimisation: Optimisation
+    ) -> None:
+        self._optimisation, self.plans_ahead, self._ledger = optimisation, optimisation.plans_ahead, Ledger()
+        self._answers: list[tuple[Tensor, Tensor]] = []
         self.stage, self._tricks, self._settings, self._world = stage, tricks, settings, World.current()
         self.is_trainable = any(parameter.requires_grad for parameter in stage.model.parameters())
         self._loss_of = self._world.averaging(stage.model, partial(step_loss, tricks))
 
     @cached_property
-    def optimizer(self) -> torch.optim.Optimizer:
-        model, settings = self.stage.model, self._settings
-        parameters = model.parameter_groups() if isinstance(model, HasParameterGroups) else model.parameters()
-        return torch.optim.Adam(parameters, settings.lr, weight_decay=settings.weight_decay, fused=True)
+    def descent(self) -> Descent:
+        model = self.stage.model.module if isinstance(self.stage.model, Adapted) else self.stage.model
+        groups = model.parameter_groups() if isinstance(model, HasParameterGroups) else [{"params": model.parameters()}]
+        return Descent(groups, self._optimisation, self._settings, self.stage.epochs)
 
     def train_epoch(self, epoch: int) -> Tensor:
         """The mean loss, still on the device: reading it at every step would make the host wait."""
-        stage, view, world, losses = self.stage, self.stage.view, self._world, []
+        self._ledger, self._answers = Ledger(), []
+        with recording(self._ledger):
+            return self._steps(epoch)
+
+    def figures(self) -> dict[str, float]:
+        return {"lr": self.descent.lr} | self._ledger.means()
+
+    def last_answers(self) -> tuple[Tensor, Tensor] | None:
+        if not self._answers:
+            return None
+        logits, classes = (torch.cat(parts).cpu() for parts in zip(*self._answers, strict=True))
+        return logits, classes
+
+    def end_epoch(self, loss: float | None, merit: float | None) -> None:
+        self.descent.end_epoch(loss, merit)
+
+    def _steps(self, epoch: int) -> Tensor:
+        stage, view, world, losses, room = self.stage, self.stage.view, self._world, [], MOST_SCORED_NODES
         if isinstance(stage.model, HasPhases):
             stage.model.enter_phase_of(epoch)
         for trick in self._tricks:
@@ -52,13 +77,17 @@ class GradientLearner:
             step = Step(stage, epoch, {name: stage.groups[name].nodes[piece] for name, piece in positions.items()})
             step.classes = to_device(stage.classes[positions[SUPERVISED]], view.device)
             with world.own_noise(epoch, number, view.device):
+                take_losses()  # Those of passes outside the step do not count.
                 loss = self._loss_of(step)
                 view.backward(loss, self._main_pass(upcoming))
-                self.optimizer.step()
-                self.optimizer.zero_grad()
+                self.descent.step()
                 for trick in self._tricks:
                     trick.after_step(step)
             losses.append(loss.detach())
+            if room > 0:
+                rows = slice(None, None, 1 + len(step.classes) // MOST_SCORED_NODES)
+                self._answers.append((step.logits[SUPERVISED].detach()[rows], step.classes[rows]))
+                room -= len(step.classes)
         if not losses:
             raise FarhopError("No batch has two nodes to train on. Label more nodes, or raise train.batch_size.")
         world.broadcast_buffers(stage.model, stage.validated)
@@ -84,13 +113,13 @@ class GradientLearner:
     def state(self) -> State:
         model = self.stage.model
         validated = None if self.stage.validated is model else self.weights()
-        return {"model": model.state_dict(), "validated": validated, "optimizer": optimizer_state(self.optimizer)}
+        return {"model": model.state_dict(), "validated": validated, "optimizer": self.descent.state()}
 
     def restore(self, state: State) -> None:
         self.stage.model.load_state_dict(state["model"])
         if state["validated"] is not None:
             self.load_weights(state["validated"])
-        restore_optimizer(self.optimizer, state["optimizer"])
+        self.descent.restore(state["optimizer"])
 
 
 def step_loss(tricks: Sequence[Trick], step: Step) -> Tensor:
@@ -98,9 +127,12 @@ def step_loss(tricks: Sequence[Trick], step: Step) -> Tensor:
     main_pass = {name: nodes for name, nodes in step.nodes.items() if stage.groups[name].in_main_pass}
     logits = stage.view.logits(stage.model, torch.cat(list(main_pass.values())), stage.perturbation)
     step.logits = dict(zip(main_pass, logits.split([len(nodes) for nodes in main_pass.values()]), strict=True))
-    terms = [term for trick in tricks if (term := trick.loss(step)) is not None]
-    supervised = stage.problem.targets.loss(step.logits[SUPERVISED], step.classes)
-    return sum(terms, step.supervised_weight * supervised)
+    terms = [(trick.name, term) for trick in tricks if (term := trick.loss(step)) is not None]
+    terms += take_losses().items()
+    supervised = step.supervised_weight * stage.supervised_loss(step.logits[SUPERVISED], step.classes)
+    for name, term in [(SUPERVISED, supervised), *terms] if terms else ():
+        log(f"loss/{name}", term)
+    return sum((term for _, term in terms), supervised)
 
 
 def mixed_batches(

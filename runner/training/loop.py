@@ -63,6 +63,8 @@ class Trainer:
     seed: int
     title: str
     pace: Log = ignore
+    # The first stage then draws what a plain loop draws after torch.manual_seed(seed).
+    takes_seed_as_given: bool = False
 
     def train(self, teacher: Scores | None = None, first_stage: FirstStage | None = None) -> Outcome:
         for index in range(len(self.history.stages), stage_count(self.tricks)):
@@ -79,7 +81,7 @@ class Trainer:
     def begin_stage(
         self, index: int, previous: Scores | None, teacher: Scores | None, model: nn.Module | None = None
     ) -> Learner:
-        seed_everything(self.seed, index)
+        seed_everything(self.seed, index, self.takes_seed_as_given and not index)
         model = self.new_model() if model is None else model
         stage = new_stage(index, self.view, model, self.new_model, self.settings, previous, teacher)
         for trick in self.tricks:
@@ -99,14 +101,15 @@ class Trainer:
             while epoch < stage.epochs and not stopping.out_of_patience:
                 loss = _finite(learner.train_epoch(epoch), f"The loss in epoch {epoch + 1}", title)
                 epoch += 1
-                metrics = {"stage": stage.index, "epoch": epoch, "loss": loss}
+                metrics = {"stage": stage.index, "epoch": epoch, "loss": loss} | learner.figures()
                 if epoch % self.settings.validate_every == 0 or epoch == stage.epochs:
-                    metrics |= stopping.consider(epoch, learner, predict)
+                    metrics |= self._training_score(learner) | stopping.consider(epoch, learner, predict)
+                learner.end_epoch(*stopping.progress_in(metrics))
                 self.history.record(metrics)
                 try:
                     self.pace(metrics)
                 except FewerEpochs:
-                    if stopping.epoch and not any(trick.plans_ahead for trick in self.tricks):
+                    if stopping.epoch and not (learner.plans_ahead or any(trick.plans_ahead for trick in self.tricks)):
                         self.history.save_if_due(learner, self.tricks, stopping, epoch, now=True)
                     raise
                 bar.advance(note=f"loss {loss:.3f}{stopping.note}")
@@ -116,6 +119,11 @@ class Trainer:
 
     def valid_scores(self, learner: Learner) -> Scores:
         return self._predict(learner, self.evaluator.valid_nodes)
+
+    def _training_score(self, learner: Learner) -> dict[str, float]:
+        answers = learner.last_answers()
+        score = self.evaluator.on_training_nodes(*answers, self.view.problem.targets) if answers else None
+        return {} if score is None else {"train": score}
 
     def _stopping(self, stage: Stage) -> EarlyStopping:
         return EarlyStopping(self.settings, self.evaluator)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from farhop.runner.core.problem import Scores
 from farhop.runner.storage.run_folder import Checkpoint
@@ -21,6 +22,9 @@ class PlannedStop(EarlyStopping):
         if epoch >= self.planned:
             self.epoch, self.weights, self.out_of_patience = epoch, learner.weights(), True
         return {}
+
+    def progress_in(self, metrics: dict[str, Any]) -> tuple[float | None, float | None]:
+        return metrics["loss"], None
 
 
 @dataclass

@@ -28,6 +28,7 @@ class Trick:
     Each run gets new instances. Hooks are called by ascending `order`, then by name.
 
     Attributes:
+        name: Of its term in the log. It comes from the config, unless the trick sets it.
         stages: A run has as many stages as its most demanding trick.
         role: Two tricks with the same role are refused, with the role as the reason.
         needs_training: False for a trick that also suits a model without parameters.
@@ -44,6 +45,7 @@ class Trick:
             that the stage can be taken from another run.
     """
 
+    name = ""
     order = 50
     stages = 1
     role: str | None = None

@@ -157,7 +157,7 @@ class Consistency(Trick):
         if self.nodes == "all":
             step.supervised_weight /= self.views
             for view in logits[1:]:
-                supervised = stage.problem.targets.loss(view[: len(step.classes)], step.classes)
+                supervised = stage.supervised_loss(view[: len(step.classes)], step.classes)
                 loss = loss + step.supervised_weight * supervised
         return loss
 

@@ -49,7 +49,10 @@ class Stack:
         return stage_count(self.tricks)
 
     def new_tricks(self) -> list[Trick]:
-        return [component() for component in self.components]
+        tricks = [component() for component in self.components]
+        for trick, name in zip(tricks, self.names, strict=True):
+            vars(trick)["name"] = trick.name or name
+        return tricks
 
     def in_first_stage(self) -> "Stack | None":
         """Those that act in it. None if it cannot be shared: a user's trick may carry what it saw into later stages."""

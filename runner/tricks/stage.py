@@ -58,6 +58,10 @@ class Stage:
     classes: Tensor
     pseudo_labels: Labels | None = None
     perturbation: Perturbation | None = None
+    label_smoothing: float = 0.0
+
+    def supervised_loss(self, logits: Tensor, classes: Tensor) -> Tensor:
+        return self.problem.targets.loss(logits, classes, self.label_smoothing)
 
 
 @dataclass
@@ -104,4 +108,5 @@ def new_stage(
         batch_size=settings.nodes_per_batch,
         groups={SUPERVISED: Group(problem.train)},
         classes=problem.train_classes,
+        label_smoothing=settings.label_smoothing,
     )

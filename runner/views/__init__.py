@@ -13,6 +13,7 @@ from farhop.models.inputs import (
     HopInputs,
     LayeredInputs,
     MemberInputs,
+    ModuleInputs,
     PortfolioInputs,
     SpreadInputs,
     SummaryInputs,
@@ -27,6 +28,7 @@ from farhop.runner.views.inductive import InductiveView
 from farhop.runner.views.mapped_first import MappedFirstView
 from farhop.runner.views.members import MemberView
 from farhop.runner.views.sampled import SampledView
+from farhop.runner.views.sampled_module import SampledModuleView
 from farhop.runner.views.spread import SpreadView
 from farhop.runner.views.subsets import SubsetView
 from farhop.runner.views.summaries import SummaryView
@@ -38,6 +40,7 @@ _VIEWS: dict[type, type[View]] = {
     HopInputs: HopView,
     GraphInputs: GraphView,
     LayeredInputs: GraphView,
+    ModuleInputs: GraphView,
     TwoHopInputs: TwoHopView,
     SpreadInputs: SpreadView,
     SummaryInputs: SummaryView,
@@ -49,7 +52,7 @@ _VIEWS: dict[type, type[View]] = {
 def check_inputs(model: nn.Module, name: str, fanouts: list[int] | None) -> None:
     inputs = getattr(model, "inputs", None)
     if type(inputs) not in _VIEWS:
-        raise FarhopError("A model must set self.inputs to a farhop.models.HopInputs or GraphInputs.")
+        raise FarhopError("A model's self.inputs must be a farhop.models.HopInputs or GraphInputs.")
     if fanouts is None or isinstance(inputs, MemberInputs):
         return
     if not isinstance(inputs, LayeredInputs) or not inputs.local:
@@ -57,7 +60,12 @@ def check_inputs(model: nn.Module, name: str, fanouts: list[int] | None) -> None
             "needs the whole graph at once" if isinstance(inputs, GraphInputs) else "passes no messages in training"
         )
         raise FarhopError(f"{name} {reason}, so it cannot sample neighbours. Remove train.fanouts.")
-    if len(fanouts) not in (1, inputs.depth):
+    if isinstance(inputs, ModuleInputs) and not inputs.blocks:  # One layer may reach several hops.
+        if len(fanouts) == 1 and not inputs.depth:
+            raise FarhopError(
+                f"{name} does not show how many hops it reads. List one fan-out each: train.fanouts=[10,10]"
+            )
+    elif len(fanouts) not in (1, inputs.depth):
         raise FarhopError(
             f"train.fanouts has {len(fanouts)} numbers, and {name} has {inputs.depth} layers. "
             "Give one for each layer, or one for all."
@@ -80,7 +88,8 @@ def new_view(model: nn.Module, problem: Problem, workload: Workload) -> View:
     kind = SubsetView if isinstance(inputs, HopInputs) and inputs.subsets else _VIEWS[type(inputs)]
     kind = BothDirectionsView if kind is HopView and problem.direction == "both" else kind
     kind = MappedFirstView if kind is HopView and type(model) is GBP else kind
-    view = (SampledView if workload.fanouts else kind)(inputs, problem, workload)
+    sampled = SampledModuleView if isinstance(inputs, ModuleInputs) else SampledView
+    view = (sampled if workload.fanouts else kind)(inputs, problem, workload)
     return InductiveView(view) if problem.visible else view
 
 

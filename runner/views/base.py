@@ -14,6 +14,8 @@ from farhop.data.errors import FarhopError
 from farhop.data.graph import Direction
 from farhop.data.propagation.adjacency import Adjacency
 from farhop.data.propagation.label_hops import Labels
+from farhop.models.adapted import Adapted
+from farhop.models.ledger import logits_of
 from farhop.runner.core.problem import Problem, Scores
 
 
@@ -107,10 +109,11 @@ class View:
     def logits(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None = None) -> Tensor:
         """Shape (len(nodes), C), on the device."""
         with self._autocast():
-            logits = self._forward(model, nodes, perturbation)
+            logits = logits_of(self._forward(model, nodes, perturbation))
+        self._check_output(model)
         if logits.shape != (len(nodes), self.problem.num_classes):
             raise FarhopError(
-                f"{type(model).__name__} returned shape {tuple(logits.shape)} for {len(nodes)} nodes. "
+                f"{_name_of(model)} returned shape {tuple(logits.shape)} for {len(nodes)} nodes. "
                 f"It must return one row of {self.problem.num_classes} logits for each."
             )
         return logits.float()
@@ -130,9 +133,16 @@ class View:
     def embeddings(self, model: nn.Module, nodes: Tensor) -> Tensor:
         """Shape (len(nodes), width): the input of the module that the model names as its `readout`."""
         if not isinstance(readout := getattr(model, "readout", None), nn.Module):
-            raise FarhopError(f"{type(model).__name__} has no embeddings. Set predict.embeddings=false.")
+            raise FarhopError(f"{_name_of(model)} has no embeddings. Set predict.embeddings=false.")
         pieces: list[Tensor] = []
-        with readout.register_forward_pre_hook(lambda _, inputs: pieces.append(self._rows_of(inputs[0], nodes))):
+
+        def keep(_: nn.Module, inputs: tuple[Any, ...], named: dict[str, Any]) -> None:
+            tensors = (each for each in (*inputs, *named.values()) if isinstance(each, Tensor))
+            if (first := next(tensors, None)) is None:
+                raise FarhopError(f"{_name_of(model)}'s last layer reads no tensor. Set predict.embeddings=false.")
+            pieces.append(self._rows_of(first, nodes))
+
+        with readout.register_forward_pre_hook(keep, with_kwargs=True):
             self.predict(model, nodes)
         return torch.cat(pieces)
 
@@ -146,6 +156,16 @@ class View:
     def gradients(self, model: nn.Module, node: int, answer: Tensor) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Of `node`'s logits times `answer`, by the features. Each piece is some nodes' ids, and their rows of it."""
         raise NotImplementedError
+
+    def _check_output(self, model: nn.Module) -> None:
+        """The loss would squash probabilities again. Log-probabilities pass unchanged through a softmax alone."""
+        operation, targets = getattr(model, "last_operation", ""), self.problem.targets
+        takes_logarithms = not (targets.multilabel or targets.is_number)
+        if operation.startswith(("Softmax", "Sigmoid") if takes_logarithms else ("Softmax", "Sigmoid", "LogSoftmax")):
+            raise FarhopError(
+                f"{_name_of(model)} ends in a {operation.partition('Backward')[0]}, and this task's loss needs logits. "
+                "Return what that function was given."
+            )
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=self.workload.bfloat16)
@@ -165,6 +185,10 @@ class View:
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         raise NotImplementedError
+
+
+def _name_of(model: nn.Module) -> str:
+    return type(model.module if isinstance(model, Adapted) else model).__name__
 
 
 def jacobian_rows(outputs: Tensor, source: Tensor) -> Iterator[Tensor]:

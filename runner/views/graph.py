@@ -12,6 +12,8 @@ from farhop.data.imports import import_dgl
 from farhop.data.propagation.adjacency import Adjacency
 from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import GRAPH_ID, GraphInputs, LayeredInputs
+from farhop.models.layered import LayeredModel
+from farhop.models.ledger import logits_of
 from farhop.models.ops import SparseRows
 from farhop.runner.core.problem import Problem
 from farhop.runner.views import reach
@@ -106,8 +108,8 @@ class GraphView(MessagePassingView):
             layered: Any = model
             return layered.classify(layered.combine_rows(self._shared.layer_outputs(model, graph, features), rows))
         if not isinstance(self.inputs, LayeredInputs):
-            return model(graph, features).index_select(0, rows)
-        if graph is self._graph and self._reaches and is_plain(model) and model.runs_on_reach:
+            return logits_of(model(graph, features)).index_select(0, rows)
+        if graph is self._graph and is_plain(model) and self._reaches and model.runs_on_reach:
             graph, rows = self._reaches.of(nodes)
         return model(graph, features, rows)
 
@@ -119,10 +121,11 @@ class GraphView(MessagePassingView):
     def _uses_reaches(self) -> bool:
         """A layer that attends to all nodes has no reach. Only the CPU's kernels can draw a part of a dropout mask."""
         is_large = self.problem.graph.num_nodes * self.inputs.width >= reach.FEWEST_FLOATS
-        return is_large and self.inputs.local and self.device == "cpu" and not self.workload.bfloat16
+        is_local = type(self.inputs) is LayeredInputs and self.inputs.local
+        return is_large and is_local and self.device == "cpu" and not self.workload.bfloat16
 
     def embeddings(self, model: Any, nodes: Tensor) -> Tensor:
-        if not isinstance(self.inputs, LayeredInputs):
+        if not isinstance(model, LayeredModel):
             return super().embeddings(model, nodes)
         with self._evaluating(model):
             return model.last_hidden(graph_for(model, self._graph, self.device), self._input).cpu()[nodes]
@@ -139,7 +142,7 @@ class GraphView(MessagePassingView):
         features, rows = as_tensor(self._features())[members].requires_grad_(), torch.searchsorted(members, nodes)
         if isinstance(self.inputs, LayeredInputs):
             return model.represent(graph, features, rows), features, members
-        return model(graph, features.clone())[rows], features, members
+        return logits_of(model(graph, features.clone()))[rows], features, members
 
     def _to_dgl(self, adjacency: Adjacency, members: Tensor) -> Any:
         ends = (torch.from_numpy(ids.astype(np.int64)) for ids in (adjacency.sources, adjacency.targets()))

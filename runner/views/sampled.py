@@ -53,7 +53,7 @@ class SampledView(MessagePassingView):
             # Arcs drawn at random meet the same nodes again, and more often still where degrees are skewed.
             nodes -= round((graph.num_nodes - nodes) * math.expm1(-arcs / graph.num_nodes))
             step += arcs * (BYTES_PER_BLOCK_ARC + 4 * inputs.arc_floats)
-            step += nodes * (bytes_per_row // inputs.depth + 4 * inputs.node_floats)
+            step += nodes * (bytes_per_row // len(self._fanouts) + 4 * inputs.node_floats)
         step += 8 * nodes * self._features().shape[1]
         layers = (2 + inputs.kept_layers) * graph.num_nodes * inputs.width
         prediction = 4 * (layers + 3 * FLOATS_AT_ONCE) if batch_rows else 0

@@ -64,9 +64,7 @@ class Sampler:
             targets = sources
             *ends, arcs = choose(targets)
             sources, senders, receivers = self._renumbered(targets.numpy(), *ends)
-            if drop_rate is not None:
-                kept = (torch.rand(len(senders)) >= drop_rate) | (senders == receivers)
-                senders, receivers, arcs = senders[kept], receivers[kept], arcs[kept]
+            senders, receivers, arcs = _thinned(senders, receivers, arcs, drop_rate)
             block = dgl.create_block((senders, receivers), len(sources), len(targets))
             block.srcdata[DEGREE] = topology.degrees.index_select(0, sources)
             topology.mark(block, sources.numpy(), *topology.adjacency.carried(arcs.numpy()))
@@ -84,6 +82,31 @@ class Sampler:
         sources = np.concatenate([targets, distinct[positions.take(distinct) < 0]])
         positions[sources] = np.arange(len(sources))
         return map(torch.from_numpy, (sources, positions.take(senders), positions.take(receivers)))
+
+
+class SubgraphSampler(Sampler):
+    """All arcs in one graph, with the targets first. As in PyG's NeighborLoader, each node draws once."""
+
+    def _blocks(self, layers: list[Callable[[Tensor], ChosenArcs]], targets: Tensor, drop_rate: float | None) -> Blocks:
+        nodes = frontier = targets.to(self._id_type)
+        hops = []
+        for choose in reversed(layers):
+            *ends, arcs = choose(frontier)
+            grown, senders, receivers = self._renumbered(nodes.numpy(), *ends)
+            nodes, frontier = grown, grown[len(nodes) :]
+            hops.append((senders, receivers, arcs))
+        senders, receivers, arcs = (torch.cat(part).long() for part in zip(*hops, strict=True))
+        senders, receivers, arcs = _thinned(senders, receivers, arcs, drop_rate)
+        graph = import_dgl().graph((senders, receivers), num_nodes=len(nodes))
+        self._topology.mark(graph, nodes.numpy(), *self._topology.adjacency.carried(arcs.numpy()))
+        return nodes, [graph]
+
+
+def _thinned(senders: Tensor, receivers: Tensor, arcs: Tensor, drop_rate: float | None) -> tuple[Tensor, ...]:
+    if drop_rate is None:
+        return senders, receivers, arcs
+    kept = (torch.rand(len(senders)) >= drop_rate) | (senders == receivers)
+    return senders[kept], receivers[kept], arcs[kept]
 
 
 def _distinct(ids: np.ndarray, nodes: int) -> np.ndarray:

@@ -15,7 +15,16 @@ from farhop.data.propagation.propagator import Propagator
 from farhop.data.propagation.typed_adjacency import typed_adjacency, typed_entry
 from farhop.data.workspace import Workspace
 from farhop.models.graphs import derived, forget_derived
-from farhop.models.inputs import DIRECTION, NODE_TYPE, RELATION, TIME, WEIGHT, GraphInputs
+from farhop.models.inputs import (
+    DIRECTION,
+    EDGE_ATTRIBUTES,
+    NODE_TYPE,
+    RELATION,
+    TIME,
+    WEIGHT,
+    GraphInputs,
+    ModuleInputs,
+)
 from farhop.runner.core.problem import Problem
 from farhop.runner.views.base import ways_of
 
@@ -68,6 +77,8 @@ class Topology:
             graph.edata[DIRECTION] = torch.tensor(relations)
         if weights is not None:
             graph.edata[WEIGHT] = torch.tensor(weights)
+        if getattr(self._inputs, "attributes", False) and self._graph.attributes is not None:
+            graph.edata[EDGE_ATTRIBUTES] = self._attributes_of(*(nodes[ends.numpy()] for ends in graph.edges()))
         if self._inputs.timed:
             graph.srcdata[TIME] = torch.from_numpy(self._times[nodes])
 
@@ -79,6 +90,25 @@ class Topology:
             return torch.from_numpy(self.adjacency.in_weights())
         pairs = [np.stack([way.adjacency.in_weights(), way.adjacency.out_weights()], axis=1) for way in self._ways]
         return torch.from_numpy(np.stack(pairs, axis=1) if self._direction == "both" else pairs[0]).float()
+
+    def _attributes_of(self, senders: np.ndarray, receivers: np.ndarray) -> Tensor:
+        """Those of an arc's own edge, or else of its reverse. An added loop has zeros."""
+        pairs, means = self._attributes
+        rows = np.zeros((len(senders), means.shape[1]), np.float32)
+        for sources, targets in [(receivers, senders), (senders, receivers)] if len(pairs) else ():
+            wanted = sources.astype(np.int64) << 32 | targets
+            places = pairs.searchsorted(wanted).clip(max=len(pairs) - 1)
+            found = pairs[places] == wanted
+            rows[found] = means[places[found]]
+        return torch.from_numpy(rows)
+
+    @cached_property
+    def _attributes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct edges, sorted, and the mean over each one's repeats."""
+        sources, targets = self._graph.edges.astype(np.int64).T
+        pairs, pair, counts = np.unique(sources << 32 | targets, return_inverse=True, return_counts=True)
+        sums = np.stack([np.bincount(pair, column) for column in np.asarray(self._graph.attributes).T], axis=1)
+        return pairs, (sums / counts[:, None]).astype(np.float32)
 
     @cached_property
     def _times(self) -> np.ndarray:
@@ -102,8 +132,10 @@ def needs_dgl(model: nn.Module) -> bool:
     """Whether it may call DGL's operations. farhop's own layers read the graph on the host, from any device."""
     if not isinstance(model, nn.Module):  # A trick may hand a view any function.
         return True
+    if isinstance(inputs := getattr(model, "inputs", None), ModuleInputs):
+        return inputs.uses_dgl
     is_foreign = (not type(part).__module__.startswith(("farhop.", "torch.")) for part in model.modules())
-    return isinstance(getattr(model, "inputs", None), GraphInputs) and any(is_foreign)
+    return isinstance(inputs, GraphInputs) and any(is_foreign)
 
 
 def graph_for(model: nn.Module, graph: Any, device: str) -> Any:

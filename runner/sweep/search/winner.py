@@ -9,7 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from farhop.data.arrays import key_of
 from farhop.runner.config import catalog
-from farhop.runner.config.deciding import DECIDING, chosen_tricks
+from farhop.runner.config.deciding import DECIDING, OPTIMISATION_GROUPS, chosen_tricks
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.keys import KEY_LENGTH
 from farhop.runner.process.files import locked, replacing
@@ -33,10 +33,12 @@ def write_winner(job: DictConfig, name: str, summary: str, folder: Path) -> tupl
     """Returns the file and its command. With every deciding setting, it needs no defaults and no other experiment."""
     places = [key for key in ("mirror", "cache") if not OmegaConf.is_interpolation(job, key)]
     candidates = ["auto"] if OmegaConf.select(job, "auto.candidates") else []
-    content: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*DECIDING, *candidates, "seed", "runs", *places]))
+    content: Any = OmegaConf.to_container(
+        OmegaConf.masked_copy(job, [*DECIDING, *OPTIMISATION_GROUPS, *candidates, "seed", "runs", *places])
+    )
     content["trick"], chosen = chosen_tricks(content), job.hydra.runtime.choices
     content["report"] = {"tuned_over": job.report.tuned_over}
-    groups = {group: chosen[group] for group in ("dataset", "split", "model")}
+    groups = {group: chosen[group] for group in ("dataset", "split", "model", *OPTIMISATION_GROUPS)}
     groups["trick"] = list(content["trick"]) or "none"
     content["dataset"] = {
         key: value for key, value in content["dataset"].items() if not key.endswith(catalog.ADDRESS_KEYS)

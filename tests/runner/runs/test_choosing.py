@@ -133,7 +133,7 @@ def test_a_stage_that_lowers_validation_is_not_kept(trick, monkeypatch):
 
     def spoilt(self, index, *rest):
         learner = begin_stage(self, index, *rest)
-        learner.optimizer = torch.optim.SGD(learner.stage.model.parameters(), 0.0 if index else 1.0)
+        learner.descent.optimizer = torch.optim.SGD(learner.stage.model.parameters(), 0.0 if index else 1.0)
         return learner
 
     monkeypatch.setattr(Trainer, "begin_stage", spoilt)

@@ -9,12 +9,13 @@ from helpers import small_dataset, trainer_of
 
 from farhop.runner.storage.autosave import Autosave
 from farhop.runner.training.history import History
+from farhop.runner.training.learner import Learner
 from farhop.runner.tricks import SUPERVISED, Scores
 
 DATASET = small_dataset()
 
 
-class NearestMean:
+class NearestMean(Learner):
     """Each epoch adds a tenth of the supervised nodes to their classes' sums."""
 
     is_trainable = True

@@ -8,7 +8,7 @@ from helpers import EASY, assert_close, dense_operator, small_dataset, trainer_o
 from safetensors.torch import load_file
 
 from farhop.runner.core.problem import Scores
-from farhop.runner.training.gradient_learner import GradientLearner, mixed_batches
+from farhop.runner.training.gradient_learner import mixed_batches
 from farhop.runner.tricks.stage import SUPERVISED, Group, Step
 
 DATASET = small_dataset()
@@ -28,8 +28,8 @@ def first_step(stage, epoch=0):
 
 
 def loss_of_epoch(trainer, stage, lr=0):
-    learner = GradientLearner(stage, trainer.tricks, trainer.settings)
-    learner.optimizer = torch.optim.SGD(stage.model.parameters(), lr)
+    learner = trainer.new_learner(stage, trainer.tricks, trainer.settings)
+    learner.descent.optimizer = torch.optim.SGD(stage.model.parameters(), lr)
     return learner.train_epoch(0)
 
 

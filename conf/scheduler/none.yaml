@@ -1,0 +1,3 @@
+# A constant learning rate
+_target_: farhop.runner.training.schedules.constant
+name: none
