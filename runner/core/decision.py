@@ -24,7 +24,7 @@ class Decision:
     """result.json's `decision`. The logits become z / `temperature` + `shifts`.
 
     Args:
-        shifts: They remove the bias towards rare classes that class weights cause.
+        shifts: They remove the bias towards rare classes that class weights cause, and centre each of several labels.
         threshold: The probability above which the positive class, or a label, is predicted.
         offsets: As in `SingleLabel`. They carry out the threshold, or else keep the model's own choice.
     """
@@ -46,10 +46,9 @@ class Decision:
         weights = valid.targets.class_weights
         bias = torch.zeros(valid.logits.shape[1]) if weights is None else weights.log()
         if temperature == "fit":
-            heat, share = _calibration(valid, labels, bias)
+            heat, offsets = _calibration(valid, labels, bias)
         else:
-            heat, share = (temperature, 1) if temperature else (1, 0)
-        offsets = bias * share / heat
+            heat, offsets = (temperature, bias / temperature) if temperature else (1, 0 * bias)
         decision = Decision(heat, (0 - offsets).tolist(), None, offsets.tolist())
         if threshold is None:
             return decision
@@ -64,23 +63,25 @@ class Decision:
         return replace(decision, threshold=float(torch.tensor(cut, dtype=torch.float64).sigmoid()), offsets=cuts)
 
 
-def _calibration(valid: Scores, labels: Tensor, bias: Tensor) -> tuple[float, float]:
-    """The temperature, and the share of `bias` to subtract, with the lowest unweighted loss."""
+def _calibration(valid: Scores, labels: Tensor, bias: Tensor) -> tuple[float, Tensor]:
+    """The temperature, and what to subtract afterwards, with the lowest unweighted loss."""
     from scipy.optimize import minimize
 
     loss_of, logits = replace(valid.targets, class_weights=None).loss, valid.logits.double()
+    # A modest model keeps each label near its usual share. Sharpening about a half would make it rarer still.
+    usual = ((labels.sum(dim=0) + 1) / (len(labels) + 2)).logit() if valid.targets.multilabel else 0 * bias
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        both = torch.tensor(point, requires_grad=True)
-        calibrated = logits * both[0] - bias * both[1]
+        sharpness, unbiasing, centring = numbers = torch.tensor(point, requires_grad=True)
+        calibrated = logits * sharpness - bias * unbiasing - usual * centring
         unknown = -valid.targets.choices(calibrated).log_softmax(dim=1).mean()
-        from_neutral = both[0].log().square() + (both[1] - both[0]).square()
+        from_neutral = sharpness.log().square() + (unbiasing - sharpness).square() + centring.square()
         loss = loss_of(calibrated, labels) + NEUTRAL_NODES * (unknown + from_neutral) / len(labels)
-        return loss.item(), torch.autograd.grad(loss, both)[0].numpy()
+        return loss.item(), torch.autograd.grad(loss, numbers)[0].numpy()
 
-    bounds = [(1 / TEMPERATURES[1], 1 / TEMPERATURES[0]), (0, 1 / TEMPERATURES[0])]
-    sharpness, shift = minimize(loss_and_gradient, [1.0, 1.0], jac=True, method="L-BFGS-B", bounds=bounds).x
-    return float(1 / sharpness), float(shift / sharpness)
+    bounds = [(1 / TEMPERATURES[1], 1 / TEMPERATURES[0]), (0, 1 / TEMPERATURES[0]), (-1, 1 / TEMPERATURES[0])]
+    best = minimize(loss_and_gradient, [1.0, 1.0, 0.0], jac=True, method="L-BFGS-B", bounds=bounds).x.tolist()
+    return 1 / best[0], (bias * best[1] + usual * best[2]).float()
 
 
 def _best_cut(truth: np.ndarray, margins: np.ndarray, metric: str) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 from farhop.data.errors import FarhopError, MissingLibrary
 from farhop.models.inputs import MemberInputs, PortfolioInputs
 from farhop.runner.config.presets import Preset
+from farhop.runner.core.targets import Targets
 from farhop.runner.process.distributed import World
 from farhop.runner.runs.inheritance import blaming, inner_spec
 from farhop.runner.runs.spec import Spec
@@ -14,10 +15,11 @@ from farhop.runner.runs.spec import Spec
 class Members:
     """The presets of an ensemble's members, checked. Any other model has none."""
 
-    def __init__(self, ensemble: Spec, inputs: Any, is_number: bool) -> None:
+    def __init__(self, ensemble: Spec, inputs: Any, targets: Targets) -> None:
         self._ensemble, self._specs = ensemble, dict[str, Spec]()
         # An accurate member that is too modest, as after early stopping, would otherwise get no weight.
-        self._role = {"train.temperature": "none" if is_number else "fit", "train.threshold": "none"}
+        self._role = {"train.temperature": "none" if targets.is_number else "fit"}
+        self._role["train.threshold"] = "auto" if targets.multilabel else "none"
         # Members that lean towards rare classes each in their own way do not add up to a probability.
         self._role["train.class_weight"] = ensemble.settings.train.class_weight
         self.portfolio = inputs if isinstance(inputs, PortfolioInputs) else None

@@ -134,7 +134,12 @@ class PortfolioSelection(EnsembleSelection):
         # A resumed member has been timed before.
         allowed = math.inf if trial.seconds > TIMED_SECONDS else allowed
         pace = Pace(self._ensemble.member(preset := Preset(**trial.draws)), allowed, left, limit)
-        others = [trial.valid for trial in self.trials if trial.valid is not None]
+        # Before any threshold or post-processing, as this member's epochs are scored.
+        results = (self._run_of(trial).result for trial in self.ranked)
+        others = [result["stages"][result["kept_stage"]]["valid"] for result in results]
+        # A trick on a finished member may start as slowly as that did, and one fold's few nodes show nothing.
+        is_follow_up = "trick" in preset.settings and any(each.draws["base"] == preset.base for each in self.ranked)
+        is_judged = not (is_follow_up or pace.member.setup.folds)
         # The first to train in epochs may prepare its data for longer. The others often find it in the cache.
         has_trained = any(run.result["stages"][0]["epochs"] for run in self._finished.values())
         # Dozens of test scores would tempt a reader to pick by them.
@@ -142,8 +147,7 @@ class PortfolioSelection(EnsembleSelection):
             while True:
                 standard = Standard(self.metric, self._constant, others, pace.member.spec.settings.train.epochs_of(0))
                 try:
-                    # One fold's few nodes cannot show that a member is far behind.
-                    return self._train(pace.member, preset.text, ignore if pace.member.setup.folds else standard, pace)
+                    return self._train(pace.member, preset.text, standard if is_judged else ignore, pace)
                 except FewerEpochs as fewer:
                     preset = preset.with_settings({f"train.{key}": value for key, value in fewer.train.items()})
                 trial.words, trial.draws, pace.member = (

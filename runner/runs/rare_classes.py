@@ -24,7 +24,7 @@ class ClassHandling:
 
     @staticmethod
     def of(dataset: Dataset, settings: TrainSettings, evaluator: Evaluator) -> "ClassHandling":
-        """`auto` fits a temperature for any classes, and a threshold under class weights or a metric of rare ones."""
+        """`auto` fits a temperature for any classes, and a threshold for rare ones or a user's several labels."""
         kind, balanced = dataset.target_type, settings.class_weight == "balanced"
         for name in ("class_weight", "threshold", "temperature") if kind is NUMBER else ():
             if getattr(settings, name) not in ("auto", "none"):
@@ -41,5 +41,6 @@ class ClassHandling:
             return {"auto": "fit" if is_usual else None, "none": None}.get(value, value)
 
         targets = targets_for(kind, np.array(dataset.labels[dataset.train]), dataset.num_classes, balanced, minds_rare)
-        threshold = wanted(settings.threshold, minds_rare and has_threshold)
+        is_by_f1 = dataset.is_own and dataset.multilabel and evaluator.metric.name.endswith("f1")
+        threshold = wanted(settings.threshold, is_by_f1 or (minds_rare and has_threshold))
         return ClassHandling(targets, wanted(settings.temperature, kind is not NUMBER), threshold)

@@ -66,21 +66,26 @@ def assert_same_probabilities(new, old):
 
 
 @pytest.mark.parametrize("name", ["table", "encoder", "trees", "ensemble", "own_code"])
-def test_the_same_command_trains_anew_beside_the_old_run_and_says_why(name, farhop, tmp_path):
+def test_the_earlier_settings_train_the_same_beside_the_old_run(name, farhop, tmp_path):
     root = LATER if name in BLENDS else STORED
-    (old,), done = root.glob(f"{name}/*_seed0"), repeat(farhop, name, *EARLIER_DEFAULTS)
+    # Trees have always chosen by the loss.
+    earlier = [*EARLIER_DEFAULTS, *["train.select=loss"] * (name == "trees")]
+    (old,), done = root.glob(f"{name}/*_seed0"), repeat(farhop, name, *earlier)
     (new,) = (folder for folder in done.folders if folder.name != old.name)
     ours, theirs = (json.loads((folder / "result.json").read_text()) for folder in (new, old))
-    if name != "own_code":  # Its command names a folder.
-        (line,) = (line for line in done.err.splitlines() if "anew" in line)
-        assert f"beside {theirs['configuration']}: it has results version 1" in line
     for path in (path for path in old.rglob("*") if path.is_file()):
         assert (tmp_path / path.relative_to(root)).read_bytes() == path.read_bytes()
     assert_same_shape(ours, {key: value for key, value in theirs.items() if key != "settings"})
     assert {path.name for path in new.iterdir()} >= {path.name for path in old.glob("[!f]*")}
-    assert [ours.get(key) for key in ("valid", "test", "stages")] == [
-        theirs.get(key) for key in ("valid", "test", "stages")
-    ]
+    # A blend's weights are now drawn towards equal ones, and no setting undoes that.
+    same = ("split", "metric") if name == "ensemble" else ("valid", "test", "stages")
+    assert [ours.get(key) for key in same] == [theirs.get(key) for key in same]
+
+
+@pytest.mark.parametrize("name", ["table", "trees"])
+def test_the_same_command_says_why_it_trains_anew(name, farhop):
+    (line,) = (line for line in repeat(farhop, name).err.splitlines() if "anew" in line)
+    assert f"beside {stored_results(f'{name}/*_seed0')[0]['configuration']}: it has results version 1" in line
 
 
 def test_every_run_is_reported_with_its_scores(farhop, tmp_path):

@@ -10,6 +10,7 @@ from tables import write_graph, write_tables
 from farhop.runner import predict, run
 from farhop.runner.core.decision import Decision
 from farhop.runner.core.problem import Scores
+from farhop.runner.core.targets import MultiLabel
 
 GRAPH = small_dataset(nodes=1000)
 EDGES = np.r_[GRAPH.graph.edges, GRAPH.graph.edges[:, ::-1]]
@@ -106,3 +107,21 @@ def test_sparse_labels_do_not_keep_the_first_epoch(metric, fitted):
     labels = random.random((1000, 20)) < 0.01 + 0.08 * (GRAPH.labels[:, None] == np.arange(20) % 4)
     result, _ = fitted(labels, "model=mlp", f"metric={metric}", "train.epochs=60", "train.class_weight=none")
     assert result["stages"][0]["best_epoch"] > 10
+
+
+def test_a_modest_model_of_several_labels_is_calibrated_about_their_shares():
+    labels = (torch.rand(2000, 8, generator=torch.Generator().manual_seed(0)) < 0.2).to(torch.int8)
+    modest = Scores(torch.arange(2000), -1.4 + 0.5 * (labels - 0.2), MultiLabel())
+    probabilities = Decision.fitted(modest, labels, None, "fit", None, "micro_f1").applied(modest).logits.sigmoid()
+    assert ((probabilities > 0.5) == labels).all()
+
+
+def test_own_data_with_several_labels_gets_a_threshold(tmp_path):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(1500, 6))
+    labels, edges = (features > 0.8).astype(np.int8), random.integers(1500, size=(3000, 2))
+    words = "model=mlp", "train.epochs=5", f"output={tmp_path}", "wandb.mode=disabled", "refit=false"
+    fitted, plain = (
+        run(edges, *words, f"train.threshold={how}", features=features, labels=labels)[0] for how in ("auto", "none")
+    )
+    assert fitted["test"] > plain["test"] + 0.1

@@ -63,7 +63,7 @@ def test_members_are_shortened_or_left_out_to_keep_the_time_and_the_run_can_be_r
     command = *EASY, "model=auto", "auto.tries=1"
     done = farhop(*command, members, "model.minutes=2.85", listed("trick=correct_smooth", key="follow_ups"))
     result = done.result
-    assert 120 < clock.now <= 171
+    assert 0.7 * 171 <= clock.now <= 171
     assert result["seconds"] == pytest.approx(clock.now, abs=5)
     texts = [member["member"] for member in result["members"]]
     # The first gets the 50 epochs that are useful. Those that timed it are kept, and none is trained twice.
@@ -95,6 +95,12 @@ def test_a_member_that_slows_down_ends_at_the_limit(trick, clock, steps):
         assert texts_of(outcome)[1] == "gcn trick=none train.epochs=27"
     else:  # Its schedule depends on its length.
         assert outcome.left_out == {"gcn trick=mcr": "the time ran out"}
+
+
+def test_a_trick_on_a_slow_starter_is_not_stopped_for_starting_as_slowly():
+    slow = "sgc train.lr=1e-7 train.epochs=60"
+    outcome = blended(PLAIN, *AUTO, listed(slow, "label_propagation", f"{slow} trick=correct_smooth"), "auto.tries=1")
+    assert outcome.left_out == {}
 
 
 @pytest.mark.full
