@@ -116,6 +116,8 @@ def _unknown_setting(key: str, error: Exception) -> str:
     group, _, rest = key.partition(".")
     if group == "hydra":
         return f"There is no setting {key}. Add --cfg hydra to list those of the launcher and the sweeper."
+    if key in ("optimizer.lr", "optimizer.weight_decay"):
+        return f"Set train.{rest}, or pretrain.{rest}. Every optimiser gets it from there."
     if key in known and group == "trick":
         name = rest.partition(".")[0]
         return f"{key} needs trick={name}. In a sweep where only some jobs have it, write ++{key}=..."

@@ -265,3 +265,11 @@ def test_only_a_module_that_uses_dgl_needs_its_cuda_build(tmp_path):
     data = {"num_features": 8, "num_classes": 4, "graph_schema": None, "graph_num_nodes": 9, "edge_dim": 1}
     built = {name: ModelComponent({"_target_": target, **rest})(**data) for name, (target, rest) in MODULES.items()}
     assert [name for name, model in built.items() if needs_dgl(model)] == ["ongraph", "onblocks"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("sampling", [[], ["train.fanouts=4"]])
+@pytest.mark.parametrize("model", [name for name in ON_GRAPHS if not name.startswith("on")])
+def test_a_module_without_dgl_learns_on_a_card(model, sampling, own):
+    result = own(*NOISY, f"model={model}", "device=cuda", *sampling).result
+    assert (result["device"], result["test"] > 0.65) == ("cuda:0", True)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import assert_close, build_model, compose, prepared, small_dataset, typed_dataset
+from modules import MODULES
 from simulated_device import simulated_device
 from torch import nn
 
@@ -71,6 +72,21 @@ def test_a_model_gives_the_hosts_logits_and_gradients(overrides):
     model = torch.manual_seed(0) and recipe.new_model()
     with simulated_device() as device:
         found = on(device, recipe.view, model, perturbation)
+    for pair in zip(found, expected, strict=True):
+        assert_close(*pair, 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "sampling"), [("pyg_gcn", []), ("pyg_gin", ["train.fanouts=3"]), ("attributed", [])]
+)
+def test_a_pyg_module_gives_the_hosts_logits_and_gradients(name, sampling):
+    target, settings = MODULES[name]
+    own = [f"+model.{key}={value}" for key, value in settings.items() if key != "dropout"]
+    recipe = prepared(WEIGHTED, "model=own", f"model._target_={target}", *own, *sampling)
+    expected = on("cpu", recipe.view, torch.manual_seed(0) and recipe.new_model(), None)
+    model = torch.manual_seed(0) and recipe.new_model()
+    with simulated_device() as device:
+        found = on(device, recipe.view, model, None)
     for pair in zip(found, expected, strict=True):
         assert_close(*pair, 1e-3)
 
