@@ -7,8 +7,6 @@ The other methods' winners are trained again, since ranking needs their runs. Th
 the folder `FARHOP_MIRROR`, and their commands start from there.
 """
 
-import csv
-import io
 import os
 import shlex
 import subprocess
@@ -23,7 +21,7 @@ from collect import Row, replace_rows, stored_rows
 from farhop.runner.report.grid_cells import Cell
 from farhop.runner.report.results import Run
 from farhop.runner.report.standings import Standings
-from farhop.runner.report.standings_files import as_csv
+from farhop.runner.report.standings_sheet import records_of
 from farhop.runner.sweep.benchmark.record import read_record
 from farhop.runner.sweep.jobs import read_jobs
 
@@ -73,13 +71,13 @@ def trial_rows(graph: str, method: str, cell: Cell) -> list[Row]:
 
 
 def winner_rows(cells: list[Cell]) -> list[Row]:
-    rows = csv.DictReader(io.StringIO(as_csv(Standings.of(cells), "")))
     return [
-        {key: row[key] for key in ("dataset", "method", "metric", "runs", "rank", "bold")}
+        {key: str(row[key]) for key in ("dataset", "method", "metric", "runs", "rank")}
+        | {"bold": str(row["near_best"])}
         | {key: f"{float(row[key]):.5f}" for key in ("valid", "test")}
         | {"test_deviation": f"{float(row['deviation']):.5f}"}
         | {"seconds": f"{float(row['seconds']):.2f}", "command": row["command"]}
-        for row in rows
+        for row in records_of(Standings.of(cells))
     ]
 
 

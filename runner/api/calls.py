@@ -84,12 +84,11 @@ def grid(graph: Any, *overrides: str, config_dir: Folder = None, **data: Any) ->
     import pandas as pd
 
     from farhop.runner.api.given import Given
-    from farhop.runner.report.analysis import analyse
     from farhop.runner.report.cells import records_of
     from farhop.runner.report.grid_cells import cells_of
-    from farhop.runner.report.publish import baseline_in, log_table, write_files
+    from farhop.runner.report.publish import log_table, report_of_grid, settings_in, write_files
     from farhop.runner.report.results import Failure, Run
-    from farhop.runner.report.rows import rows_of
+    from farhop.runner.report.table import Table
     from farhop.runner.report.terminal import print_failures
 
     given, combinations = Given.of(graph, overrides, **data), sweep_of(overrides)
@@ -99,7 +98,7 @@ def grid(graph: Any, *overrides: str, config_dir: Folder = None, **data: Any) ->
             pass
     done: list[tuple[list[str], list[Run], str | None]] = []
     with job([*combinations[0], *given.overrides], config_dir) as first:
-        baseline, output = baseline_in(first), Path(str(first["output"])).expanduser()
+        settings, output = settings_in(first), Path(str(first["output"])).expanduser()
         for words in combinations:
             try:
                 with job([*words, *given.overrides], config_dir, given.objects) as config:
@@ -113,8 +112,8 @@ def grid(graph: Any, *overrides: str, config_dir: Folder = None, **data: Any) ->
         failures = [Failure(cell.name, cell.error) for cell in cells if cell.error]
         if not runs:
             raise FarhopError(failures[0][1] if failures else "dry_run=true trains nothing, so there is no table.")
-        report = analyse(rows_of(runs), failures, baseline, [Path(config_dir).absolute()] if config_dir else [])
-        report.cells = cells
+        folders = [Path(config_dir).absolute()] if config_dir else []
+        report = report_of_grid(runs, failures, Table(cells), settings, folders)
         write_files(report, output)
         log_table(report, output, first["wandb"])
     print_failures(report, f"{len(failures)} of {len(combinations)} combinations failed:")

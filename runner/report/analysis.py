@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
@@ -13,15 +12,14 @@ from farhop.runner.config.keys import RESULTS_VERSION
 from farhop.runner.core.metrics import Metric
 from farhop.runner.report.cautions import cautions_of
 from farhop.runner.report.comparisons import correct
-from farhop.runner.report.figures import Drawn, figures_of
-from farhop.runner.report.grid_cells import Cell
 from farhop.runner.report.matching import attach_published, conditions_of, matches
+from farhop.runner.report.names import Names
 from farhop.runner.report.results import Failure
 from farhop.runner.report.rows import Row, value_text
-from farhop.runner.report.standings import Standings
+from farhop.runner.report.table import Table
 
 # Settings that make another section, and not another row.
-OF_THE_SETUP = ("dataset.", "split.", "metric")
+OF_THE_SETUP = ("dataset.", "split.", "transform.", "metric")
 
 T = TypeVar("T")
 
@@ -31,16 +29,23 @@ class Section:
     """The rows that share their data, splits, metric and results version, best first.
 
     Args:
-        differences, shown: What tells it from other sections on the same dataset, and the keys of that.
+        shown: What tells it from other sections on the same dataset.
     """
 
     rows: list[Row]
     baseline: Row
-    differences: str = ""
-    shown: list[str] = field(default_factory=list)
+    shown: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def differences(self) -> str:
+        return self.baseline.names.settings(self.shown)
 
     @property
     def dataset(self) -> str:
+        return marked(self.baseline.names(self.baseline.first.dataset), self.baseline.first.generated)
+
+    @property
+    def plain_dataset(self) -> str:
         return marked(self.baseline.first.dataset, self.baseline.first.generated)
 
     @property
@@ -49,34 +54,18 @@ class Section:
 
     @property
     def title(self) -> str:
-        return f"{self.dataset} {self.differences}".rstrip() + f", {self.metric.name}"
+        return f"{self.dataset} {self.differences}".rstrip() + f", {self.baseline.names(self.metric.name)}"
 
 
 @dataclass
 class Report:
-    """Every section, with the runs that failed.
-
-    Args:
-        cells: Of the grid that it closes, if any.
-        protocol: How a benchmark chose their settings.
-    """
+    """Every section, with the runs that failed and the tables of grids."""
 
     sections: list[Section]
     failures: list[Failure]
     notes: list[str]
-    cells: list[Cell] = field(default_factory=list)
-    protocol: str = ""
-
-    @cached_property
-    def standings(self) -> Standings | None:
-        """For a benchmark, and for a grid over several datasets."""
-        keys = {key.split(".")[0] for cell in self.cells for key in cell.swept}
-        is_wide = keys & {"dataset", "experiment"} and len({run.data for cell in self.cells for run in cell.runs}) > 1
-        return Standings.of(self.cells) if self.rows and (self.protocol or is_wide) else None
-
-    @cached_property
-    def figures(self) -> list[Drawn]:
-        return figures_of(self.cells, self.standings)
+    names: Names
+    tables: list[Table] = field(default_factory=list)
 
     @property
     def rows(self) -> list[Row]:
@@ -87,9 +76,11 @@ class Report:
         return sum(row.comparison is not None and row.comparison.p is not None for row in self.rows)
 
 
-def analyse(rows: list[Row], failures: list[Failure], baseline: str | None, config_dirs: list[Path]) -> Report:
+def analyse(
+    rows: list[Row], failures: list[Failure], baseline: str | None, config_dirs: list[Path], names: Names | None = None
+) -> Report:
     """No score takes part in choosing the baseline, since that would bias the tests."""
-    wanted, report = conditions_of((baseline or "").split()), Report([], failures, [])
+    wanted, report = conditions_of((baseline or "").split()), Report([], failures, [], names or Names())
     unmatched = []
     for group in _grouped(rows, attrgetter("first.dataset", "first.setup", "first.metric", "first.results_version")):
         candidates = [row for row in group if matches(row, wanted)]
@@ -100,8 +91,8 @@ def analyse(rows: list[Row], failures: list[Failure], baseline: str | None, conf
         unmatched += [] if candidates else report.sections[-1:]
         _tell_rows_apart(group)
         for row in group:
-            row.comparison = None if row is chosen else row.against(chosen)
-    for alike in _grouped(report.sections, lambda section: (section.dataset, section.metric)):
+            row.comparison, row.names = None if row is chosen else row.against(chosen), report.names
+    for alike in _grouped(report.sections, lambda section: (section.plain_dataset, section.metric)):
         _tell_sections_apart(alike)
     correct([row.comparison for row in rows if row.comparison])
     attach_published(rows, config_dirs)
@@ -146,11 +137,19 @@ def _tell_rows_apart(rows: list[Row]) -> None:
     anywhere = _varying(rows)
     for same_model in _grouped(rows, lambda row: row.first.model):
         varying = _varying(same_model) | (anywhere & {"device", "processes"})
-        if "auto.tries" in varying:  # It explains why some rows have values where others have `auto`.
-            varying -= {key for row in same_model for key, value in row.settings.items() if value == "auto"}
+        # What a model's candidates fill in follows from the other settings, and would fill the label.
+        left_open = {key for row in same_model for key, value in row.settings.items() if value == "auto"}
+        left_open |= {key for key in varying if key.startswith("auto.candidates")}
+        left_open -= {key for row in same_model for key in row.typed}
         for row in same_model:
-            keys = varying | (anywhere & row.typed.keys()) if row.first.cell is None else set(row.first.cell)
-            row.shown = [key for key in row.settings if key in keys and not key.startswith(OF_THE_SETUP)]
+            keys = (varying - left_open) | (anywhere & row.typed.keys())
+            if row.has_uncounted_tuning and varying & left_open:
+                set_here = {key for key in varying if row.settings.get(key) != "auto" and not key.startswith("auto.")}
+                keys |= {"experiment"} if row.facts["experiment"] else set_here
+            keys = keys if row.first.cell is None else set(row.first.cell) - {"experiment"}
+            row.shown = [
+                key for key in [*row.settings, "experiment"] if key in keys and not key.startswith(OF_THE_SETUP)
+            ]
     labels = Counter(row.label for row in rows)
     for row in rows:
         if labels[row.label] > 1:  # Such as before and after an edit to a model's code.
@@ -159,12 +158,11 @@ def _tell_rows_apart(rows: list[Row]) -> None:
 
 def _tell_sections_apart(sections: list[Section]) -> None:
     rows = [section.baseline for section in sections]
-    keys = [key for key in ("results_version", "split") if len({row.facts[key] for row in rows}) > 1]
+    keys = [key for key in ("results_version", "split", "transform") if len({str(row.facts[key]) for row in rows}) > 1]
     keys += sorted(key for key in _varying(rows) - {"split.kind", "metric"} if key.startswith(OF_THE_SETUP))
     for section, row in zip(sections, rows, strict=True):
-        section.shown = [key for key in keys if key in row.facts]
-        section.differences = " ".join(f"{key}={value_text(row.facts[key])}" for key in section.shown)
-    titles = Counter(section.differences for section in sections)
+        section.shown = {key: value_text(row.facts[key]) for key in keys if key in row.facts}
+    titles = Counter(str(section.shown) for section in sections)
     for section, row in zip(sections, rows, strict=True):
-        if titles[section.differences] > 1:
-            section.differences = f"{section.differences} data={row.first.setup[:8]}".lstrip()
+        if titles[str(section.shown)] > 1:
+            section.shown["data"] = row.first.setup[:8]

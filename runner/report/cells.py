@@ -8,6 +8,7 @@ from farhop.runner.report.analysis import Report, Section
 from farhop.runner.report.cautions import cautions_of
 from farhop.runner.report.comparisons import LEVEL
 from farhop.runner.report.intervals import interval_of, interval_text
+from farhop.runner.report.names import plain_label
 from farhop.runner.report.rows import Row, deviation, score_text, seeds_text, value_text
 
 WORDS = ("model", "tricks", "settings", "seeds", "verdict")
@@ -17,10 +18,11 @@ COMPARISON = ("pairs", "test gain", "95% interval", "p", "verdict")
 
 def cells_of(row: Row) -> dict[str, str]:
     seeds, comparison, metric = list(row.runs), row.comparison, row.first.metric
+    names, parts = row.names, row.parts
     cells = {
-        "model": row.first.model,
-        "tricks": row.tricks,
-        "settings": row.differences,
+        "model": names(plain_label(parts, row.shown_values), names("+".join(parts), names(parts[0]))),
+        "tricks": "+".join(map(names, parts[1:])) or "none",
+        "settings": names.settings(row.shown_values),
         "seeds": seeds_text(seeds),
         "tried": tried_text(row),
         "valid": score_text(row.values("valid"), metric),
@@ -98,10 +100,16 @@ def records_of(report: Report) -> list[dict[str, Any]]:
     """One for each row, and then one for each failure. All have the same keys."""
     swept = sorted({key for section in report.sections for row in section.rows for key in [*row.shown, *section.shown]})
     records = [
-        {"dataset": section.dataset, "setup": section.differences, "metric": section.metric.name, "rank": rank}
+        {
+            "dataset": section.plain_dataset,
+            "setup": plain_label([], section.shown),
+            "metric": section.metric.name,
+            "rank": rank,
+        }
         | numbers_of(row)
         | {"error": None, "notes": " ".join([*row.notes, *cautions_of(row)]) or None, "constant": row.constant("test")}
-        | {key: _plain(row.facts.get(key)) for key in swept if key != "configuration"}
+        | {key: _plain(row.facts.get(key)) for key in swept if key not in ("configuration", "data")}
+        | {"name": row.label}
         for section in report.sections
         for rank, row in enumerate(section.rows, start=1)
     ]

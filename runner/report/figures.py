@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farhop.runner.report.grid_cells import Cell, grouped
+from farhop.runner.report.names import Names
 from farhop.runner.report.rows import deviation
 from farhop.runner.report.standings import Standings
 from farhop.runner.select.selection import Trial
@@ -33,18 +34,20 @@ class Drawn(NamedTuple):
     source: str
 
 
-def figures_of(cells: list[Cell], standings: Standings | None) -> list[Drawn]:
+def figures_of(cells: list[Cell], standings: Standings | None, names: Names) -> list[Drawn]:
     numbers = [key for key in (cells[0].swept if cells else ()) if all(_is_number(c.swept.get(key)) for c in cells)]
-    if not any(cell.row for cell in cells) or not (standings or numbers):
+    if not (standings or numbers or any(cell.searches for cell in cells)):
         return []
     import matplotlib
 
     with matplotlib.rc_context(STYLE):
-        return [_drawn(*each) for each in _figures(cells, standings, numbers)]
+        return [_drawn(*each) for each in _figures(cells, standings, numbers, names)]
 
 
-def _figures(cells: list[Cell], standings: Standings | None, numbers: list[str]) -> Iterator[tuple[str, str, Any]]:
-    if standings and len(standings.entries) > 1 and standings.datasets[1:]:
+def _figures(
+    cells: list[Cell], standings: Standings | None, numbers: list[str], names: Names
+) -> Iterator[tuple[str, str, Any]]:
+    if standings and len(standings.entries) > 1:
         caption = (
             "Mean rank. A bar joins methods that Wilcoxon's test across the datasets cannot tell apart (5%, Holm)."
         )
@@ -52,15 +55,19 @@ def _figures(cells: list[Cell], standings: Standings | None, numbers: list[str])
             caption += f" With this many methods, it takes {standings.datasets_needed} datasets to find a difference."
         yield "ranks", caption, _ranks(standings)
     if searched := [cell for cell in cells if cell.searches and cell.row]:
-        yield "budget", "The best validation score so far, against the trials.", _searches(searched, by_time=False)
-        yield "time", "The same against the search's training time.", _searches(searched, by_time=True)
+        yield (
+            "budget",
+            "The best validation score so far, against the trials.",
+            _searches(searched, names, by_time=False),
+        )
+        yield "time", "The same against the search's training time.", _searches(searched, names, by_time=True)
     for key in numbers:
-        caption = f"Test score against {key}, with a band of one deviation over seeds."
-        yield re.sub(r"[^\w.]", "_", key), caption, _curves([cell for cell in cells if cell.row], key)
+        caption = f"Test score against {names(key)}, with a band of one deviation over seeds."
+        yield re.sub(r"[^\w.]", "_", key), caption, _curves([cell for cell in cells if cell.row], key, names)
 
 
 def _ranks(standings: Standings) -> Any:
-    methods = list(standings.entries)[:MOST_LINES]
+    methods = standings.by_rank[:MOST_LINES]
     figure = _figure(0.7 + 0.22 * len(methods))
     axes, ranks = figure.subplots(), [standings.mean_rank(method) for method in methods]
     axes.hlines(range(len(methods)), 1, ranks, color="#cccccc", linewidth=0.8)
@@ -80,8 +87,8 @@ def _ranks(standings: Standings) -> Any:
     return figure
 
 
-def _searches(cells: list[Cell], by_time: bool) -> Any:
-    figure, lines = _panels(cells, "")
+def _searches(cells: list[Cell], names: Names, by_time: bool) -> Any:
+    figure, lines = _panels(cells, "", names)
     for axes, (cell, *_), style in lines:
         metric = cell.runs[0].metric
         steps = [_spent(trials, by_time) for trials in cell.searches]
@@ -94,7 +101,7 @@ def _searches(cells: list[Cell], by_time: bool) -> Any:
         ]
         y = metric.shown(metric.merit(np.mean(best, axis=0)))
         axes.plot(x, y, drawstyle="steps-post", marker=".", markevery=[-1], **style)
-        axes.set(xlabel="Seconds" if by_time else "Trials", ylabel=f"Validation {metric.name} {metric.unit}")
+        axes.set(xlabel="Seconds" if by_time else "Trials", ylabel=f"Validation {names(metric.name)} {metric.unit}")
         if by_time:
             _logarithmic(axes)
         else:
@@ -102,35 +109,38 @@ def _searches(cells: list[Cell], by_time: bool) -> Any:
     return figure
 
 
-def _curves(cells: list[Cell], key: str) -> Any:
-    figure, lines = _panels(cells, key)
+def _curves(cells: list[Cell], key: str, names: Names) -> Any:
+    figure, lines = _panels(cells, key, names)
     for axes, group, style in lines:
         metric = group[0].runs[0].metric
         points = sorted((float(cell.swept[key]), [metric.shown(run.test) for run in cell.runs]) for cell in group)
         x, means, spreads = np.array([(at, np.mean(scores), deviation(scores) or 0) for at, scores in points]).T
         axes.plot(x, means, marker="o", markersize=3, **style)
         axes.fill_between(x, means - spreads, means + spreads, color=style["color"], alpha=0.15, linewidth=0)
-        axes.set(xlabel=key, ylabel=f"Test {metric.name} {metric.unit}")
+        axes.set(xlabel=names(key), ylabel=f"Test {names(metric.name)} {metric.unit}")
         if 0 < 30 * x[0] <= x[-1]:
             _logarithmic(axes)
     return figure
 
 
-def _panels(cells: list[Cell], without: str) -> tuple[Any, list[tuple[Any, list[Cell], dict[str, str]]]]:
+def _panels(cells: list[Cell], without: str, names: Names) -> tuple[Any, list[tuple[Any, list[Cell], dict[str, str]]]]:
     """A panel for each dataset. For each method in each, its axes, its cells and its line's style."""
     from matplotlib.lines import Line2D
 
-    datasets = list(grouped(cells, True, without).items())[:MOST_PANELS]
-    methods = list(grouped(cells, False, without).items())[:MOST_LINES]
+    datasets = list(grouped(cells, True, without, names).items())[:MOST_PANELS]
+    methods = list(grouped(cells, False, without, names).items())[:MOST_LINES]
     styles: Any = [{"color": colour, "linestyle": dash} for dash in DASHES for colour in COLOURS]
     rows = math.ceil(len(datasets) / MOST_COLUMNS)
-    figure, lines = _figure(2.2 * rows + 0.2 * math.ceil(len(methods) / 4)), []
+    # A lone panel fits one column of a paper.
+    width, longest = WIDTH if datasets[1:] else WIDTH / 2, max(len(method) for method, _ in methods)
+    across = max(1, min(4, int(width / (0.65 + 0.065 * longest))))
+    figure, lines = _figure(2.2 * rows + 0.2 * math.ceil(len(methods) / across), max(width, 0.065 * longest + 0.65)), []
     for index, (dataset, of_dataset) in enumerate(datasets, 1):
         axes = figure.add_subplot(rows, math.ceil(len(datasets) / rows), index, title=dataset)
         groups = ([cell for cell in of_method if cell in of_dataset] for _, of_method in methods)
         lines += [(axes, group, style) for group, style in zip(groups, styles, strict=False) if group]
     handles = [Line2D([], [], **style) for style in styles[: len(methods)]]
-    figure.legend(handles, [method for method, _ in methods], loc="outside lower center", ncols=4)
+    figure.legend(handles, [method for method, _ in methods], loc="outside lower center", ncols=across)
     return figure, lines
 
 
@@ -147,10 +157,10 @@ def _logarithmic(axes: Any) -> None:
     axes.xaxis.set_minor_formatter(NullFormatter())
 
 
-def _figure(height: float) -> Any:
+def _figure(height: float, width: float = WIDTH) -> Any:
     from matplotlib.figure import Figure
 
-    return Figure((WIDTH, height), layout="constrained")
+    return Figure((width, height), layout="constrained")
 
 
 def _drawn(name: str, caption: str, figure: Any) -> Drawn:

@@ -7,11 +7,12 @@ from functools import cached_property
 
 from farhop.data.summary import marked
 from farhop.runner.config.arguments import key_of_override
+from farhop.runner.report.names import Names, plain_label
 from farhop.runner.report.results import Run
 from farhop.runner.report.rows import Row, rows_of
 from farhop.runner.select.selection import Trial
 
-OF_THE_DATA = ("dataset", "split", "metric")
+OF_THE_DATA = ("dataset", "split", "transform", "metric", "data", "results_version")
 
 
 @dataclass(eq=False)
@@ -33,7 +34,7 @@ class Cell:
 
     @property
     def name(self) -> str:
-        return _words(self.swept) or "the only cell"
+        return plain_label([], self.swept) or "the only cell"
 
     @cached_property
     def row(self) -> Row | None:
@@ -46,10 +47,14 @@ class Cell:
 
     def values(self, of_the_data: bool, without: str = "") -> tuple[tuple[str, str], ...]:
         """Those that choose the data, or those that choose the method. An experiment is named <dataset>/<method>."""
-        values = {key: value for key, value in self.swept.items() if (key.split(".")[0] in OF_THE_DATA) == of_the_data}
+        values = {key: value for key, value in self.swept.items() if is_of_the_data(key) == of_the_data}
         if name := self.swept.get("experiment"):
             values["experiment"] = name.rpartition("/")[0 if of_the_data else 2]
         return tuple((key, value) for key, value in values.items() if key != without)
+
+
+def is_of_the_data(key: str) -> bool:
+    return key.split(".")[0] in OF_THE_DATA
 
 
 def swept_values(jobs: Sequence[Sequence[str]]) -> list[dict[str, str]]:
@@ -69,26 +74,36 @@ def cells_of(jobs: Sequence[tuple[Sequence[str], list[Run], str | None]]) -> lis
     return list(cells.values())
 
 
-def grouped(cells: Iterable[Cell], of_the_data: bool, without: str = "") -> dict[str, list[Cell]]:
-    """By their data or by their method, under a label. The key `without` is left out of both."""
-    groups = defaultdict(list)
+def grouped(
+    cells: Iterable[Cell], of_the_data: bool, without: str = "", names: Names | None = None
+) -> dict[str, list[Cell]]:
+    """By their data or by their method, under a label and in the wanted order. The key `without` is left out."""
+    groups, names = defaultdict(list), names or Names()
     for cell in cells:
         groups[cell.values(of_the_data, without)].append(cell)
     labelled: dict[str, list[Cell]] = {}
-    for values, group in groups.items():
-        label = _label(dict(values), next((cell.runs[0] for cell in group if cell.runs), None), of_the_data)
-        labelled[_words(dict(values)) if label in labelled else label] = group
-    return labelled
+    places = {}
+    for swept, group in groups.items():
+        run, values = next((cell.runs[0] for cell in group if cell.runs), None), dict(swept)
+        if of_the_data:
+            typed = values.pop("dataset", "") or values.pop("experiment", "")
+            parts = [run.dataset if run else typed]
+            label = f"{marked(names(parts[0]), bool(run and run.generated))} {names.settings(values)}".strip()
+        else:
+            label = names.method(parts := _method(values, run, without), values)
+        label = plain_label([], dict(swept)) if label in labelled else label
+        labelled[label], places[label] = group, names.place(label, parts, values)
+    return {label: labelled[label] for label in sorted(places, key=places.__getitem__)}
 
 
-def _label(values: dict[str, str], run: Run | None, of_the_data: bool) -> str:
-    if of_the_data:
-        name = values.pop("dataset", "") or values.pop("experiment", "")
-        return f"{marked(run.dataset, run.generated) if run else name} {_words(values)}".strip()
-    model, tricks = values.pop("model", ""), values.pop("trick", "none").strip("[]").replace(" ", "").split(",")
-    parts = [run.model, *run.tricks] if run else [model, *(trick for trick in tricks if trick != "none")]
-    return f"{values.pop('experiment', '') or '+'.join(parts)} {_words(values)}".strip()
+def labels_of(cells: Iterable[Cell], of_the_data: bool, without: str, names: Names) -> dict[Cell, str]:
+    return {cell: label for label, group in grouped(cells, of_the_data, without, names).items() for cell in group}
 
 
-def _words(values: dict[str, str]) -> str:
-    return " ".join(f"{key}={value}" for key, value in values.items())
+def _method(values: dict[str, str], run: Run | None, without: str) -> list[str]:
+    """Takes its name out of `values`. A swept model goes by its file's name, since variants may share their own."""
+    model, typed = values.pop("model", run.model if run else ""), values.pop("trick", "none")
+    tricks = run.tricks if run else [each for each in typed.strip("[]").replace(" ", "").split(",") if each != "none"]
+    if experiment := values.pop("experiment", ""):
+        return [experiment]
+    return [model] * (without not in ("model", "experiment")) + tricks * (without not in ("trick", "experiment"))

@@ -31,7 +31,7 @@ def matches(row: Row, conditions: Conditions) -> bool:
     def holds(key: str | None, value: Any) -> bool:
         if key is None:
             return any(holds(name, value) for name in ("model", "trick", "configuration"))
-        if key == "trick":
+        if key in ("trick", "transform"):
             value = sorted(set(map(str, value if isinstance(value, list) else str(value).split("+"))) - {"none"})
         return key in row.facts and row.facts[key] == value
 

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import jinja2
 
-from farhop.runner.report import cells, charts, mistakes, standings_files
+from farhop.runner.report import cells, charts, mistakes
 from farhop.runner.report.analysis import Report
+from farhop.runner.report.costs_sheet import costs_of_report
+from farhop.runner.report.standings_sheet import sheet_of
 
 # The number that a column sorts by. The others sort as text.
 SORTED_BY = {
@@ -33,6 +35,12 @@ def as_html(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["gain"] = cells.gain_text
-    modules = {"cells": cells, "charts": charts, "mistakes": mistakes, "standings": standings_files}
+    templates.filters |= {"gain": cells.gain_text, "name": report.names}
+    modules = {
+        "cells": cells,
+        "charts": charts,
+        "mistakes": mistakes,
+        "sheet_of": sheet_of,
+        "costs_of": costs_of_report,
+    }
     return templates.get_template("page.html").render(report=report, sorted_by=SORTED_BY, **modules)

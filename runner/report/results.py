@@ -70,6 +70,8 @@ class Run(BaseModel):
     test_jackknife: Annotated[list[float], Field(min_length=GROUPS, max_length=GROUPS)] | None
     constant: ConstantScores | None
     rare: RareScores | None
+    costs: dict[str, float] = {}
+    hardware: dict[str, Any] = {}
     # Set by a benchmark, whose row may have other settings on each split: the values that it swept.
     cell: dict[str, str] | None = None
 
@@ -79,6 +81,12 @@ class Run(BaseModel):
         if (metric := fields.data.get("metric")) and not metric.bounds[0] <= score <= metric.bounds[1]:
             raise ValueError(f"{metric.name} cannot be {score}")
         return score
+
+    @property
+    def machine(self) -> str:
+        if not self.hardware:
+            return "an unrecorded machine"
+        return str(self.hardware.get("gpu") or f"{self.hardware.get('cpu')} (threads: {self.hardware.get('threads')})")
 
     @staticmethod
     def of(result: dict[str, Any], output: Path) -> "Run":

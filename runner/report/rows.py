@@ -14,6 +14,7 @@ import numpy as np
 from farhop.runner.config.arguments import key_of_override
 from farhop.runner.core.metrics import Metric
 from farhop.runner.report.comparisons import Comparison, compare
+from farhop.runner.report.names import Names, plain_label
 from farhop.runner.report.results import Run
 
 
@@ -33,6 +34,7 @@ class Row:
     shown: list[str] = field(default_factory=list)
     comparison: Comparison | None = None
     published: tuple[float, str] | None = None
+    names: Names = field(default_factory=Names)
 
     @cached_property
     def first(self) -> Run:
@@ -55,6 +57,7 @@ class Row:
             "dataset": run.dataset,
             "model": run.model,
             "trick": sorted(run.tricks),
+            "transform": sorted({key.split(".")[1] for key in run.settings if key.startswith("transform.")}),
             "split": run.protocol.get("split"),
             "metric": run.metric.name,
             "experiment": self.typed.get("experiment"),
@@ -116,12 +119,20 @@ class Row:
         return "+".join(self.first.tricks) or "none"
 
     @property
+    def parts(self) -> list[str]:
+        return [self.first.model, *self.first.tricks]
+
+    @property
+    def shown_values(self) -> dict[str, str]:
+        return {key: value_text(self.facts[key]) for key in self.shown}
+
+    @property
     def differences(self) -> str:
-        return " ".join(f"{key}={value_text(self.facts[key])}" for key in self.shown)
+        return plain_label([], self.shown_values)
 
     @property
     def label(self) -> str:
-        return f"{'+'.join([self.first.model, *self.first.tricks])} {self.differences}".rstrip()
+        return self.names.method(self.parts, self.shown_values)
 
     @property
     def command(self) -> str:

@@ -1,4 +1,4 @@
-"""comparison.json, from which task=report makes the table of methods against datasets again."""
+"""comparison.json, from which task=report makes a grid's table again."""
 
 import os
 from dataclasses import replace
@@ -9,9 +9,11 @@ from pydantic import BaseModel
 
 from farhop.data.errors import FarhopError
 from farhop.runner.report.grid_cells import Cell
+from farhop.runner.report.names import Names
 from farhop.runner.report.results import Run
+from farhop.runner.report.table import Table
 
-TABLE_FILE = "comparison.json"
+TABLES, TABLE_FILE = "tables", "comparison.json"
 
 
 class StoredTable(BaseModel):
@@ -21,24 +23,42 @@ class StoredTable(BaseModel):
     cells: list[Cell] = []
     folders: list[list[str]] = []
     protocol: str = ""
+    names: dict[str, str] = {}
+    order: list[str] = []
+    columns: str | None = None
 
     @staticmethod
-    def of(cells: list[Cell], protocol: str, output: Path) -> "StoredTable":
-        folders = [[os.path.relpath(run.folder, output) for run in cell.runs] for cell in cells]
-        return StoredTable(cells=[replace(cell, runs=[]) for cell in cells], folders=folders, protocol=protocol)
+    def of(table: Table, output: Path) -> "StoredTable":
+        folders = [[os.path.relpath(run.folder, output) for run in cell.runs] for cell in table.cells]
+        return StoredTable(
+            cells=[replace(cell, runs=[]) for cell in table.cells],
+            folders=folders,
+            protocol=table.protocol,
+            names=table.names.given,
+            order=table.names.order,
+            columns=table.columns,
+        )
 
     @staticmethod
-    def read(output: Path) -> "StoredTable":
-        path = output / TABLE_FILE
-        try:
-            return StoredTable.model_validate_json(path.read_bytes()) if path.exists() else StoredTable()
-        except ValueError as error:
-            raise FarhopError(f"{path} is damaged or from a later farhop. Remove it, or repeat its grid.") from error
+    def read_all(output: Path) -> dict[str, "StoredTable"]:
+        """By their names. The one that `output` itself shows is the last."""
+        tables: dict[str, StoredTable] = {}
+        for path in [*sorted(output.glob(f"{TABLES}/*/{TABLE_FILE}")), *output.glob(TABLE_FILE)]:
+            try:
+                table = StoredTable.model_validate_json(path.read_bytes())
+            except ValueError as error:
+                raise FarhopError(
+                    f"{path} is damaged or from a later farhop. Remove it, or repeat its grid."
+                ) from error
+            name = Table(table.cells, table.protocol).name
+            tables[name] = tables.pop(name, table)
+        return tables
 
-    def cells_with(self, runs: list[Run], output: Path) -> list[Cell]:
-        """Empty if a run is gone, since its cell would then rank wrongly."""
+    def with_runs(self, runs: list[Run], output: Path) -> Table | None:
+        """None if a run is gone, since its cell would then rank wrongly."""
         found = {os.path.relpath(run.folder, output): run for run in runs}
         if any(name not in found for names in self.folders for name in names):
-            return []
+            return None
         pairs = zip(self.cells, self.folders, strict=True)
-        return [cell.with_runs([found[name] for name in names]) for cell, names in pairs]
+        cells = [cell.with_runs([found[name] for name in names]) for cell, names in pairs]
+        return Table(cells, self.protocol, Names(self.names, self.order), self.columns)

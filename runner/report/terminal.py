@@ -6,7 +6,7 @@ from farhop.data.progress import say
 from farhop.runner.process.terminal import print_table
 from farhop.runner.report.analysis import Report
 from farhop.runner.report.cells import COMPARISON, FIGURES, answer_of, cells_of, heading, method_of, one_line
-from farhop.runner.report.standings_files import print_standings
+from farhop.runner.report.standings_sheet import sheet_of
 
 MOST_ROWS = 100
 
@@ -40,8 +40,9 @@ def print_report(report: Report) -> None:
         print(f"\n{method_of(report)}")
     for note in report.notes:
         say(one_line(note))
-    if report.standings:
-        print_standings(report.standings)
+    for table in report.tables:
+        if table.is_wide:
+            sheet_of(table).print()
 
 
 def print_failures(report: Report, heading: str) -> None:

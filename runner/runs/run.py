@@ -117,7 +117,7 @@ class Run:
         if stage := scored.first_stage():
             title = stage_title(self.title, 0, scored.spec.stack.stages)
             run = self._finish_inner(FirstStageRun, stage, title, autosave.clock, log)
-            first_stage = FirstStage(run.model, run.weights(), run.result["stages"][0])
+            first_stage = FirstStage(run.model, run.weights(), run.result["stages"][0], run.result["costs"])
         outcome = trainer_for(scored, self.seed, self.title, log, autosave, self.pace).train(teacher, first_stage)
         if others:
             out_of_fold = Scores.joined([outcome.scores.only(scored.setup.evaluator.valid_nodes), _out_of_fold(others)])
@@ -194,7 +194,11 @@ class FirstStageRun(Run):
         summary = trainer.fit(learner := trainer.begin_stage(0, None, teacher))
         self.model = learner.stage.model
         scores = trainer.valid_scores(learner)
-        figures = {"valid": trainer.evaluator.valid(scores), "stages": [summary]}
+        figures = {
+            "valid": trainer.evaluator.valid(scores),
+            "stages": [summary],
+            "costs": trainer.history.costs.figures,
+        }
 
         def write(folder: RunFolder) -> Result:
             folder.write_checkpoint(Checkpoint(learner.weights(), None))

@@ -105,6 +105,7 @@ def save_model(trained: Trained, folder: RunFolder, score_type: torch.dtype = to
         "decision": outcome.decision and asdict(outcome.decision),
         "stages": outcome.stages,
         "kept_stage": outcome.kept_stage,
+        "costs": outcome.costs,
         "folds": [],
         "not_applied": [configuration.spec.stack.names[index] for index in outcome.not_applied],
         "choice": None,

@@ -24,10 +24,10 @@ class Summary(Callback):
     """Opens and closes a multirun. Single runs skip its slow imports."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        from farhop.runner.report.publish import baseline_in
+        from farhop.runner.report.publish import settings_in
 
         with _errors_end_the_sweep():
-            baseline_in(config)
+            settings_in(config)
             if _uses_slurm(config) and not shutil.which("srun"):
                 raise FarhopError(
                     "Slurm's srun is not on the PATH. Run this on the cluster's login node, "

@@ -7,12 +7,11 @@ from omegaconf import OmegaConf
 
 from farhop.data.progress import say
 from farhop.runner.config.invocation import Invocation
-from farhop.runner.report.analysis import analyse
 from farhop.runner.report.cells import one_line
 from farhop.runner.report.grid_cells import cells_of
-from farhop.runner.report.publish import baseline_in, log_table, write_files
+from farhop.runner.report.publish import log_table, report_of_grid, settings_in, write_files
 from farhop.runner.report.results import Failure, Run
-from farhop.runner.report.rows import rows_of
+from farhop.runner.report.table import Table
 from farhop.runner.report.terminal import print_failures, print_report
 from farhop.runner.sweep.benchmark.record import read_record, write_trials
 from farhop.runner.sweep.jobs import Job, read_jobs
@@ -36,8 +35,8 @@ def close_sweep(config: Any) -> bool:
         cells = cells_of(
             [(job["overrides"], each, job["error"]) for job, each in zip(jobs, of_jobs, strict=True)] * is_grid
         )
-    report = analyse(rows_of(runs), failures, baseline_in(config), Invocation(config.hydra).config_dirs)
-    report.cells, report.protocol = cells, benchmark.protocol(cells) if benchmark else ""
+    table = Table(cells, benchmark.protocol(cells) if benchmark else "")
+    report = report_of_grid(runs, failures, table, settings_in(config), Invocation(config.hydra).config_dirs)
     if skipped := sum(result.get("skipped", False) for job in jobs for result in job["results"]):
         say(f"{skipped} of {len(runs)} runs had finished before, and were skipped (rerun=true runs them again)")
     print_report(report)
@@ -48,7 +47,7 @@ def close_sweep(config: Any) -> bool:
         log_table(report, output, wandb)
     if benchmark and runs:
         write_trials(cells, output)
-        print(f"\n{one_line(report.protocol)}")
+        print(f"\n{one_line(table.protocol)}")
         say(f"comparison.csv has each winner's command, and {output / 'benchmark' / 'trials.csv'} every trial")
     whole = f"{len(cells)} cells" if benchmark else f"{len(jobs)} jobs"
     print_failures(report, f"{len(report.failures)} of {whole} failed:")

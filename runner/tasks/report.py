@@ -1,19 +1,23 @@
 """Report on the runs in the output folder."""
 
+from pathlib import Path
 from typing import Any
 
-from farhop.data.errors import FarhopError
+from farhop.data.errors import FarhopError, suggest
 from farhop.runner.config.arguments import key_of_override
 from farhop.runner.config.deciding import DECIDING
 from farhop.runner.config.invocation import Invocation
-from farhop.runner.config.settings import Settings
+from farhop.runner.config.settings import ReportSettings, Settings
 from farhop.runner.report.analysis import Report, analyse
 from farhop.runner.report.cells import counted
+from farhop.runner.report.grid_cells import cells_of
 from farhop.runner.report.matching import conditions_of, matches
-from farhop.runner.report.publish import baseline_in, log_table, write_files
+from farhop.runner.report.names import Names
+from farhop.runner.report.publish import log_table, settings_in, write_files
 from farhop.runner.report.results import read_runs
-from farhop.runner.report.rows import rows_of
-from farhop.runner.report.stored_table import StoredTable
+from farhop.runner.report.rows import Row, rows_of
+from farhop.runner.report.stored_table import TABLES, StoredTable
+from farhop.runner.report.table import Table
 from farhop.runner.report.terminal import print_failures, print_report
 
 
@@ -23,29 +27,58 @@ def run(config: dict[str, Any]) -> None:
 
 
 def report_on(config: dict[str, Any]) -> Report:
-    output, baseline, invocation = Settings.parse(config).output, baseline_in(config), Invocation.current()
+    output, settings, invocation = Settings.parse(config).output, settings_in(config), Invocation.current()
     runs, failures = read_runs(output)
     if not runs and not failures:
         raise FarhopError(f"{output} holds no training run. Set output=<the folder that your runs are in>.")
-    cells = (table := StoredTable.read(output)).cells_with(runs, output)
-    in_cells = {run.folder: run for cell in cells for run in cell.runs}
-    runs = [in_cells.get(run.folder, run) for run in runs]
-    # What would choose a configuration for training chooses rows here.
-    words = [
-        word
-        for word in invocation.overrides
-        if key_of_override(word).split(".")[0] in (*DECIDING, "auto", "experiment")
+    stored = {name: each.with_runs(runs, output) for name, each in StoredTable.read_all(output).items()}
+    tables = [table for table in stored.values() if table]
+    winners = {run.folder: run for table in tables if table.protocol for cell in table.cells for run in cell.runs}
+    rows = _chosen(rows_of([winners.get(run.folder, run) for run in runs]), invocation, settings, output)
+    # Only what is asked for now has to match something.
+    names = Names(settings.names, settings.order)
+    for table in tables:
+        table.names = Names(table.names.given | names.given, names.order or table.names.order, names.met)
+    report = analyse(rows, failures, settings.baseline, invocation.config_dirs, names)
+    report.tables = tables
+    if key := settings.columns:
+        if not any(key in table.swept for table in tables):
+            tables.append(_table_over(key, report))
+        for table in tables:
+            table.columns = key if key in table.swept else table.columns
+    report.notes += [
+        f"Runs of the table in comparison.md are gone ({TABLES}/{name}). Repeat its command to have it here again."
+        for name, table in stored.items()
+        if not table
     ]
-    wanted = conditions_of(words)
-    rows = [row for row in rows_of(runs) if matches(row, wanted)]
-    if words and not rows:
-        raise FarhopError(f"No finished run in {output} has {' '.join(words)}. Leave that out to see all runs.")
-    report = analyse(rows, failures, baseline, invocation.config_dirs)
-    if cells:
-        report.cells, report.protocol = cells, table.protocol
-    elif table.cells:
-        report.notes.append("Runs of the table in comparison.md are gone. Repeat its command to have it here again.")
     return report
+
+
+def _chosen(rows: list[Row], invocation: Invocation, settings: ReportSettings, output: Path) -> list[Row]:
+    """What would choose a configuration for training chooses rows here, unless it is an experiment of names alone."""
+    is_for_tables = settings.names or settings.order or settings.columns
+    has_trained = any(row.facts["experiment"] == invocation.choice("experiment") for row in rows)
+    groups = (*DECIDING, "auto", *["experiment"] * (has_trained or not is_for_tables))
+    words = [word for word in invocation.overrides if key_of_override(word).split(".")[0] in groups]
+    wanted = conditions_of(words)
+    if not (rows := [row for row in rows if matches(row, wanted)]) and words:
+        raise FarhopError(f"No finished run in {output} has {' '.join(words)}. Leave that out to see all runs.")
+    return rows
+
+
+def _table_over(key: str, report: Report) -> Table:
+    """Of runs that no one grid has made."""
+    jobs = [
+        ([f"{name}={value}" for name, value in values.items()], list(row.runs.values()), None)
+        for section in report.sections
+        for row in section.rows
+        for about in [{"dataset": row.first.dataset, "model": row.first.model, "trick": row.tricks}]
+        for values in [about | {"metric": section.metric.name} | section.shown | row.shown_values]
+    ]
+    if key not in (table := Table(cells_of(jobs), names=report.names)).swept:
+        advice = suggest(key, table.swept) if table.swept else "Leave it out."
+        raise FarhopError(f"These runs do not differ in report.columns={key}. {advice}")
+    return table
 
 
 def publish(report: Report, config: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from farhop.runner.core.targets import Targets
 from farhop.runner.storage.autosave import Autosave
 from farhop.runner.storage.run_folder import Checkpoint, Log
 from farhop.runner.storage.tensor_files import State
+from farhop.runner.training.costs import CostMeter
 from farhop.runner.training.early_stopping import EarlyStopping
 from farhop.runner.training.learner import Learner
 from farhop.runner.tricks.base import Trick, keeps_best_stage, stage_count
@@ -33,7 +34,7 @@ class History:
         previous, kept = saved.pop("previous", None), saved.pop("best", None)
         self.scores: Scores | None = previous and Scores(previous[0], previous[1], targets)
         self.kept: Checkpoint | None = kept and Checkpoint(kept["weights"], kept["labels"] and Labels(**kept["labels"]))
-        self.kept_stage = 0
+        self.kept_stage, self.costs = 0, CostMeter(*saved.get("costs", ()))
         for metrics in self.metrics:
             log(metrics)
 
@@ -64,6 +65,7 @@ class History:
             return learner.state() | {
                 "summaries": self.stages,
                 "metrics": self.metrics,
+                "costs": [self.costs.figures, self.costs.epochs],
                 "best": kept and {"weights": kept.weights, "labels": rows},
                 "previous": previous and [previous.nodes, previous.logits],
                 "epoch": epoch,

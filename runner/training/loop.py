@@ -39,7 +39,7 @@ class FewerEpochs(Exception):
 
 
 class FirstStage(NamedTuple):
-    """One that has been trained already: its best weights and its summary.
+    """One that has been trained already: its best weights, its summary and its costs.
 
     `model` is there if this process trained it. A user's model may have learnt something outside its weights.
     """
@@ -47,6 +47,7 @@ class FirstStage(NamedTuple):
     model: nn.Module | None
     weights: Weights
     summary: dict[str, int]
+    costs: dict[str, float]
 
 
 @dataclass
@@ -70,6 +71,7 @@ class Trainer:
                 learner = self.begin_stage(0, None, teacher, first_stage.model)
                 learner.load_weights(first_stage.weights)
                 summary = first_stage.summary
+                self.history.costs.add(first_stage.costs)
             else:
                 summary = self.fit(learner := self.begin_stage(index, self.history.scores, teacher))
             self._score_stage(learner, summary)
@@ -97,7 +99,7 @@ class Trainer:
         with progress(title, stage.epochs) as bar, self.history.autosave.holding_signals():
             bar.advance(epoch)
             while epoch < stage.epochs and not stopping.out_of_patience:
-                loss = _finite(learner.train_epoch(epoch), f"The loss in epoch {epoch + 1}", title)
+                loss = _finite(self.history.costs.train_epoch(learner, epoch), f"The loss in epoch {epoch + 1}", title)
                 epoch += 1
                 metrics = {"stage": stage.index, "epoch": epoch, "loss": loss}
                 if epoch % self.settings.validate_every == 0 or epoch == stage.epochs:
@@ -111,11 +113,12 @@ class Trainer:
                     raise
                 bar.advance(note=f"loss {loss:.3f}{stopping.note}")
                 self.history.save_if_due(learner, self.tricks, stopping, epoch)
+        self.history.costs.end_fit()
         learner.load_weights(stopping.weights)
         return _summary(stage, epoch, stopping.epoch)
 
     def valid_scores(self, learner: Learner) -> Scores:
-        return self._predict(learner, self.evaluator.valid_nodes)
+        return self.history.costs.validate(partial(self._predict, learner, self.evaluator.valid_nodes))
 
     def _stopping(self, stage: Stage) -> EarlyStopping:
         return EarlyStopping(self.settings, self.evaluator)
@@ -129,7 +132,8 @@ class Trainer:
         # Their matrices are as large as the one that comes next.
         stage.previous = stage.pseudo_labels = history.scores = None
         return_freed_memory()
-        history.scores = self._predict(learner, self.view.workload.nodes)
+        predict = partial(self._predict, learner, self.view.workload.nodes)
+        history.scores = history.costs.infer(stage, predict, self.evaluator.valid_nodes)
         valid, test = self.evaluator.valid(history.scores), self.evaluator.test(history.scores)
         say_scores(self._title(stage), metric, valid, test)
         history.end_stage({**summary, "valid": valid, "test": test}, checkpoint, self.tricks, metric)

@@ -1,7 +1,7 @@
 """From a run's finished stages to its result: the stage that is kept, and the tricks' post-processing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from farhop.data.progress import say
@@ -33,6 +33,7 @@ class Outcome:
     not_applied: Sequence[int] = ()
     decision: Decision | None = None
     out_of_fold: Scores | None = None
+    costs: dict[str, float] = field(default_factory=dict)
 
     @property
     def validated(self) -> Scores:
@@ -48,7 +49,9 @@ def kept_outcome(history: History, last: Learner, title: str) -> Outcome:
         last.stage.view.use_pseudo_labels(checkpoint.pseudo_labels)
         scores = history.scores = last.predict(scores.nodes)
     summary = history.stages[index]
-    return Outcome(checkpoint, scores, summary["valid"], summary["test"], history.stages, index)
+    return Outcome(
+        checkpoint, scores, summary["valid"], summary["test"], history.stages, index, costs=history.costs.figures
+    )
 
 
 def post_processed(

@@ -8,10 +8,10 @@ from farhop.runner.config.settings import BenchmarkSettings
 from farhop.runner.process.files import locked, replacing, write_json
 from farhop.runner.report.cells import counted
 from farhop.runner.report.comparisons import UNDRAWN_SPLITS
-from farhop.runner.report.documents import csv_of
 from farhop.runner.report.grid_cells import Cell, grouped
 from farhop.runner.report.results import Run
 from farhop.runner.report.rows import seeds_text
+from farhop.runner.report.sheets import csv_of
 from farhop.runner.select.selection import Trial
 from farhop.runner.sweep.jobs import BENCHMARK_FILE, Job
 
