@@ -135,21 +135,20 @@ def _varying(rows: list[Row]) -> set[str]:
 def _tell_rows_apart(rows: list[Row]) -> None:
     """Models have their own defaults, so between models only what was typed counts as a difference."""
     anywhere = _varying(rows)
-    for same_model in _grouped(rows, lambda row: row.first.model):
-        varying = _varying(same_model) | (anywhere & {"device", "processes"})
-        # What a model's candidates fill in follows from the other settings, and would fill the label.
-        left_open = {key for row in same_model for key, value in row.settings.items() if value == "auto"}
-        left_open |= {key for key in varying if key.startswith("auto.candidates")}
-        left_open -= {key for row in same_model for key in row.typed}
-        for row in same_model:
-            keys = (varying - left_open) | (anywhere & row.typed.keys())
-            if row.has_uncounted_tuning and varying & left_open:
-                set_here = {key for key in varying if row.settings.get(key) != "auto" and not key.startswith("auto.")}
-                keys |= {"experiment"} if row.facts["experiment"] else set_here
-            keys = keys if row.first.cell is None else set(row.first.cell) - {"experiment"}
-            row.shown = [
-                key for key in [*row.settings, "experiment"] if key in keys and not key.startswith(OF_THE_SETUP)
-            ]
+    recipes = _grouped(rows, lambda row: (row.first.model, row.facts["experiment"]))
+    of_model = Counter(first.first.model for first, *_ in recipes)
+    for alike in recipes:
+        varying = {key for key in _varying(alike) if not key.startswith("auto.candidates")}
+        varying |= anywhere & {"device", "processes"}
+        # What a model's candidates fill in follows from the other settings, and would crowd the label.
+        left_open = {key for row in alike for key, value in row.settings.items() if value == "auto"}
+        for row in alike:
+            keys = varying - left_open
+            if row.has_uncounted_tuning:  # A file has set them.
+                keys |= {key for key in varying if row.settings.get(key) != "auto"}
+            keys = keys | (anywhere & row.typed.keys()) if row.first.cell is None else set(row.first.cell)
+            row.shown = ["experiment"] * bool(row.facts["experiment"] and of_model[row.first.model] > 1)
+            row.shown += [key for key in row.settings if key in keys and not key.startswith(OF_THE_SETUP)]
     labels = Counter(row.label for row in rows)
     for row in rows:
         if labels[row.label] > 1:  # Such as before and after an edit to a model's code.

@@ -17,6 +17,8 @@ from farhop.runner.report.standings import Standings
 from farhop.runner.select.selection import Trial
 
 WIDTH, MOST_COLUMNS, MOST_PANELS, MOST_LINES = 7.2, 3, 24, 24
+# The swept values are the ticks, unless two are closer than this share of their range.
+CLOSEST_TICKS = 0.12
 # Okabe and Ito's palette, which readers with any colour vision tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#7f7f7f")
 DASHES = ("-", "--", ":")
@@ -111,6 +113,7 @@ def _searches(cells: list[Cell], names: Names, by_time: bool) -> Any:
 
 def _curves(cells: list[Cell], key: str, names: Names) -> Any:
     figure, lines = _panels(cells, key, names)
+    ticks = {float(cell.swept[key]): names.value(key, cell.swept[key]) for cell in cells}
     for axes, group, style in lines:
         metric = group[0].runs[0].metric
         points = sorted((float(cell.swept[key]), [metric.shown(run.test) for run in cell.runs]) for cell in group)
@@ -120,6 +123,10 @@ def _curves(cells: list[Cell], key: str, names: Names) -> Any:
         axes.set(xlabel=names(key), ylabel=f"Test {names(metric.name)} {metric.unit}")
         if 0 < 30 * x[0] <= x[-1]:
             _logarithmic(axes)
+        if (gaps := np.diff(axes.xaxis.get_transform().transform(sorted(ticks)))).min(
+            initial=np.inf
+        ) > CLOSEST_TICKS * gaps.sum():
+            axes.set_xticks([*ticks], [*ticks.values()])
     return figure
 
 

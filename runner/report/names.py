@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from farhop.data.errors import suggest
 
 
 @dataclass
 class Names:
-    """report.names and report.order. Case does not count, since Hydra writes a swept `true` as `True`.
+    """report.names and report.order.
 
     Args:
         met: Every word that was looked up.
@@ -20,8 +21,11 @@ class Names:
 
     def __call__(self, word: str, otherwise: str | None = None) -> str:
         self.met.add(word)
-        found = (name for key, name in reversed(self.given.items()) if key.lower() == word.lower())
-        return next(found, word if otherwise is None else otherwise)
+        return self._by_key.get(_key(word), word if otherwise is None else otherwise)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {_key(word): name for word, name in self.given.items()}
 
     def value(self, key: str, value: str) -> str:
         return self(f"{key}={value}", self(value))
@@ -40,22 +44,27 @@ class Names:
         wholes = [label, plain_label(parts, values)]
         pieces = ["+".join(parts), *parts, *values.values(), *(f"{key}={value}" for key, value in values.items())]
         self.met.update(wholes + pieces)
-        places = {word.lower(): place for place, word in enumerate(self.order)}
+        places = {_key(word): place for place, word in enumerate(self.order)}
         by_whole, by_pieces = (
-            sorted({places[word.lower()] for word in words if word.lower() in places}) for words in (wholes, pieces)
+            sorted({places[key] for key in map(_key, words) if key in places}) for words in (wholes, pieces)
         )
-        return [*(by_whole or by_pieces), len(self.order)]
+        return by_whole or [*by_pieces, len(self.order)]
 
     def unmatched(self) -> list[str]:
         """A sentence for each entry that no lookup has met."""
-        met = {word.lower() for word in self.met}
+        met, choices = set(map(_key, self.met)), [word for word in self.met if len(word.split()) == 1]
         return [
-            f"report.{setting} has {word}, which no table or figure shows. {suggest(word, filter(None, self.met))}"
+            f"report.{setting} has {word}, which no table or figure shows. {suggest(word, choices)}"
             for setting, words in [("names", list(self.given)), ("order", self.order)]
             for word in words
-            if word.lower() not in met
+            if _key(word) not in met
         ]
 
 
 def plain_label(parts: Iterable[str], values: dict[str, str]) -> str:
     return " ".join(["+".join(parts), *(f"{key}={value}" for key, value in values.items())]).strip()
+
+
+def _key(label: str) -> str:
+    """Hydra writes a swept `true` as `True`, and a row's settings may come in any order."""
+    return " ".join(sorted(label.lower().split()))

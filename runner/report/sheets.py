@@ -108,7 +108,11 @@ def latex_tabular(header: list[str], columns: str, escaped_rows: list[list[str]]
 
 
 def latex_table(caption: str, body: list[str]) -> list[str]:
-    start = [r"\begin{table*}", r"\centering\footnotesize", rf"\caption{{{latex_text(caption)}}}"]
+    start = [
+        r"\begin{table*}",
+        r"\centering\footnotesize\setlength{\belowcaptionskip}{4pt}",
+        rf"\caption{{{latex_text(caption)}}}",
+    ]
     return [*start, *body, r"\end{table*}", ""]
 
 

@@ -16,10 +16,8 @@ def print_report(report: Report) -> None:
     rows = []
     for section in report.sections:
         for row in section.rows[:MOST_ROWS]:
-            settings = f"{section.differences} {row.differences}".strip()
-            rows.append(
-                cells_of(row) | {"dataset": section.dataset, "settings": settings, "metric": section.metric.name}
-            )
+            settings = f"{section.differences} {(cells := cells_of(row))['settings']}".strip()
+            rows.append(cells | {"dataset": section.dataset, "settings": settings, "metric": section.metric.name})
     if not rows:
         return
     words = ["dataset", "model", "tricks", "settings", "metric"]

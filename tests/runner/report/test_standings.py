@@ -7,11 +7,14 @@ import pytest
 from reports import MARKUP, seeds
 from scipy import stats
 
-from farhop.runner.report import rank_tests, standings_files
-from farhop.runner.report.figures import figures_of
+from farhop.runner.report import rank_tests
 from farhop.runner.report.grid_cells import cells_of
+from farhop.runner.report.names import Names
 from farhop.runner.report.results import Run
+from farhop.runner.report.sheets import csv_of
 from farhop.runner.report.standings import Standings
+from farhop.runner.report.standings_sheet import sheet_of
+from farhop.runner.report.table import Table
 
 
 def cells_with(scores, **fields):
@@ -26,15 +29,19 @@ def cells_with(scores, **fields):
     )
 
 
-def test_ranks_share_ties_and_bold_needs_no_clear_difference():
-    standings = Standings.of(cells_with({"far": [0.5, 0.9], "near": [0.795, 0.7], "best": [0.8, 0.9]}))
-    assert {method: [entry[1:] for entry in each.values()] for method, each in standings.entries.items()} == {
+def test_ranks_share_ties_and_a_dagger_needs_no_clear_difference():
+    standings = Standings.of(cells := cells_with({"far": [0.5, 0.9], "near": [0.795, 0.7], "best": [0.8, 0.9]}))
+    assert {method: [entry[1:3] for entry in each.values()] for method, each in standings.entries.items()} == {
         "best": [(1, True), (1.5, True)],
         "far": [(3, False), (1.5, True)],
         "near": [(2, True), (3, False)],
     }
     assert list(standings.entries) == ["best", "far", "near"]
-    assert "| near | **79.50 ± 0.10** | 70.00 ± 0.10 | 1 | 2.50 |" in standings_files.as_markdown(standings, "")
+    assert sheet_of(Table(cells)).as_markdown().splitlines()[2:5] == [
+        "| best | **80.00 ± 0.10** | **90.00 ± 0.10** | 1.25 |",
+        "| far | 50.00 ± 0.10 | **90.00 ± 0.10** | 2.25 |",
+        "| near | <ins>79.50 ± 0.10</ins>† | <ins>70.00 ± 0.10</ins> | 2.50 |",
+    ]
     assert list(Standings.of(cells_with({"high": [0.9], "low": [0.1]}, metric="rmse")).entries) == ["low", "high"]
 
 
@@ -87,9 +94,37 @@ def test_the_stated_number_of_datasets_is_the_first_to_find_a_difference(methods
     assert (bool(among(needed - 1).told_apart), bool(among(needed).told_apart)) == (False, True)
 
 
+def marks(table):
+    return [[(each.place, each.is_near) for each in row[1:-1]] for row in sheet_of(table).rows]
+
+
+def test_means_that_look_equal_are_marked_alike():
+    cells = cells_with({"a": [0.80004, 0.9], "b": [0.79996, 0.7], "c": [0.6, 0.70001], "d": [0.5, 0.5]})
+    best, second, plain = (1, False), (2, False), (0, False)
+    assert marks(Table(cells)) == [[best, best], [best, second], [second, second], [plain, plain]]
+
+
+def test_the_lowest_error_is_the_best():
+    sheet = sheet_of(Table(cells_with({"high": [9.0], "middle": [5.0], "low": [1.0]}, metric="rmse")))
+    assert [(row[0].text, row[1].place) for row in sheet.rows] == [("low", 1), ("middle", 2), ("high", 0)]
+    assert sheet.caption.startswith("Test rmse, as") and "A lower rmse is better" in sheet.caption
+
+
+def test_one_seed_gets_no_dagger_and_the_caption_says_why():
+    cells = [cell.with_runs(cell.runs[:1]) for cell in cells_with({"a": [0.8, 0.8], "b": [0.799, 0.799]})]
+    assert marks(Table(cells))[1] == [(2, False)] * 2
+    assert "No difference was tested" in sheet_of(Table(cells)).caption
+
+
+def test_rows_that_get_one_name_stay_apart():
+    table = Table(cells_with({"a": [0.8], "b": [0.7]}), names=Names({"a": "Same", "b": "Same"}))
+    assert [row[0].text for row in sheet_of(table).rows] == ["Same", "model=b"]
+
+
 def test_names_stay_text():
-    standings = Standings.of(cells := cells_with({MARKUP: [0.8, 0.7], "$\\nope$": [0.7, 0.6]}))
-    assert "\\input" not in standings_files.as_latex(standings, MARKUP)
-    assert ",\"'=1+1" in standings_files.as_csv(standings, "")
-    assert "\\<img" in standings_files.as_markdown(standings, "")
-    assert [figure.name for figure in figures_of(cells, standings)] == ["ranks"]
+    cells = cells_with({MARKUP: [0.8, 0.7], "b": [0.7, 0.6]})
+    sheet = sheet_of(table := Table(cells, MARKUP, Names({"b": "$\\nope$", "d0": MARKUP})))
+    assert "\\input" not in sheet.as_latex("label") and "\\nope" not in sheet.as_latex("label")
+    assert ",\"'=1+1" in csv_of(sheet.records)
+    assert "<img" not in sheet.as_markdown().replace("\\<", "")
+    assert [figure.name for figure in table.figures] == ["ranks"]
