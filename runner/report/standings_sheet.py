@@ -11,6 +11,13 @@ from farhop.runner.report.sheets import Sheet, Text
 from farhop.runner.report.standings import Entry, Standings
 from farhop.runner.report.table import Table
 
+DAGGER = (
+    "A dagger marks those that a paired t-test over seeds, splits and test nodes cannot tell from the best "
+    "(5%, with Holm's correction)."
+)
+FEW_SEEDS = f" Under {FEWEST_TO_SAY_NO_DIFFERENCE} seeds, it can miss a large gap."
+UNTESTED = f"No difference was tested, which takes {FEWEST_TO_TEST} seeds of two methods."
+
 
 def sheet_of(table: Table) -> Sheet:
     """With a key as the columns, each dataset is a block of rows."""
@@ -22,7 +29,7 @@ def sheet_of(table: Table) -> Sheet:
         lines[blocks[cell]][method].append(cell)
     rows = [(block, method, cells) for block, own in lines.items() for method, cells in own.items()]
 
-    # Each column by itself, so that those without news can be left out.
+    # Each column by itself, since some are left out.
     left = [(names("dataset"), [Text(block) for block, _, _ in rows])] * (len(lines) > 1)
     if any(methods.values()):
         left.append((names("method"), [Text(method + _unsearched(cells)) for _, method, cells in rows]))
@@ -59,12 +66,7 @@ def _caption(table: Table, blocks: list[str], shows_tried: bool) -> str:
         f"Test {about}, as mean ± unbiased deviation over seeds {seeds_text([*seeds])} with the {splits} split.",
         *(f"A lower {names(each.name)} is better." for each in metrics if not each.higher_is_better),
         f"Bold marks the best mean of a {among}, and underlining the second.",
-        "A dagger marks those that a paired t-test over seeds, splits and test nodes cannot tell from the best "
-        "(5%, with Holm's correction)."
-        + f" Under {FEWEST_TO_SAY_NO_DIFFERENCE} seeds, it can miss a large gap."
-        * (len(seeds) < FEWEST_TO_SAY_NO_DIFFERENCE)
-        if standings.is_tested
-        else f"No difference was tested, which takes {FEWEST_TO_TEST} seeds of two methods.",
+        DAGGER + FEW_SEEDS * (len(seeds) < FEWEST_TO_SAY_NO_DIFFERENCE) if standings.is_tested else UNTESTED,
         *["A failed cell ranks last."] * any(cell.error for cell in table.cells),
         *["Tried is the most settings that a method compared on validation for one cell."] * shows_tried,
     ]

@@ -30,7 +30,7 @@ class Table:
 
     @cached_property
     def key(self) -> str:
-        """Whose values are the columns, or nothing for the datasets. A lone setting of the data is so unasked."""
+        """The key of the columns, or nothing for the datasets. By default, a lone swept setting of the data."""
         if self.columns in self.swept:
             return "" if self.columns == "dataset" else self.columns
         of_the_data = [key for key in self.swept if is_of_the_data(key) or key == "experiment"]

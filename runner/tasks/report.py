@@ -10,14 +10,12 @@ from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import ReportSettings, Settings
 from farhop.runner.report.analysis import Report, analyse
 from farhop.runner.report.cells import counted
-from farhop.runner.report.grid_cells import cells_of
 from farhop.runner.report.matching import conditions_of, matches
 from farhop.runner.report.names import Names
 from farhop.runner.report.publish import log_table, settings_in, write_files
 from farhop.runner.report.results import read_runs
 from farhop.runner.report.rows import Row, rows_of
 from farhop.runner.report.stored_table import TABLES, StoredTable
-from farhop.runner.report.table import Table
 from farhop.runner.report.terminal import print_failures, print_report
 
 
@@ -37,15 +35,15 @@ def report_on(config: dict[str, Any]) -> Report:
     rows = _chosen(rows_of([winners.get(run.folder, run) for run in runs]), invocation, settings, output)
     # Only what is asked for now has to match something.
     names = Names(settings.names, settings.order)
+    swept = {key for table in tables for key in table.swept}
+    if settings.columns and settings.columns not in swept:
+        advice = suggest(settings.columns, swept) if swept else "Run one with -m. It skips the runs that have finished."
+        raise FarhopError(f"No grid in {output} has swept report.columns={settings.columns}. {advice}")
     for table in tables:
+        table.columns = settings.columns if settings.columns in table.swept else table.columns
         table.names = Names(table.names.given | names.given, names.order or table.names.order, names.met)
     report = analyse(rows, failures, settings.baseline, invocation.config_dirs, names)
     report.tables = tables
-    if key := settings.columns:
-        if not any(key in table.swept for table in tables):
-            tables.append(_table_over(key, report))
-        for table in tables:
-            table.columns = key if key in table.swept else table.columns
     report.notes += [
         f"Runs of the table in comparison.md are gone ({TABLES}/{name}). Repeat its command to have it here again."
         for name, table in stored.items()
@@ -64,21 +62,6 @@ def _chosen(rows: list[Row], invocation: Invocation, settings: ReportSettings, o
     if not (rows := [row for row in rows if matches(row, wanted)]) and words:
         raise FarhopError(f"No finished run in {output} has {' '.join(words)}. Leave that out to see all runs.")
     return rows
-
-
-def _table_over(key: str, report: Report) -> Table:
-    """Of runs that no one grid has made."""
-    jobs = [
-        ([f"{name}={value}" for name, value in values.items()], list(row.runs.values()), None)
-        for section in report.sections
-        for row in section.rows
-        for about in [{"dataset": row.first.dataset, "model": row.first.model, "trick": row.tricks}]
-        for values in [about | {"metric": section.metric.name} | section.shown | row.shown_values]
-    ]
-    if key not in (table := Table(cells_of(jobs), names=report.names)).swept:
-        advice = suggest(key, table.swept) if table.swept else "Leave it out."
-        raise FarhopError(f"These runs do not differ in report.columns={key}. {advice}")
-    return table
 
 
 def publish(report: Report, config: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -9,6 +10,12 @@ from helpers import EASY
 from matplotlib.figure import Figure
 from own_code import write
 from reports import MARKUP, report_of, result, seeds, write_results
+
+from farhop.runner.config.settings import ReportSettings
+from farhop.runner.report.grid_cells import cells_of
+from farhop.runner.report.publish import report_of_grid, write_files
+from farhop.runner.report.results import Run
+from farhop.runner.report.table import Table
 
 BRIEF = "-m", *EASY, "train.epochs=2"
 
@@ -31,10 +38,10 @@ def drawn(monkeypatch):
 
 
 def test_a_number_that_changes_the_data_gives_columns_and_a_curve_for_each_method(farhop, drawn):
-    names = "+report.names={sgc: SGC, split.label_fraction: Labels, 0.5: half, synthetic: Toy, gnc: GCN}"
+    names = r"+report.names={sgc: SGC, split.label_fraction: Labels, split.label_fraction\=0.5: half, gnc: GCN}"
     run = farhop(*BRIEF, "model=sgc,mlp", "split.label_fraction=0.5,1.0", names, "report.order=[mlp,1.0,nope]")
     assert labels(run) == (["method", "1.0", "half"], ["mlp", "SGC"])
-    assert "on Toy (generated) by Labels" in (run.output / "comparison.md").read_text()
+    assert "on synthetic (generated) by Labels" in (run.output / "comparison.md").read_text()
     assert "report.names has gnc" in run.err and "report.order has nope" in run.err
     assert run.err.count("which no table or figure shows") == 2
 
@@ -69,20 +76,34 @@ def test_a_studys_tables_lie_side_by_side_and_change_without_training(farhop, dr
 def test_a_grid_says_which_keys_can_be_its_columns(farhop, drawn):
     run = farhop(*BRIEF, "model=sgc", "model.hops=1,2", "report.columns=model.hop")
     assert (run.code, "does not sweep report.columns=model.hop. Did you mean model.hops?" in run.err) == (0, True)
+    assert "Did you mean model.hops?" in farhop("task=report", "report.columns=model.hop", output=run.output).error
 
 
-def test_runs_of_several_commands_make_a_table(farhop, drawn, tmp_path):
-    scores = {("cora", 2): 0.8, ("cora", 4): 0.7, ("actor", 2): 0.2, ("actor", 4): 0.3}
-    results = [
-        result(dataset=name, test=test, configuration=f"{name}{layers}", settings={"model.layers": layers})
-        for (name, layers), test in scores.items()
+def close_grid(output, results, **settings):
+    """Of generated results, swept over their datasets, models and settings."""
+    runs = [Run(**each, folder=output) for each in results]
+    swept = [{"dataset": run.dataset, "model": run.model} | run.settings for run in runs]
+    jobs = [
+        ([f"{key}={value}" for key, value in each.items()], [run], None) for each, run in zip(swept, runs, strict=True)
     ]
-    write_results(tmp_path / "out", results)
-    assert "Did you mean model.layers?" in farhop("task=report", "report.columns=model.layer", output="out").error
-    # With no other methods, the cells of a row compete.
-    assert table(farhop("task=report", "report.columns=model.layers", output="out"))[1:] == [
-        ["cora (generated)", "gcn", "**80.00**", "<ins>70.00</ins>"],
-        ["actor (generated)", "gcn", "<ins>20.00</ins>", "**30.00**"],
+    write_files(report_of_grid(runs, [], Table(cells_of(jobs)), ReportSettings(**settings), []), output)
+    return SimpleNamespace(output=output)
+
+
+@pytest.mark.parametrize(
+    ("key", "cora", "actor"),
+    [
+        ("model.layers", ["**80.00**", "<ins>70.00</ins>"], ["<ins>20.00</ins>", "**30.00**"]),
+        ("transform.edge_noise.share", ["80.00", "70.00"], ["20.00", "30.00"]),
+    ],
+)
+def test_a_rows_cells_compete_only_on_the_same_data(key, cora, actor, drawn, tmp_path):
+    scores = {("cora", 2): 0.8, ("cora", 4): 0.7, ("actor", 2): 0.2, ("actor", 4): 0.3}
+    results = [result(dataset=name, test=test, settings={key: value}) for (name, value), test in scores.items()]
+    assert table(close_grid(tmp_path, results, columns=key, names={"cora": "Cora"})) == [
+        ["dataset", "method", "2", "4"],
+        ["Cora (generated)", "gcn", *cora],
+        ["actor (generated)", "gcn", *actor],
     ]
 
 
@@ -116,16 +137,16 @@ def test_costs_are_medians_and_an_earlier_run_has_none(farhop, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_compiles_unedited_and_fits_the_page(farhop, drawn, tmp_path):
+def test_the_latex_compiles_unedited_and_fits_the_page(drawn, tmp_path):
     results = [
         each
         for model in ("gcn", MARKUP)
         for depth in range(12)
         for each in seeds([0.8, 0.81, 0.79], model=model, settings={"model.layers": depth})
     ]
-    write_results(tmp_path / "out", results)
-    names = "+report.names={gcn: '[λ = Ω²] 5% & co_', model.layers: '#{layers}'}"
-    run = farhop("task=report", "report.columns=model.layers", names, output="out")
+    run = close_grid(
+        tmp_path, results, columns="model.layers", names={"gcn": "[λ = Ω²] 5% & co_", "model.layers": "#{x}"}
+    )
 
     def log_of(*files):
         inputs = "".join(rf"\input{{{path}}}" for path in files)
