@@ -143,7 +143,7 @@ def _tell_rows_apart(rows: list[Row]) -> None:
         # What a model's candidates fill in follows from the other settings, and would crowd the label.
         left_open = {key for row in alike for key, value in row.settings.items() if value == "auto"}
         for row in alike:
-            keys = varying - left_open
+            keys = varying - left_open - {"auto.tries"}
             if row.has_uncounted_tuning:  # A file has set them.
                 keys |= {key for key in varying if row.settings.get(key) != "auto"}
             keys = keys | (anywhere & row.typed.keys()) if row.first.cell is None else set(row.first.cell)

@@ -60,9 +60,10 @@ class Sheet:
     protocol: str = ""
 
     def print(self) -> None:
-        rows = self._marked(one_line, ("{} ", "{}*", "{}^"), "†")
+        marked = self._marked(one_line, ("{} ", "{}*", "{}^"), "†")
+        rows = [[each if each.endswith("†") else f"{each} " for each in row] for row in marked]
         print()
-        print_table([one_line(each) + " " for each in self.header], rows, len(self.header) - self.labels)
+        print_table([one_line(each) + "  " for each in self.header], rows, len(self.header) - self.labels)
         print(f"{one_line(self.caption)} Here * stands for bold, and ^ for underlining.")
 
     def as_markdown(self) -> str:
