@@ -6,7 +6,7 @@ from farhop.data.progress import say
 from farhop.runner.process.terminal import print_table
 from farhop.runner.report.analysis import Report
 from farhop.runner.report.cells import COMPARISON, FIGURES, answer_of, cells_of, heading, method_of, one_line
-from farhop.runner.report.standings_files import print_standings
+from farhop.runner.report.standings_sheet import sheet_of
 
 MOST_ROWS = 100
 
@@ -16,10 +16,8 @@ def print_report(report: Report) -> None:
     rows = []
     for section in report.sections:
         for row in section.rows[:MOST_ROWS]:
-            settings = f"{section.differences} {row.differences}".strip()
-            rows.append(
-                cells_of(row) | {"dataset": section.dataset, "settings": settings, "metric": section.metric.name}
-            )
+            settings = f"{section.differences} {(cells := cells_of(row))['settings']}".strip()
+            rows.append(cells | {"dataset": section.dataset, "settings": settings, "metric": section.metric.name})
     if not rows:
         return
     words = ["dataset", "model", "tricks", "settings", "metric"]
@@ -40,8 +38,9 @@ def print_report(report: Report) -> None:
         print(f"\n{method_of(report)}")
     for note in report.notes:
         say(one_line(note))
-    if report.standings:
-        print_standings(report.standings)
+    for table in report.tables:
+        if table.is_wide:
+            sheet_of(table).print()
 
 
 def print_failures(report: Report, heading: str) -> None:
