@@ -19,6 +19,7 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_
 
 _rewritten_width = 0
 _deadline = ContextVar("deadline", default=math.inf)
+_relay: ContextVar[Callable[[str], None] | None] = ContextVar("relay", default=None)
 
 
 class OutOfTime(Exception):
@@ -46,7 +47,17 @@ def require_time(seconds: float = 0) -> None:
 
 def say(message: str) -> None:
     _rewrite("")
-    console.print(message)
+    (_relay.get() or console.print)(message)
+
+
+@contextmanager
+def relayed(to: Callable[[str], None]) -> Iterator[None]:
+    """Another display takes the messages, and the bars as occasional lines."""
+    token = _relay.set(to)
+    try:
+        yield
+    finally:
+        _relay.reset(token)
 
 
 def _in_notebook() -> bool:
@@ -94,7 +105,7 @@ class Bar:
 
 @contextmanager
 def progress(description: str, total: float | None) -> Iterator[Bar]:
-    if _in_notebook() or not console.is_terminal:
+    if _in_notebook() or _relay.get() or not console.is_terminal:
         try:
             yield Bar(description, total, None)
         finally:

@@ -16,13 +16,16 @@ from omegaconf import DictConfig, OmegaConf
 from farhop.data.errors import FarhopError
 from farhop.runner.config import catalog
 from farhop.runner.config.arguments import for_hydra
-from farhop.runner.config.errors import FULL_ERRORS, short_errors
+from farhop.runner.config.errors import FULL_ERRORS, Unreproduced, short_errors
 from farhop.runner.config.experiments import apply_group_overrides, blaming_overrides
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.allocator import tune_allocator
 from farhop.runner.process.interruptions import ENDING, handled, leave
 from farhop.runner.process.slots import under_torchrun
+from farhop.runner.storage import journal
 from farhop.runner.sweep import jobs
+
+REPORT_TASK = "farhop.runner.tasks.report.run"
 
 # Hydra would take a leading ~ in `output` for a folder's name.
 OmegaConf.register_new_resolver("folder", lambda path: str(Path(str(path)).expanduser()), replace=True)
@@ -56,9 +59,9 @@ def _job(config: DictConfig) -> float | None:
     invocation = Invocation.current()
     if invocation.sweeper:
         task = partial(_run_task, config, invocation)
-        return jobs.run_job(task, invocation, str(config.output), fail_fast=config.fail_fast is True)
+        return jobs.run_job(task, invocation, config)
     # Also here, because Hydra adds a line of its own to any error that leaves a job.
-    with short_errors():
+    with short_errors(), _recorded(config, invocation):
         if results := _run_task(config, invocation):
             from farhop.runner.report import analysis, rows, terminal
             from farhop.runner.report.results import Run
@@ -66,6 +69,21 @@ def _job(config: DictConfig) -> float | None:
             runs = [Run.of(result, Path(str(config.output))) for result in results]
             terminal.print_report(analysis.analyse(rows.rows_of(runs), [], None, invocation.config_dirs))
     return None
+
+
+@contextmanager
+def _recorded(config: DictConfig, invocation: Invocation) -> Iterator[None]:
+    """Notes a command that reports, or that comes to the end of its runs, whatever its verdict."""
+    verdict = None
+    with journal.tracing(invocation) as trace:
+        try:
+            yield
+        except Unreproduced as error:
+            verdict = error
+    if trace.runs or config.task._target_ == REPORT_TASK:
+        journal.record(invocation, Path(str(config.output)), [trace], [journal.Method(runs=trace.runs)])
+    if verdict:
+        raise verdict
 
 
 def _run_task(config: DictConfig, invocation: Invocation) -> list[dict[str, Any]]:

@@ -38,8 +38,18 @@ class Invocation:
         return [Path(source.path) for source in sources if source.provider == "command-line"]
 
     @property
+    def starts_from_conf(self) -> bool:
+        """Not from a --config-path, such as a run's folder."""
+        return any(source.path == "farhop.conf" for source in self.hydra.runtime.config_sources)
+
+    @property
     def overrides(self) -> list[str]:
         return list(self.hydra.overrides.task) if self.hydra else []
+
+    @property
+    def words(self) -> list[str]:
+        """All the overrides, with Hydra's own."""
+        return [*self.overrides, *self.hydra.overrides.hydra]
 
     @property
     def typed(self) -> set[str]:

@@ -67,11 +67,11 @@ class GridSweeper(_WithLauncher):
         from farhop.runner.sweep.multirun import run_grid
 
         if OmegaConf.select(self.config, "task._target_") != BENCHMARK_TASK:
-            return run_grid(self.multirun(arguments))
+            return self.multirun(arguments).run(run_grid)
         _require("optuna", "task=benchmark")
         from farhop.runner.sweep.benchmark.running import Benchmark
 
-        return Benchmark(self.multirun(arguments)).run()
+        return self.multirun(arguments).run(lambda multirun: Benchmark(multirun).run())
 
 
 class OptunaSweeper(_WithLauncher):
@@ -81,7 +81,7 @@ class OptunaSweeper(_WithLauncher):
         _require("optuna", "hydra/sweeper=optuna")
         from farhop.runner.sweep.search.study import Search
 
-        Search(self.multirun(arguments)).run()
+        self.multirun(arguments).run(lambda multirun: Search(multirun).run())
 
 
 def _require(extra: str, choice: str) -> None:

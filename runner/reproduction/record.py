@@ -26,22 +26,30 @@ def write_record(
     command = shlex.join(["farhop", *(spec.invocation.command or [])])
     record = {"format": FORMAT, "command": command, "parameters": configuration.parameters, **content}
     if spec.source.name.startswith("ogbn-"):
-        features, machine = spec.config["dataset"].get("features"), describe_machine(configuration.device)
-        record["submission"] = {
-            **dict.fromkeys(PERSONAL),
-            "dataset": spec.source.name,
-            "ogb_version": versions()["ogb"],
-            "method": "+".join([spec.model.name, *spec.stack.names]),
-            "external_data": features not in (None, STRUCTURAL),
-            **{f"{part}_accuracy": _fractions(scores[part]) if scores else None for part in ("test", "valid")},
-            "parameters": configuration.parameters,
-            "hardware": machine["gpu"] or machine["cpu"],
-            "hyperparameters": flat_settings(spec.config),
-        }
+        known = {"dataset": spec.source.name, "model": spec.model.name, "tricks": spec.stack.names}
+        machine = {"hardware": describe_machine(configuration.device), "versions": versions(), "processes": 1}
+        about = record | known | machine | {"settings": flat_settings(spec.config)}
+        record["submission"] = submission(about, scores)
     (path := spec.settings.output / "reproductions" / f"{name}.json").parent.mkdir(parents=True, exist_ok=True)
     with FileLock(spec.settings.output / ".reproductions.lock"):
         write_json(path, record)
     return path
+
+
+def submission(result: dict[str, Any], scores: dict[str, MeanScore] | None) -> dict[str, Any]:
+    """The form's fields, from those of a run's result."""
+    settings, machine, processes = result["settings"], result["hardware"], result["processes"]
+    return {
+        **dict.fromkeys(PERSONAL),
+        "dataset": result["dataset"],
+        "ogb_version": result["versions"]["ogb"],
+        "method": "+".join([result["model"], *result["tricks"]]),
+        "external_data": settings.get("dataset.features") not in (None, STRUCTURAL),
+        **{f"{part}_accuracy": _fractions(scores[part]) if scores else None for part in ("test", "valid")},
+        "parameters": result["parameters"],
+        "hardware": f"{processes} × " * (processes > 1 and bool(machine["gpu"])) + (machine["gpu"] or machine["cpu"]),
+        "hyperparameters": settings,
+    }
 
 
 def _fractions(score: MeanScore) -> dict[str, float]:

@@ -12,7 +12,7 @@ from omegaconf._utils import get_omega_conf_dumper
 from farhop.data.errors import is_machine_failure
 from farhop.data.progress import say_once
 from farhop.runner.config.candidates import with_only_candidate
-from farhop.runner.config.code_record import describe_code
+from farhop.runner.config.code_record import describe_code, library_versions
 from farhop.runner.config.components import Component
 from farhop.runner.config.errors import explain
 from farhop.runner.config.keys import RESULTS_VERSION
@@ -23,6 +23,7 @@ from farhop.runner.process.machine import MemoryMeter, describe_machine, version
 from farhop.runner.process.slots import leave_if_asked_to_stop
 from farhop.runner.storage.autosave import Autosave
 from farhop.runner.storage.earlier_runs import why_anew
+from farhop.runner.storage.journal import note_run
 from farhop.runner.storage.prediction_folder import retire_predictions
 from farhop.runner.storage.result_file import Result, finished_result, write_result
 from farhop.runner.storage.run_folder import PROGRESS_FILE, RERUN_MARK, TRIALS, Log, RunFolder, ignore
@@ -53,6 +54,11 @@ class Recorder:
 
     def once(self, work: Work, prepare: Callable[[], None] = lambda: None) -> Result:
         """A run that had finished before says `skipped`. Under torchrun, only the main process gets the result."""
+        if (result := self._once(work, prepare)) and not self.is_inner:
+            note_run(self.folder.path, result)
+        return result
+
+    def _once(self, work: Work, prepare: Callable[[], None]) -> Result:
         world, folder, rerun = World.current(), self.folder, self.settings.rerun and not self.is_inner
 
         def finished() -> Result | None:
@@ -86,7 +92,8 @@ class Recorder:
         started = datetime.now(timezone.utc).isoformat(timespec="seconds")
         result = {"status": "failed", "results_version": RESULTS_VERSION, **about}
         result |= {"code": describe_code(self.components), "started": started}
-        result |= {"hardware": describe_machine(about["device"]), "versions": versions()}
+        libraries = library_versions(config, self.components)
+        result |= {"hardware": describe_machine(about["device"]), "versions": versions() | libraries}
         if not (self.is_inner or is_rerun) and (reason := why_anew(result, folder.path.parent)):
             say_once(reason)
         tracker = Tracker(

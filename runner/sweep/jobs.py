@@ -5,48 +5,79 @@ import math
 import os
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from farhop.data.errors import is_machine_failure
-from farhop.data.progress import say
+from farhop.data.progress import relayed, say
 from farhop.runner.config.errors import FULL_ERRORS, explain
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.files import write_json
 from farhop.runner.process.interruptions import Pruned, requeued_after_unwinding
 from farhop.runner.process.slots import Slots, leave_if_asked_to_stop
+from farhop.runner.storage.journal import Trace, tracing
 from farhop.runner.storage.result_file import Result
 from farhop.runner.storage.tracking import stop_service
 
 FORMAT = 1
 # Beside the jobs' folders. It says which of them are trials, and which are results.
 BENCHMARK_FILE = "benchmark.json"
+# Hydra's own sweepers have no display that would take a job's messages.
+SHOWING_PROGRESS = ("GridSweeper", "OptunaSweeper")
 
 Job = dict[str, Any]
 
 
-def run_job(task: Callable[[], list[Result]], invocation: Invocation, output: str, fail_fast: bool) -> float:
+def run_job(task: Callable[[], list[Result]], invocation: Invocation, config: Any) -> float:
     """Returns the mean validation score, which is what Hydra hands to a sweeper."""
+    from farhop.runner.sweep.progress import send  # Help and mistakes are spared its imports.
+
     hydra = invocation.hydra
     sweep, folder = Path(hydra.sweep.dir), Path(hydra.runtime.output_dir)
-    job = new_job(hydra.job.num, invocation.overrides) | {"output": str(Path(output).expanduser().absolute())}
+    job = new_job(hydra.job.num, invocation.overrides) | {
+        "output": str(Path(str(config.output)).expanduser().absolute())
+    }
+    tell = partial(send, sweep, job=job["number"])
+
+    def relay(message: str) -> None:
+        with suppress(OSError), (folder / "job.log").open("a", encoding="utf-8") as log:
+            print(message, file=log)
+        tell(message=message)
+
     with requeued_after_unwinding(stop_service), Slots(sweep).take():
         leave_if_asked_to_stop()
-        if fail_fast and any(other["error"] for other in read_jobs(sweep)):
+        if config.fail_fast is True and any(other["error"] for other in read_jobs(sweep)):
             job |= {"error": "Not started, because an earlier job failed and fail_fast=true.", "lost": True}
         else:
             write_job(folder, job | {"running": True})
-            try:
-                job["results"] = task()
-            except Pruned as error:
-                job["pruned"] = True
-                say(str(error))
-            except Exception as error:
-                job |= {"error": cause_of(error), "lost": is_machine_failure(error)}
-                say(f"Error: {job['error']}")
+            with (
+                relayed(relay) if invocation.sweeper in SHOWING_PROGRESS else nullcontext(),
+                tracing(invocation, lambda result: tell(result=result, words=job["overrides"])) as trace,
+            ):
+                job |= _outcome_of(task)
+            job["trace"] = trace.model_dump(mode="json")
         write_job(folder, job)
+        tell(ended=runs_of(config))
     return score_of(job)
+
+
+def _outcome_of(task: Callable[[], list[Result]]) -> Job:
+    try:
+        return {"results": task()}
+    except Pruned as error:
+        say(str(error))
+        return {"pruned": True}
+    except Exception as error:
+        say(f"Error: {(cause := cause_of(error))}")
+        return {"error": cause, "lost": is_machine_failure(error)}
+
+
+def runs_of(config: Any) -> int:
+    """A mistake in it is the job's to report."""
+    return config.runs if isinstance(config.runs, int) else 1
 
 
 def new_job(number: int, overrides: Sequence[str]) -> Job:
@@ -64,6 +95,10 @@ def read_jobs(sweep: Path) -> list[Job]:
     # A job that died may have a second record, from the launcher.
     latest = {job["number"]: job for job in sorted(jobs, key=lambda job: not job.get("running"))}
     return [latest[number] for number in sorted(latest)]
+
+
+def trace_of(job: Job) -> Trace:
+    return Trace.model_validate(job.get("trace", {}))
 
 
 def score_of(job: Job) -> float:

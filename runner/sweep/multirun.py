@@ -1,5 +1,7 @@
 """What grids, searches and benchmarks have in common: composing jobs, and handing them to the launcher."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,18 @@ from farhop.data.errors import MachineFailure
 from farhop.runner.config.arguments import quoted
 from farhop.runner.config.experiments import apply_group_overrides
 from farhop.runner.config.invocation import Invocation
-from farhop.runner.sweep.jobs import Job
+from farhop.runner.storage.journal import Method, Trace, record
+from farhop.runner.sweep.jobs import Job, runs_of, trace_of
 from farhop.runner.sweep.launching import launch
+from farhop.runner.sweep.progress import SweepProgress
 
 
 class Multirun:
-    """One `farhop -m` command. `overrides` are those of `hydra.sweeper.params`, and then the typed ones."""
+    """One `farhop -m` command. `overrides` are those of `hydra.sweeper.params`, and then the typed ones.
+
+    Attributes:
+        methods: The rows of its table, which its sweeper fills in.
+    """
 
     def __init__(self, config: DictConfig, context: HydraContext, launcher: Launcher, arguments: list[str]) -> None:
         self.config, self._context, self._launcher, self.launched = config, context, launcher, 0
@@ -29,6 +37,18 @@ class Multirun:
         # Passed on to the jobs. Their own `output` may differ, and would lead them to another folder.
         self.folder = Path(config.hydra.sweep.dir).absolute()
         config.hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(self.folder)}")
+        # The launchers would list every job.
+        config.hydra.hydra_logging.root.level = "WARNING"
+        self.sweeps = {each.key_or_group: str(each.input_line) for each in self.overrides if each.is_sweep_override()}
+        self.progress = SweepProgress(self.folder, list(self.sweeps.keys() - {"dataset", "seed"}))
+        self.methods: list[Method] = []
+        self.traces: list[Trace] = []
+
+    def run(self, sweeper: Callable[["Multirun"], None]) -> None:
+        with self.progress.shown():
+            sweeper(self)
+        if any(method.runs for method in self.methods):
+            record(Invocation(self.config.hydra), Path(str(self.config.output)), self.traces, self.methods)
 
     def parse(self, words: list[str]) -> list[Override]:
         return OverridesParser.create(self._context.config_loader).parse_overrides(words)
@@ -47,7 +67,9 @@ class Multirun:
         self.folder.mkdir(parents=True, exist_ok=True)
         first = self.launched if first is None else first
         self.launched = first + len(batch)
-        return launch(self._launcher, batch, first, self.folder) if batch else []
+        jobs = launch(self._launcher, batch, first, self.folder) if batch else []
+        self.traces += map(trace_of, jobs)
+        return jobs
 
     def complete(self, batch: list[list[str]], first: int | None = None) -> list[Job]:
         """As `launch`, but a lost job ends the command as an interruption does, and so never counts as a poor one."""
@@ -60,14 +82,26 @@ class Multirun:
         return jobs
 
 
+def folders_of(jobs: list[Job]) -> list[Path]:
+    """Of the runs of those that succeeded."""
+    return [run for job in jobs if not job["error"] for run in trace_of(job).runs]
+
+
+def _but_the_seed(words: list[str]) -> tuple[str, ...]:
+    return tuple(word for word in words if not word.startswith("seed="))
+
+
 def run_grid(multirun: Multirun) -> None:
     """Hydra's grid, but one that reaches its report also when a job's process dies."""
     batches = multirun.batches()
     # A mistake shows before any job starts. A job that differs by its seed alone adds nothing.
-    distinct = {tuple(word for word in job if not word.startswith("seed=")): job for batch in batches for job in batch}
-    for job in distinct.values():
-        multirun.compose(job)
+    distinct = {_but_the_seed(job): job for batch in batches for job in batch}
+    runs = {cell: runs_of(multirun.compose(job)) for cell, job in distinct.items()}
+    multirun.progress.expect(sum(runs[_but_the_seed(job)] for batch in batches for job in batch))
     multirun.folder.mkdir(parents=True, exist_ok=True)
     OmegaConf.save(multirun.config, multirun.folder / "multirun.yaml")
+    cells = defaultdict(list)
     for batch in batches:
-        multirun.launch(batch)
+        for words, job in zip(batch, multirun.launch(batch), strict=True):
+            cells[_but_the_seed(words)].append(job)
+    multirun.methods = [Method(runs=folders_of(jobs), ranges=[*multirun.sweeps.values()]) for jobs in cells.values()]

@@ -15,7 +15,7 @@ from omegaconf import DictConfig, open_dict
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from farhop.data.errors import FarhopError
-from farhop.data.progress import console, say
+from farhop.data.progress import console
 from farhop.runner.config.errors import FULL_ERRORS
 from farhop.runner.config.validation import AutoIsNone, StrictSettings, plugin_settings
 from farhop.runner.sweep.callback import stop_jobs_on_signals
@@ -52,7 +52,6 @@ class Cluster:
                 f"This machine has {present['CPU']:g} CPUs and {present.get('GPU', 0):g} GPUs. "
                 "Lower hydra.launcher.cpus_per_job or hydra.launcher.gpus_per_job."
             )
-        say(f"Launching {len(batch)} jobs on Ray")
         remote = ray.remote(num_cpus=settings.cpus_per_job, num_gpus=gpus, max_retries=settings.retries)(_run_remotely)
         place = Path.cwd(), {name: os.environ[name] for name in FORWARDED if name in os.environ}
         shared = ray.put((place, self._context, self._task, self._config, Singleton.get_state()))

@@ -20,6 +20,7 @@ from farhop.runner.config.code_record import farhop_digest, skipped_line
 from farhop.runner.config.keys import run_name
 from farhop.runner.config.settings import Settings
 from farhop.runner.process.files import locked, write_json
+from farhop.runner.storage.journal import note_run
 from farhop.runner.storage.result_file import Result, finished_result
 
 FORMAT = 1
@@ -37,6 +38,8 @@ def unless_finished(config: dict[str, Any], train: Callable[[], Results]) -> Res
     output = path.parents[2]
     if results := _redeem(path, output, config["predictions"]):
         say(skipped_line(results[0]["configuration"], results))
+        for result in results:
+            note_run(output / run_name(result), result)
         return results
     results = train()
     with locked(path.parent):

@@ -18,8 +18,9 @@ from farhop.runner.report.cells import counted
 from farhop.runner.report.comparisons import UNDRAWN_SPLITS
 from farhop.runner.report.grid_cells import swept_values
 from farhop.runner.select.selection import Budget, Trial, select
+from farhop.runner.storage.journal import Method
 from farhop.runner.sweep.benchmark.record import RANDOM_TRIALS, CellRecord, Record
-from farhop.runner.sweep.multirun import Multirun
+from farhop.runner.sweep.multirun import Multirun, folders_of
 from farhop.runner.sweep.search.space import Space
 from farhop.runner.sweep.search.tuning import MOST_FAILURES_IN_A_ROW, Tuning
 from farhop.runner.sweep.search.winner import file_name, write_winner
@@ -121,7 +122,8 @@ class Benchmark:
         # Failures take no time, so they would never use up a budget of seconds.
         failures = MOST_FAILURES_IN_A_ROW if settings.seconds else math.inf
         budget = Budget(trials or settings.most_trials, settings.seconds or math.inf, failures)
-        return CellTuning(words, entrant.space, budget, self._output / "benchmark" / "searches", RANDOM_TRIALS)
+        folder = self._output / "benchmark" / "searches"
+        return CellTuning(words, entrant.space, budget, folder, settings.search_runs, RANDOM_TRIALS)
 
     def _for_each_split(self, entrant: Entrant, result: dict[str, Any]) -> dict[Sequence[int], Tuning]:
         """Empty if all seeds have one split."""
@@ -134,6 +136,11 @@ class Benchmark:
         }
 
     def _evaluate(self, batch: list[tuple[Tuning, Trial]]) -> None:
+        # A tuning that has no trial in this round is over, unless the round is the probes'.
+        going = [tuning for tuning, _ in batch]
+        waiting = [each for entrant in self._entrants for each in entrant.tunings.values() if not each.trials]
+        winners = len(self._entrants) * len(self._seeds)
+        self._multirun.progress.expect(sum(tuning.runs_left for tuning in going + waiting) + winners)
         jobs = self._multirun.complete([[*tuning.words, *trial.words] for tuning, trial in batch])
         for (tuning, trial), job in zip(batch, jobs, strict=True):
             tuning.take(trial, job)
@@ -145,6 +152,7 @@ class Benchmark:
             error = next(filter(None, (tuning.trials[0].error for tuning in entrant.tunings.values())), None)
             record = CellRecord(swept=entrant.swept, error=error, has_space=not entrant.space.missing)
             record.was_tuned = any(each.first_result.get("tuned_over", 1) != 1 for each in entrant.tunings.values())
+            self._multirun.methods.append(method := Method(runs=[], ranges=entrant.space.sweeps))
             is_by_split = len(entrant.tunings) > 1
             for seeds, tuning in () if error else entrant.tunings.items():
                 words = [*entrant.space.fixed, *tuning.ranked[0].words, f"output={quoted(self._output)}"]
@@ -155,10 +163,15 @@ class Benchmark:
                 record.searches.append(tuning.trials)
                 name = f"best_{entrant.name}" + (f"_seed{seeds[0]}" if is_by_split else "")
                 summary = f"The best of a benchmark's {counted(len(tuning.trials), 'trial')} on validation"
-                _, command = write_winner(self._multirun.compose(own[0]), name, summary, self._output / "benchmark")
+                path, command = write_winner(self._multirun.compose(own[0]), name, summary, self._output / "benchmark")
                 record.winners.append(command)
+                method.winners.append(path)
             records.append(record)
-        self._multirun.complete(batch)
+        self._multirun.progress.expect(sum(not record.error for record in records) * len(self._seeds))
+        self._multirun.progress.of_winners = True
+        jobs = {job["number"]: job for job in self._multirun.complete(batch)}
+        for record, method in zip(records, self._multirun.methods, strict=True):
+            method.runs = folders_of([jobs[number] for number in record.jobs])
         return records
 
 

@@ -76,8 +76,11 @@ class Space:
         trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0)).ask()
         self.sample = multirun.compose([*self.fixed, *(dimension.draw(trial) for dimension in self._typed)])
         multirun.compose([*self.fixed, *self.draw(trial, with_ready=True)])
-        self.sweeps = [dimension.override.input_line for dimension in [*self._typed, *self._ready_for(self.sample)]]
+        self.sweeps = self.sweeps_of(self.sample)
         self.missing = [owner for owner in _owners(self.sample) if owner not in self._files]
+
+    def sweeps_of(self, job: DictConfig) -> list[str]:
+        return [str(dimension.override.input_line) for dimension in [*self._typed, *self._ready_for(job)]]
 
     def draw(self, trial: optuna.Trial, with_ready: bool) -> list[str]:
         """A swept model or trick brings its own ready space."""

@@ -17,6 +17,7 @@ from farhop.runner.config import catalog
 from farhop.runner.config.keys import run_name
 from farhop.runner.config.validation import plugin_settings
 from farhop.runner.select.selection import Budget, Trial, select
+from farhop.runner.storage.journal import Method, Trace
 from farhop.runner.storage.result_file import finished_result
 from farhop.runner.sweep import jobs
 from farhop.runner.sweep.multirun import Multirun
@@ -41,7 +42,8 @@ class Search(Tuning):
             raise FarhopError("There is nothing to search. Add a sweep, such as 'train.lr=interval(0.001,0.1)'.")
         failures = 1 if multirun.config.fail_fast is True else MOST_FAILURES_IN_A_ROW
         budget = Budget(trials=settings.n_trials, failures=failures, at_once=settings.n_jobs)
-        super().__init__(space.fixed, space, budget, searches_in(self._output), settings.startup_trials, settings.seed)
+        folder, runs = searches_in(self._output), jobs.runs_of(space.sample)
+        super().__init__(space.fixed, space, budget, folder, runs, settings.startup_trials, settings.seed)
         self._storage, self._locks = _storage(settings.storage) if settings.storage else None, ExitStack()
 
     def run(self) -> None:
@@ -90,44 +92,49 @@ class Search(Tuning):
     def _take_up(self, done: list[Trial]) -> None:
         """Copies the earlier trials into this sweep's report. One of each model and stack is launched again, and so
         shows whether its code is still the same."""
-        checked = {_method_of(run_name(self.first_result))}
+        checked, launched = {_method_of(run_name(self.first_result))}, set(range(self._multirun.launched))
         for number, trial in enumerate(done):
-            if trial.runs and _method_of(trial.runs[0]) not in checked:
-                checked.add(_method_of(trial.runs[0]))
+            self._multirun.traces.append(Trace(runs=self._folders_of(trial)))
+            scored = [] if trial.valid is None else trial.runs
+            if scored and _method_of(scored[0]) not in checked:
+                checked.add(_method_of(scored[0]))
+                launched.add(number)
                 (job,) = self._multirun.complete([[*self.words, *trial.words, "hydra.sweeper.study_name=null"]], number)
-                if list(map(run_name, job["results"])) != trial.runs:
+                if list(map(run_name, job["results"])) != scored:
                     raise FarhopError(f"Trial #{number} has changed since the study {self._name} began. {NEW_NAME}")
-            found = filter(None, (finished_result(self._output / name) for name in trial.runs))
+            found = filter(None, (finished_result(self._output / name) for name in scored))
             record = jobs.new_job(number, [*self.words, *trial.words]) | {"output": str(self._output)}
             record |= {"error": trial.error, "results": [result | {"skipped": True} for result in found]}
             jobs.write_job(self._multirun.folder / str(number), record)
+            for result in () if number in launched else record["results"]:
+                self._multirun.progress.take(number, result=result, words=record["overrides"])
+
+    def _folders_of(self, trial: Trial) -> list[Path]:
+        return [(self._output / name).resolve() for name in trial.runs]
 
     def _evaluate(self, batch: list[tuple["Search", Trial]]) -> None:
         first = len(self.trials) - len(batch)
         # By this name the jobs find the trials that they are pruned against.
         stored = f"hydra.sweeper.study_name='{self.path.stem}'" if self.path else "hydra.sweeper.study_name=null"
+        self._multirun.progress.expect(self.runs_left)
         launched = self._multirun.complete([[*self.words, *trial.words, stored] for _, trial in batch], first)
-        for number, ((_, trial), job) in enumerate(zip(batch, launched, strict=True), first):
+        for (_, trial), job in zip(batch, launched, strict=True):
             self.take(trial, job)
-            outcome = "pruned" if trial.pruned else "failed" if trial.error else f"valid {self._score_text(trial)}"
-            best = f"; best {self._score_text(self.ranked[0])}" if self.ranked else ""
-            say(f"Trial #{number} ({number + 1} of {self.budget.trials}): {outcome}{best}")
 
     def _conclude(self) -> None:
         best, trials = self.ranked[0], self.trials
+        assert best.valid is not None
         summary = (
             f"The best of {len(trials)} trials ({sum(trial.pruned for trial in trials)} pruned, "
             f"{sum(bool(trial.error) for trial in trials)} failed): #{trials.index(best)}, "
-            f"with {self._score_text(best)} on validation"
+            f"with {self.metric.text(best.valid)} on validation"
         )
         job = self._multirun.compose([*self.words, *best.words, f"report.tuned_over={len(trials)}"])
         path, command = write_winner(job, self._name, summary, self._folder)
         announcement = f"{summary}.\nIt is {path}, and runs with:\n{command}\n"
         (self._multirun.folder / ANNOUNCEMENT).write_text(announcement, encoding="utf-8")
-
-    def _score_text(self, trial: Trial) -> str:
-        assert trial.valid is not None
-        return self.metric.text(trial.valid)
+        ranges = self._space.sweeps_of(job)
+        self._multirun.methods = [Method(runs=self._folders_of(best), ranges=ranges, winners=[path])]
 
 
 def _method_of(run: str) -> str:

@@ -1,16 +1,17 @@
 """The selection of a search and of a benchmark's cell: Optuna's TPE proposes, and a launcher's jobs evaluate."""
 
+import math
 from pathlib import Path
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from farhop.data.arrays import derived_seed, key_of
-from farhop.runner.config.keys import KEY_LENGTH, run_name
+from farhop.runner.config.keys import KEY_LENGTH
 from farhop.runner.core.metrics import METRICS
 from farhop.runner.select.selection import Budget, Selection, Trial
 from farhop.runner.storage.result_file import Result
-from farhop.runner.sweep.jobs import Job, score_of
+from farhop.runner.sweep.jobs import Job, score_of, trace_of
 from farhop.runner.sweep.search.space import Space
 
 MOST_FAILURES_IN_A_ROW = 10
@@ -24,15 +25,16 @@ class Tuning(Selection):
 
     Args:
         words: What every trial has.
+        runs: Of a trial.
         random_trials: So many are drawn at random, before TPE takes over.
     """
 
     def __init__(
-        self, words: list[str], space: Space, budget: Budget, folder: Path, random_trials: int, seed: int = 0
+        self, words: list[str], space: Space, budget: Budget, folder: Path, runs: int, random_trials: int, seed: int = 0
     ) -> None:
         super().__init__(budget)
         self.words, self._space, self._folder = words, space, folder
-        self._random_trials, self._seed = random_trials, seed
+        self._runs, self._random_trials, self._seed = runs, random_trials, seed
         self.first_result: Result = {}
 
     def propose(self) -> Trial | None:
@@ -45,17 +47,27 @@ class Tuning(Selection):
         words = self._space.draw(drawn := study.ask(), with_ready=bool(self.trials))
         return Trial(words=words, draws=drawn.params) if words or not self.trials else None
 
+    @property
+    def runs_left(self) -> int:
+        """With those of the trials under way. Under a budget of seconds it is an estimate."""
+        over = sum(not trial.running for trial in self.trials)
+        trials = self.budget.trials if self._space.sweeps else 1
+        affordable = self.budget.seconds * over / self.seconds if self.seconds else trials
+        return (max(math.ceil(min(trials, affordable)), len(self.trials)) - over) * self._runs
+
     def take(self, trial: Trial, job: Job) -> None:
         """Fills in the trial from its job."""
         trial.error, trial.pruned = job["error"], job.get("pruned", False)
+        # A pruned trial may have finished some of its seeds.
+        trial.runs = [run.name for run in trace_of(job).runs]
         if results := job["results"]:
             trial.valid, trial.seconds = score_of(job), sum(result["seconds"] for result in results)
-            trial.runs, trial.curve = list(map(run_name, results)), dict(results[0].get("curve", []))
+            trial.curve = dict(results[0].get("curve", []))
             self.first_result, self.metric = self.first_result or results[0], METRICS[results[0]["metric"]]
 
     def tell(self, trials: list[Trial]) -> None:
         if self.first_result and not self.path:
-            runs = next(trial.runs for trial in trials if trial.runs)
+            runs = next(trial.runs for trial in trials if trial.valid is not None)
             self.open(key_of(self._space.sweeps, self._seed, runs)[:KEY_LENGTH])
         super().tell(trials)
 

@@ -91,7 +91,7 @@ def test_a_seed_gives_the_same_run_in_any_process_and_position(farhop, start_far
     alone = start_farhop(*settings, "seed=1", "output=alone", env={**os.environ, "PYTHONHASHSEED": "1"})
     alone.communicate()
     farhop(*settings, "runs=2", output="second")
-    (folder,) = (tmp_path / "alone").iterdir()
+    (folder,) = (tmp_path / "alone").glob("*_seed1")
     for name in ("metrics.jsonl", "checkpoint.safetensors"):
         assert (folder / name).read_bytes() == (tmp_path / "second" / folder.name / name).read_bytes()
 

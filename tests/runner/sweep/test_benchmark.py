@@ -49,8 +49,9 @@ def test_own_methods_get_equal_budgets_fresh_seeds_and_one_table(farhop, mine, s
 
     # The winner is the best on validation, and its seeds are not the search's.
     assert {result["seed"] for result in run.results} == {0, 1}
-    assert {"seed 1000" in line for line in run.err.splitlines() if ", test " in line} == {False}
-    assert "seed 1000: valid" in run.err
+    logs = "".join(path.read_text() for path in run.output.rglob("job.log"))
+    assert {"seed 1000" in line for line in logs.splitlines() if ", test " in line} == {False}
+    assert "seed 1000: valid" in logs
     assert {json.loads(path.read_text())["seed"] for path in run.output.glob("multirun/trials/*/result.json")} == {1000}
     row = rows.query("method == 'own'").iloc[0]
     own = tried.query("dataset == @row.dataset and model == 'own' and tricks == 'none'")

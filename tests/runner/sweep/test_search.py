@@ -33,7 +33,8 @@ def test_a_search_maximises_validation_and_its_winner_runs_as_it_is(farhop):
     settings = *HARD, "trick=rlu", "trick.rlu.stages=2", "runs=2", "seed=100", "model.hidden=8"
     search = farhop(*SEARCH, *settings, "hydra.sweeper.n_trials=4", "hydra.sweeper.n_jobs=3", output="my runs?")
     assert search.code == 0, search.err
-    assert (": valid " in search.err, ", test " in search.err) == (True, False)
+    logs = "".join(path.read_text() for path in search.output.rglob("job.log"))
+    assert (": valid " in logs, ", test " in logs + search.err) == (True, False)
     found = optuna.load_study(study_name=None, storage=f"sqlite:///{shutil.copy(*search.output.glob('*/*.db'), '.')}")
     assert found.trials[0].params == {}
     assert {"model/mlp: train.lr", "trick/rlu: trick.rlu.threshold"} < found.trials[1].params.keys()

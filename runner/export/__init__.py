@@ -1,0 +1,1 @@
+"""task=export: one archive of a study, which repeats its numbers and says nothing of its authors."""
