@@ -64,7 +64,7 @@ def own_modules() -> list[Source]:
 def own_configs(invocation: Invocation) -> list[Source]:
     """The files in the --config-dir whose names occur in the job's words or choices, or in another such file."""
     choices = invocation.hydra.runtime.choices
-    groups = {*(key.partition("/")[0] for key in choices), "preset", *["space"] * invocation.is_trial}
+    groups = {*(key.partition("/")[0] for key in choices), "preset", "published", *["space"] * invocation.is_trial}
     patterns = ["*.yaml", *(f"{group}/**/*.yaml" for group in groups)]
     left = {path: folder for folder in invocation.config_dirs for each in patterns for path in folder.glob(each)}
     text, found = f"{invocation.overrides} {list(choices.values())}", []

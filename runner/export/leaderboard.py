@@ -61,7 +61,7 @@ def _cautions(runs: list[Result]) -> Iterator[str]:
         yield "Its split is not the official one."
     if first["metric"] != "accuracy":
         yield f"Its scores are {first['metric']}, and not accuracy."
-    if any(key.startswith("transform.") for key in first["settings"]):
+    if any(key.partition(".")[0] == "transform" for key in first["settings"]):
         yield "A transform changed its data."
     if first["pretrained"]:
         yield "Add the pre-training's parameters, and any external data that it read."

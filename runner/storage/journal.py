@@ -100,7 +100,7 @@ def record(invocation: Invocation, output: Path, traces: Sequence[Trace], method
         return
     command = Command(
         runs=sorted({run for trace in traces for run in trace.runs}),
-        sources=sorted({source for trace in traces if trace.runs for source in trace.sources}),
+        sources=sorted({source for trace in traces for source in trace.sources}),
         ended=time.time(),
         working_folder=Path.cwd(),
         output=(output := output.expanduser().resolve()),

@@ -105,8 +105,11 @@ def test_it_holds_what_the_commands_used_and_nothing_else(run, mine, tmp_path):
     write(tmp_path / "study/people.csv", "name\nbob\n")
     write(mine / "helper.py", "import networkx\n" + (mine / "helper.py").read_text())
     run("-m", "task=benchmark", *OWN, *EASY, "benchmark.trials=2", "predictions=true", output="study/main")
+    write(mine / "paper/names.yaml", "# @package _global_\nreport: {tuned_over: 2}\n")
+    run("task=report", OWN[0], "+paper=names", output="study/main")
     members = members_of(run("task=export"))
     assert {name for name in members if not name.startswith("expected/main/")} == {
+        "mine/paper/names.yaml",
         *("README.md", "repeat.sh", "requirements.txt", "expected.json", "mine/own.py", "mine/helper.py"),
         *("mine/model/own.yaml", "mine/space/model/own.yaml", "mine/experiment/synthetic/best_own.yaml"),
     }
