@@ -2,14 +2,14 @@
 
 from typing import Annotated, Any, TypeVar
 
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from farhop.data.errors import FarhopError
 
 RULES = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
-OneOrList = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+OneOrList = BeforeValidator(lambda value: value if isinstance(value, list | ListConfig) else [value])
 AutoIsNone = BeforeValidator(lambda value: None if value == "auto" else value)
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
