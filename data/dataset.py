@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -205,16 +205,22 @@ class Dataset:
 
     def with_split(self, split: Split) -> "Dataset":
         """Shares every large array, and checks only the split."""
-        other = copy.copy(self)
-        vars(other).pop("key", None)
+        other = self.unchecked()
         other._set_split(Split(*split))
         return other
 
     def with_parts(self, train: np.ndarray, valid: np.ndarray, test: np.ndarray) -> "Dataset":
         """As `with_split`, for sorted ids that the runner has taken from a checked split. A part may be empty."""
+        return self.unchecked(train=train, valid=valid, test=test)
+
+    def without_split(self) -> "Dataset":
+        return self.with_parts(_NOT_GIVEN, _NOT_GIVEN, _NOT_GIVEN)
+
+    def unchecked(self, **fields: Any) -> "Dataset":
+        """As `dataclasses.replace`, for farhop's own values, which need no check."""
         other = copy.copy(self)
         vars(other).pop("key", None)
-        vars(other).update(train=train, valid=valid, test=test)
+        vars(other).update(fields)
         return other
 
     @cached_property

@@ -22,7 +22,7 @@ Appended = Literal["diffusion", "spectral"]
 DIFFUSION_STEPS = 10
 EIGENVECTORS = 128
 TOLERANCE = 1e-6
-# ARPACK's basis, the result and its copies, in multiples of EIGENVECTORS.
+# ARPACK's basis, the result and its copies, in multiples of the result.
 COPIES = 5
 UNDIRECTED = operator_named("dad").structure
 
@@ -69,12 +69,14 @@ def diffused(graph: Graph, features: np.ndarray, workspace: Workspace) -> np.nda
     return hop.weighted_sum(hop.load(features), weights, rows).cpu().numpy()
 
 
-def spectral_memory(graph: Graph) -> int:
-    return 8 * COPIES * EIGENVECTORS * graph.num_nodes + 16 * UNDIRECTED.most_arcs(graph)
+def spectral_memory(graph: Graph, width: int = EIGENVECTORS) -> int:
+    return 8 * COPIES * width * graph.num_nodes + 16 * UNDIRECTED.most_arcs(graph)
 
 
-def spectral_embedding(graph: Graph, workspace: Workspace) -> np.ndarray:
-    r"""Shape (N, EIGENVECTORS): an orthonormal basis of the leading eigenvectors of
+def spectral_embedding(
+    graph: Graph, workspace: Workspace, width: int = EIGENVECTORS, setting: str = "dataset.append=spectral"
+) -> np.ndarray:
+    r"""Shape (N, width): an orthonormal basis of the leading eigenvectors of
 
     .. math::
         (D + \tau)^{-1/2} (A + \tfrac{\tau}{N} 1 1^T) (D + \tau)^{-1/2}
@@ -87,9 +89,9 @@ def spectral_embedding(graph: Graph, workspace: Workspace) -> np.ndarray:
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     nodes = graph.num_nodes
-    if nodes <= EIGENVECTORS or not graph.num_edges:
-        raise FarhopError(f"dataset.append=spectral needs edges, and more than {EIGENVECTORS} nodes. Leave it out.")
-    workspace.require_memory(spectral_memory(graph), "dataset.append=spectral")
+    if nodes <= width or not graph.num_edges:
+        raise FarhopError(f"{setting} needs edges, and more than {width} nodes. Leave it out.")
+    workspace.require_memory(spectral_memory(graph, width), setting)
     index = build_adjacency(graph, UNDIRECTED, workspace)
     adjacency = csr_array((np.ones(index.num_arcs), index.sources, index.offsets), shape=(nodes, nodes))
     mean_degree = index.num_arcs / nodes
@@ -99,8 +101,8 @@ def spectral_embedding(graph: Graph, workspace: Workspace) -> np.ndarray:
         scaled = scale * vector
         return scale * (adjacency @ scaled + mean_degree * scaled.mean())
 
-    say(f"Finding {EIGENVECTORS} eigenvectors over {nodes:,} nodes.")
+    say(f"Finding {width} eigenvectors over {nodes:,} nodes.")
     operator, start = LinearOperator((nodes, nodes), apply, dtype=float), np.random.default_rng(0).normal(size=nodes)
-    vectors = eigsh(operator, EIGENVECTORS, which="LA", v0=start, tol=TOLERANCE)[1]
-    pivots = qr(vectors.T, mode="r", pivoting=True)[1][:EIGENVECTORS]
+    vectors = eigsh(operator, width, which="LA", v0=start, tol=TOLERANCE)[1]
+    pivots = qr(vectors.T, mode="r", pivoting=True)[1][:width]
     return vectors @ polar(vectors[pivots].T)[0]

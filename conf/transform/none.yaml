@@ -1,0 +1,2 @@
+# The dataset as it is (the default)
+{}

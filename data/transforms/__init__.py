@@ -1,0 +1,1 @@
+"""The functions behind `transform=`. Each takes a dataset, and returns another."""
