@@ -4,6 +4,7 @@ defaults:
   - task: train
   - dataset: digits
   - split: auto
+  - transform: none
   - model: gamlp
   - trick: none
   - objective: gpt_gnn
@@ -13,6 +14,7 @@ defaults:
   - override hydra/help: farhop
   - override hydra/sweeper: grid
 
+transform: {}
 trick: {}
 
 split:
@@ -20,8 +22,10 @@ split:
   inductive: auto # hide the test nodes from training
   hide_valid: auto # hide the validation nodes too, as a split by time does
   label_fraction: 1.0 # the share of each class's training labels that is kept
-# Or accuracy, balanced_accuracy, micro_f1, macro_f1, roc_auc, average_precision, recall_at_k, log_loss, r2, rmse, mae
+# Or accuracy, balanced_accuracy, micro_f1, macro_f1, roc_auc, average_precision, recall_at_k, log_loss, r2, rmse, mae,
+# or your function, after the direction in which it is better: max:sklearn.metrics.matthews_corrcoef
 metric: auto
+metrics: [] # further ones, which are only reported
 
 seed: 0
 runs: 1

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -55,7 +56,9 @@ def job(
             composed = stack.enter_context(as_job([*map(for_hydra, overrides)], folder))
             apply_group_overrides(composed, Invocation.current())
             config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
-        if "'_target_': '__main__." in repr(config) and not hasattr(sys.modules["__main__"], "__file__"):
+        if re.search(r"('_target_': '|'(max|min):)__main__\.", repr(config)) and not hasattr(
+            sys.modules["__main__"], "__file__"
+        ):
             say_once("Code in a notebook's cell has no file to show whether it has changed, so its runs are repeated.")
             config["rerun"] = True
         stack.enter_context(_default_modes())

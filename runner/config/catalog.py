@@ -34,7 +34,7 @@ def description(path: Path) -> str:
 def setting_names() -> set[str]:
     """Every dotted key that some built-in config has."""
     names = keys_in(OmegaConf.to_container(OmegaConf.load(BUILT_IN / "config.yaml")))
-    for group in ("dataset", "split", "model", "trick", "objective"):
+    for group in ("dataset", "split", "transform", "model", "trick", "objective"):
         for path in (BUILT_IN / group).glob("*.yaml"):
             content = OmegaConf.to_container(OmegaConf.load(path))
             is_global = path.read_text(encoding="utf-8").startswith("# @package _global_")

@@ -5,14 +5,18 @@ from typing import Any
 from farhop.runner.config.candidates import candidates_of, with_only_candidate
 
 # The parts of a config that decide a training run's result, beyond the seed and the device.
-DECIDING = ("dataset", "split", "metric", "model", "trick", "train", "features", "pretrained", "finetune")
+DECIDING = ("dataset", "split", "transform", "metric", "model", "trick", "train", "features", "pretrained", "finetune")
+# The groups that take a list.
+STACKED = ("transform", "trick")
 NOT_SETTINGS = ("_target_", "name", "url", "sha256")
 
 
 def flat_settings(config: dict[str, Any]) -> dict[str, Any]:
     resolved, candidates = with_only_candidate(config), candidates_of(config)
     sections = {key: resolved[key] for key in DECIDING if key in resolved} | {"trick": chosen_tricks(config)}
-    settings = flattened(sections)
+    sections["transform"] = transforms = chosen_tricks(config, "transform")
+    # Their order matters, and one may have no settings.
+    settings = ({"transform": "+".join(transforms)} if transforms else {}) | flattened(sections)
     if candidates:
         settings["auto.tries"] = config["auto"].get("tries")
     if len(candidates) > 1:
@@ -20,8 +24,9 @@ def flat_settings(config: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if _is_setting(key)}
 
 
-def chosen_tricks(config: dict[str, Any]) -> dict[str, Any]:
-    return {name: each for name, each in (config.get("trick") or {}).items() if "_target_" in each}
+def chosen_tricks(config: dict[str, Any], group: str = "trick") -> dict[str, Any]:
+    """Or those of another group that takes a list."""
+    return {name: each for name, each in (config.get(group) or {}).items() if "_target_" in each}
 
 
 def flattened(section: dict[str, Any], prefix: str = "") -> dict[str, Any]:

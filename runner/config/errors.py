@@ -17,6 +17,7 @@ from yaml import YAMLError
 from farhop.data.errors import FarhopError, is_out_of_memory, missing_extra, suggest
 from farhop.data.progress import say
 from farhop.runner.config import catalog
+from farhop.runner.config.deciding import STACKED
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.own_code import is_own
 from farhop.runner.process.interruptions import Terminated
@@ -116,9 +117,9 @@ def _unknown_setting(key: str, error: Exception) -> str:
     group, _, rest = key.partition(".")
     if group == "hydra":
         return f"There is no setting {key}. Add --cfg hydra to list those of the launcher and the sweeper."
-    if key in known and group == "trick":
+    if key in known and group in STACKED:
         name = rest.partition(".")[0]
-        return f"{key} needs trick={name}. In a sweep where only some jobs have it, write ++{key}=..."
+        return f"{key} needs {group}={name}. In a sweep where only some jobs have it, write ++{key}=..."
     if key in known and group == "split":
         return f"The chosen split has no setting {key}. Add split=random, per_class, planetoid or time."
     if group == "dataset" and rest in TABLE_SETTINGS:

@@ -11,6 +11,7 @@ from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.runner.config import catalog
 from farhop.runner.config.arguments import key_of_override
+from farhop.runner.config.deciding import STACKED, chosen_tricks
 from farhop.runner.config.invocation import Invocation, compose
 
 GROUPS = ("dataset", "split", "model", "objective")
@@ -29,9 +30,9 @@ def apply_group_overrides(config: DictConfig, invocation: Invocation, quiet: boo
     with open_dict(config):
         for group in groups:
             fresh = _without_experiment(group, invocation)
-            if group == "trick":
-                for name in [name for name in config.trick if name not in fresh and "_target_" in config.trick[name]]:
-                    del config.trick[name]
+            if group in STACKED:
+                for name in chosen_tricks({group: config[group]}, group).keys() - fresh.keys():
+                    del config[group][name]
             elif any(config[group].get(key) != fresh.get(key) for key in NAMING_KEYS):
                 config[group] = fresh
                 if not quiet:
@@ -46,7 +47,7 @@ def blaming_overrides(config: dict[str, Any], invocation: Invocation) -> Iterato
     except FarhopError as error:
         for group in _changed_groups(invocation):
             left = sorted(config[group].keys() - _without_experiment(group, invocation).keys())
-            if group != "trick" and any(f"{group}.{key}" in str(error) for key in left):
+            if group not in STACKED and any(f"{group}.{key}" in str(error) for key in left):
                 raise FarhopError(
                     f"{group}={invocation.choice(group)} does not fit experiment={invocation.choice('experiment')}. "
                     f"{error} Leave out one of the two, or add {shlex.join(f'~{group}.{key}' for key in left)}"
@@ -55,21 +56,21 @@ def blaming_overrides(config: dict[str, Any], invocation: Invocation) -> Iterato
 
 
 def _changed_groups(invocation: Invocation) -> list[str]:
-    typed = [group for group in (*GROUPS, "trick") if group in invocation.typed]
+    typed = [group for group in (*GROUPS, *STACKED) if group in invocation.typed]
     if not typed or not (experiment := invocation.choice("experiment")):
         return []
     _, alone = compose([f"experiment={experiment}"])
     # Hydra records only the last of a list of tricks.
-    return [group for group in typed if group == "trick" or alone.choice(group) != invocation.choice(group)]
+    return [group for group in typed if group in STACKED or alone.choice(group) != invocation.choice(group)]
 
 
 def _without_experiment(group: str, invocation: Invocation) -> dict[str, Any]:
     chosen = [f"{name}={invocation.choice(name)}" for name in GROUPS]
-    typed = [word for word in invocation.overrides if key_of_override(word) == "trick"]
+    typed = [word for word in invocation.overrides if key_of_override(word) in STACKED]
     # A key that only the experiment has is added, and one that it has lost is gone already.
     typed += [
         f"++{word.lstrip('+')}"
         for word in invocation.overrides
-        if group != "trick" and key_of_override(word).startswith(f"{group}.") and not word.startswith("~")
+        if group not in STACKED and key_of_override(word).startswith(f"{group}.") and not word.startswith("~")
     ]
     return compose([*chosen, *typed])[0][group]

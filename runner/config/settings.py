@@ -1,11 +1,12 @@
 """The settings outside the dataset, model and trick groups, typed and checked. Their values are in conf/."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import platformdirs
 from pydantic import (
     BeforeValidator,
+    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -27,7 +28,7 @@ AUTO_MEMORY_SHARE = 0.8
 SAMPLED_BATCH_SIZE = 1024
 ALL_NEIGHBOURS = -1
 # Checked by their own code.
-GROUPS = ("task", "dataset", "model", "trick", "objective", "auto", "reference")
+GROUPS = ("task", "dataset", "transform", "model", "trick", "objective", "auto", "reference")
 
 _Folder = Annotated[
     Path, BeforeValidator(lambda value: Path(str(value)).expanduser() if isinstance(value, str | int) else value)
@@ -169,6 +170,35 @@ class FinetuneSettings(StrictSettings):
     other_features: bool = False
 
 
+class OwnMetric(StrictSettings):
+    """A user's function in `metric` or `metrics`. Its other keys are its `_target_`, `name` and arguments."""
+
+    model_config = ConfigDict(extra="allow")
+
+    higher_is_better: bool
+    probabilities: bool | None = None
+
+
+MetricChoice = MetricName | OwnMetric
+
+
+def _metric_choice(value: Any) -> Any:
+    if isinstance(value, dict):
+        return checked(OwnMetric, value, "metric")
+    if value in (names := get_args(MetricName)):
+        return value
+    direction, _, target = str(value).partition(":")
+    if direction not in ("max", "min"):
+        raise ValueError(
+            f"it should be one of {', '.join(names)}, or your function after max: or min:, for the direction in which "
+            "it is better, as in max:sklearn.metrics.matthews_corrcoef"
+        )
+    return _metric_choice({"_target_": target, "higher_is_better": direction == "max"})
+
+
+_Metric = Annotated[MetricChoice, BeforeValidator(_metric_choice)]
+
+
 class Settings(StrictSettings):
     """A whole config, apart from the groups that their own code checks."""
 
@@ -189,7 +219,8 @@ class Settings(StrictSettings):
     features: FeatureSettings
     wandb: WandbSettings
     split: SplitSettings = Auto()
-    metric: Annotated[MetricName | None, AutoIsNone] = None
+    metric: Annotated[_Metric | None, AutoIsNone] = None
+    metrics: Annotated[list[_Metric], OneOrList] = Field(default_factory=list)
     checkpoint: Annotated[
         list[_Folder], OneOrList, BeforeValidator(lambda value: [] if value in (None, "") else value)
     ] = Field(default_factory=list)

@@ -1,5 +1,6 @@
 """From a trained model's logits to calibrated probabilities and a choice of class. Both are fitted on validation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -17,6 +18,8 @@ TEMPERATURES = (0.05, 20.0)
 # As in Laplace's rule, so many more nodes of unknown class keep a few right answers from meaning certainty. With the
 # same weight, the temperature is drawn towards 1.
 NEUTRAL_NODES = 2
+# A user's metric is called once for each.
+MOST_CUTS = 100
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,17 @@ class Decision:
 
     @staticmethod
     def fitted(
-        valid: Scores, labels: Tensor, positive: int | None, temperature: Wanted, threshold: Wanted, metric: str
+        valid: Scores,
+        labels: Tensor,
+        positive: int | None,
+        temperature: Wanted,
+        threshold: Wanted,
+        metric: str | Callable[[np.ndarray], float],
     ) -> "Decision":
-        """`positive` is the class that a threshold is for, on a task with two."""
+        """`positive` is the class that a threshold is for, on a task with two.
+
+        `metric` is a name, or gives the merit of predicting the positive class, or the labels, where a mask says so.
+        """
         weights = valid.targets.class_weights
         bias = torch.zeros(valid.logits.shape[1]) if weights is None else weights.log()
         if temperature == "fit":
@@ -57,7 +68,7 @@ class Decision:
         if positive is not None:
             margins, truth = margins[:, positive] - margins[:, 1 - positive], labels == positive
         if threshold == "fit":
-            cut = _best_cut(truth.numpy().ravel(), margins.numpy().ravel(), metric)
+            cut = _best_cut(truth.numpy(), margins.numpy(), metric)
         else:
             cut = float(np.log(threshold / (1 - threshold)))
         cuts = [-cut if positive in (None, index) else 0.0 for index in range(len(bias))]
@@ -83,12 +94,17 @@ def _calibration(valid: Scores, labels: Tensor, bias: Tensor) -> tuple[float, fl
     return float(1 / sharpness), float(shift / sharpness)
 
 
-def _best_cut(truth: np.ndarray, margins: np.ndarray, metric: str) -> float:
-    """By the positives' F1, or by balanced accuracy if that is the metric. It lies halfway between two nodes."""
-    levels, taken, hits = counts_above(truth, margins)
+def _best_cut(truth: np.ndarray, margins: np.ndarray, metric: str | Callable[[np.ndarray], float]) -> float:
+    """By a user's metric, by balanced accuracy, or else by the positives' F1. It lies halfway between two nodes."""
+    levels, taken, hits = counts_above(truth.ravel(), margins.ravel())
     if len(levels) < 2 or hits[-1] in (0, taken[-1]):
         return 0.0
-    if metric == "balanced_accuracy":
+    if callable(metric):
+        # Spaced by the positives that they find, so that a rare class has its share of them.
+        tried = np.unique(hits.searchsorted(np.linspace(1, hits[-1], MOST_CUTS)).clip(max=len(levels) - 2))
+        quality = np.full(len(levels), -np.inf)
+        quality[tried] = [metric(margins >= levels[index]) for index in tried]
+    elif metric == "balanced_accuracy":
         quality = hits / hits[-1] - (taken - hits) / (taken[-1] - hits[-1])
     else:
         quality = hits / (taken + hits[-1])

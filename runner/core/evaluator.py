@@ -1,6 +1,7 @@
 """Scoring. The evaluator alone holds the validation and test labels."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor
 
 from farhop.data import Dataset, FarhopError
+from farhop.data.dataset import SPLITS
 from farhop.data.imports import import_ogb_nodes
 from farhop.data.splits import FEW_POSITIVES
 from farhop.data.targets import NUMBER, MetricName, class_counts, rare_classes
@@ -18,7 +20,7 @@ from farhop.runner.core.diagnostics import diagnose
 from farhop.runner.core.jackknife import scores_without_each_group
 from farhop.runner.core.metrics import METRICS, Metric
 from farhop.runner.core.problem import Scores
-from farhop.runner.core.targets import Targets
+from farhop.runner.core.targets import Targets, targets_for
 
 # Of two classes, the first is the positive one below this share. Near a half, the choice would vary with the split.
 POSITIVE_BELOW_SHARE = 0.4
@@ -33,21 +35,35 @@ class Evaluator:
     Attributes:
         positive: The class to find, on a task with two.
         has_rare_classes: It decides the default metric, and whether class weights are tried.
+        further: The metrics that are only reported.
     """
 
-    def __init__(self, dataset: Dataset, metric: MetricName | None = None) -> None:
+    def __init__(
+        self, dataset: Dataset, metric: MetricName | Metric | None = None, further: Sequence[Metric] = ()
+    ) -> None:
         kind = self._kind = dataset.target_type
         self._nodes = {part: torch.from_numpy(getattr(dataset, part)) for part in PARTS}
         self._labels = {part: np.array(dataset.labels[getattr(dataset, part)]) for part in (*PARTS, "train")}
         self.valid_nodes, self._num_classes = self._nodes["valid"], int(dataset.num_classes)
         self._class_names, self._dataset = dataset.class_names, dataset
         self.has_rare_classes = kind is not NUMBER and self._finds_rare_classes()
-        self.metric = METRICS[name := metric or dataset.metric or self._usual_metric()]
-        self._ogb_name = dataset.ogb_name if name == "accuracy" and kind.has_one_class else None
+        metric = metric or dataset.metric or self._usual_metric()
+        self.metric, self.further = metric if isinstance(metric, Metric) else METRICS[metric], further
+        self._ogb_name = dataset.ogb_name if self.metric.name == "accuracy" and kind.has_one_class else None
         self.positive: int | None = None
         if kind.has_one_class and self._num_classes == 2:
             self.positive = int(np.mean(self._known_labels == 0) >= POSITIVE_BELOW_SHARE)
-        self._check()
+        for each in (self.metric, *further):
+            self._check(each)
+
+    def with_labels_of(self, dataset: Dataset) -> "Evaluator":
+        """Noise in the labels changes neither the default metric, nor the positive class, nor the test labels."""
+        other = copy.copy(self)
+        other._dataset = dataset
+        other._labels = self._labels | {part: np.array(dataset.labels[getattr(dataset, part)]) for part in SPLITS[:2]}
+        for each in (self.metric, *self.further):
+            other._check(each)
+        return other
 
     def validating_on(self, nodes: np.ndarray) -> "Evaluator":
         """For cross-validation. A fold on which the metric is undefined is scored by its loss."""
@@ -81,8 +97,26 @@ class Evaluator:
         return (weighted * plain).sqrt().copysign(plain)
 
     def decision(self, scores: Scores, temperature: Wanted, threshold: Wanted) -> Decision:
-        valid = scores.only(self.valid_nodes)
-        return Decision.fitted(valid, self._valid_targets, self.positive, temperature, threshold, self.metric.name)
+        valid, metric = scores.only(self.valid_nodes), self.metric
+
+        def merit_of(is_predicted: np.ndarray) -> float:
+            classes = is_predicted if self.positive != 0 else ~is_predicted
+            return metric.merit(metric.compute(self._labels["valid"], classes.astype(self._kind.dtype)))
+
+        aim = merit_of if metric.function and not metric.ranks else metric.name
+        return Decision.fitted(valid, self._valid_targets, self.positive, temperature, threshold, aim)
+
+    def further_scores(self, valid: Scores, test: Scores, metrics: Sequence[Metric]) -> dict[str, dict[str, Any]]:
+        """result.json's `metrics`."""
+        return {
+            metric.name: {
+                "valid": self._score(metric, "valid", valid),
+                "test": self._score(metric, "test", test),
+                "higher_is_better": metric.higher_is_better,
+                "key": metric.key,
+            }
+            for metric in metrics
+        }
 
     def constant(self, targets: Targets) -> dict[str, float]:
         """The scores of one answer for all nodes: the training labels' shares, or their mean."""
@@ -139,25 +173,27 @@ class Evaluator:
     def _valid_targets(self) -> Tensor:
         return torch.from_numpy(self._labels["valid"].astype(self._kind.dtype))
 
-    def _check(self) -> None:
-        name, kind = self.metric.name, self._kind
-        if self.metric.of_numbers and kind is not NUMBER:
+    def _check(self, metric: Metric) -> None:
+        name, kind = metric.name, self._kind
+        if metric.of_numbers and kind is not NUMBER:
             raise FarhopError(
                 f"metric={name} scores a number, and the labels are classes. Use metric=auto or, on your own graph, "
                 "dataset.target_kind=number."
             )
-        if kind is NUMBER and not self.metric.of_numbers:
+        if kind is NUMBER and not (metric.of_numbers or metric.function):
             raise FarhopError(f"metric={name} scores classes, and the target is a number. Use r2, rmse or mae.")
-        if self.metric.needs_one_class and not kind.has_one_class:
+        if metric.needs_one_class and not kind.has_one_class:
             raise FarhopError(f"metric={name} needs one class for each node. Use macro_f1 or roc_auc.")
-        if part := self._undefined_on(self.metric):
+        if part := self._undefined_on(metric):
             raise FarhopError(
                 f"metric={name} is undefined, because all {part} nodes have the same label. "
                 "Choose another split or metric."
             )
+        if metric.function:  # One that cannot score this task fails before any training.
+            self._constant_score(metric, "valid", targets_for(kind, self._labels["train"], self._num_classes))
 
     def _undefined_on(self, metric: Metric) -> str | None:
-        if metric.name == "r2" or (metric.ranks and metric.name != "log_loss"):
+        if metric.function or metric.name == "r2" or (metric.ranks and metric.name != "log_loss"):
             return next((PARTS[part] for part in PARTS if (self._labels[part] == self._labels[part][0]).all()), None)
         return None
 
@@ -174,7 +210,7 @@ class Evaluator:
     def _compared(self, metric: Metric, part: str, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
         """What `metric.compute` takes."""
         truth, nodes = self._labels[part], self._nodes[part]
-        if not metric.ranks:
+        if not metric.ranks or self._kind is NUMBER:
             return truth, scores.classes_of(nodes).numpy()
         ranking = scores.targets.ranking(scores.of(nodes)).numpy()
         if metric.of_positive and self.positive is not None:

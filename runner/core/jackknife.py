@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from farhop.data.errors import FarhopError
+
 # Stored results hold one score for each group, so neither this nor the grouping may change.
 GROUPS = 20
 
@@ -24,7 +26,7 @@ def scores_without_each_group(
 ) -> list[float] | None:
     """None if some such score is undefined, as when one group has all the positives."""
     groups = groups_of(nodes)
-    with warnings.catch_warnings(), suppress(ValueError, IndexError):
+    with warnings.catch_warnings(), suppress(ValueError, IndexError, FarhopError):
         warnings.simplefilter("ignore")
         scores = [float(score(truth[kept], answers[kept])) for kept in (groups != group for group in range(GROUPS))]
         return [float(f"{each:.9g}") for each in scores] if np.isfinite(scores).all() else None

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+
+from farhop.data.arrays import key_of
 
 UNITS = "units"
 
@@ -23,6 +25,7 @@ class Metric:
         misses_rare: A model can do well on it and never find a rare class.
         bounds: Of a score as files hold it.
         scale, unit, difference_unit: How people read it.
+        function, identity: Of a user's metric: its `Component`, and all that decides its scores.
     """
 
     name: str
@@ -37,6 +40,12 @@ class Metric:
     scale: float = 100
     unit: str = "%"
     difference_unit: str = "points"
+    function: Any = field(default=None, compare=False)
+    identity: Any = field(default=None, compare=False)
+
+    @property
+    def key(self) -> str:
+        return key_of(self.name, self.identity)
 
     def merit(self, score: float) -> float:
         """Higher for a better score, and positive for a difference that is a gain."""
@@ -143,3 +152,19 @@ METRICS = {
 }
 # A run that is scored by one of these calibrates itself, and keeps the classes' shares in self-training.
 FOR_RARE_CLASSES = ("average_precision", "recall_at_k", "log_loss")
+
+
+@cache
+def own_metric(name: str, higher_is_better: bool) -> Metric:
+    """A user's, as a report knows it: it can show and compare scores, and not compute them."""
+    any_number = -math.inf, math.inf
+    return _Plain(name, _not_loaded, higher_is_better=higher_is_better, bounds=any_number, difference_unit=UNITS)
+
+
+def stored_metric(name: str, higher_is_better: bool) -> Metric:
+    """The one that result.json names. Nothing is imported for it."""
+    return METRICS.get(name) or own_metric(name, higher_is_better)
+
+
+def _not_loaded(truth: np.ndarray, predicted: np.ndarray) -> Any:
+    raise NotImplementedError("A stored result does not hold its metric's function.")

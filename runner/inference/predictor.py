@@ -24,6 +24,7 @@ from farhop.runner.core.targets import targets_for
 from farhop.runner.inference.guessed_labels import guess_labels, in_order_of_ids
 from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.process.devices import choose_device
+from farhop.runner.runs.setup import Setup
 from farhop.runner.runs.spec import Spec
 from farhop.runner.select.blend import as_member, mixed
 from farhop.runner.storage.fitted_inputs import FittedInputs
@@ -52,7 +53,8 @@ class Predictor:
     def __init__(self, run: TrainedRun, spec: Spec, dataset: Dataset) -> None:
         stack = Stack(run.tricks())
         acting = [type(trick).postprocess is not Trick.postprocess for trick in stack.tricks]
-        run.require_same_code([spec.model, *compress(stack.components, acting)], spec.settings)
+        components = [spec.model, *spec.transforms.components, *compress(stack.components, acting)]
+        run.require_same_code(components, spec.settings)
         self._run, self.dataset, self._tricks = run, dataset, list(compress(stack.tricks, acting))
         self._spec, self._is_doubted = spec, False
         self._valid_nodes: Tensor | None = None
@@ -67,7 +69,7 @@ class Predictor:
             setup, is_pooled = configuration.setup, run.folder.out_of_fold.exists()
             self._valid_nodes = setup.evaluator.valid_nodes if is_pooled else torch.from_numpy(setup.dataset.valid)
             # No record vouches for unknown code, or for features that another machine computed.
-            is_vouched_for = digest_in(run.result) == farhop_digest() and not is_computed(dataset.features)
+            is_vouched_for = digest_in(run.result) == farhop_digest() and not is_computed(setup.dataset.features)
             self._is_doubted = not (is_vouched_for or spec.settings.allow_changed_code)
 
     def scores(self) -> Scores:
@@ -116,8 +118,14 @@ class Predictor:
         has_grown = (kept_edges := 1 if is_same else inputs.share_of_edges_in(dataset)) > 0.5
         # Eigenvectors turn and swap when a graph grows.
         features_last = has_grown and "spectral" not in spec.source.appended
+        if not is_same and reads_features and any(step.is_tied_to_graph for step in spec.transforms.steps):
+            raise FarhopError("transform=laplacian means nothing on a changed graph. Train on it, or with random_walk.")
+        if spec.transforms.steps and is_same:
+            dataset = Setup.of(spec, dataset).dataset
+        elif spec.transforms.steps:  # No label is in a split here, so none gets noise.
+            dataset = spec.transforms.applied(dataset.without_split(), settings.seed, settings.workspace())
         if not is_same:
-            self._require_fit(inputs, reads_features, features_last, spec.config["dataset"].get("fill") or {})
+            self._require_fit(dataset, inputs, reads_features, features_last, spec.config["dataset"].get("fill") or {})
         spec.edge_use.check(dataset.graph)
         model = spec.model_for(inputs.num_features, inputs.num_classes, dataset.graph)
         pseudo_labels, wanted = self._run.folder.load_into(model), model.inputs
@@ -170,10 +178,15 @@ class Predictor:
         return model, view
 
     def _require_fit(
-        self, inputs: FittedInputs, reads_features: bool, features_last: bool, fill: dict[str, Any]
+        self,
+        transformed: Dataset,
+        inputs: FittedInputs,
+        reads_features: bool,
+        features_last: bool,
+        fill: dict[str, Any],
     ) -> None:
         dataset, schema = self.dataset, self.dataset.graph.schema
-        width = None if dataset.features is None else dataset.features.shape[1]
+        width = None if transformed.features is None else transformed.features.shape[1]
         for what, trained, found in [
             ("number of features", inputs.num_features, width if reads_features else inputs.num_features),
             ("node and edge types", inputs.types, schema and schema.names),

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from torch import nn
 
 from farhop.data import Dataset, FarhopError
+from farhop.data.targets import MetricName
 from farhop.runner.config.candidates import with_first_candidate, with_values
 from farhop.runner.config.components import Component
 from farhop.runner.config.deciding import chosen_tricks
@@ -24,7 +25,7 @@ from farhop.runner.storage.upgrade import names_code, names_data
 from farhop.runner.views.base import View
 
 # These come from the run. The cache, the memory budget, W&B and the rest come from the present command.
-STORED_SETTINGS = ("dataset", "split", "metric", "model", "features", "train", "auto", "seed")
+STORED_SETTINGS = ("dataset", "split", "model", "features", "train", "auto", "seed")
 # On a larger graph, only the nodes of the split are prepared for pictures.
 ALL_NODES_UP_TO = 10**6
 COMPARED_NODES = 10_000
@@ -59,6 +60,10 @@ class TrainedRun:
             "dataset": self._stored.dataset(self.inputs.folder if self.inputs else None),
             "model": self._stored.trusted("model"),
             "train": {**stored["train"], "compile": False},
+            "transform": self._stored.trusted("transform"),
+            # Nothing is scored, so a user's metric is not needed.
+            "metric": stored["metric"] if stored.get("metric") in get_args(MetricName) else "auto",
+            "metrics": [],
             "trick": {},
             "pretrained": None,
             "finetune": {},
@@ -120,6 +125,6 @@ class TrainedRun:
     def restore_to_explain(self) -> Restored:
         """On the CPU, in float32 and on the whole graph."""
         spec = Spec.parse(self.config | {"train": self.config["train"] | {"precision": "float32"}, "device": "cpu"})
-        self.require_same_code([spec.model], spec.settings)
+        self.require_same_code([spec.model, *spec.transforms.components], spec.settings)
         dataset = spec.source.load(spec.settings.workspace(), self.encoding)
         return self.restore(spec, dataset, all_nodes=dataset.graph.num_nodes <= ALL_NODES_UP_TO, hides_nodes=False)

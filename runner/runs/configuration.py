@@ -55,7 +55,7 @@ class Configuration:
 
     @staticmethod
     def of(spec: Spec, data: Dataset | Setup, all_nodes: bool = False) -> "Configuration":
-        setup = data if isinstance(data, Setup) else Setup.of(spec.settings, data)
+        setup = data if isinstance(data, Setup) else Setup.of(spec, data)
         settings, name, dataset, edge_use = spec.settings, spec.model.name, setup.dataset, spec.edge_use
         edge_use.check(dataset.graph)
         if spec.needs_features and dataset.features is None:
@@ -75,7 +75,8 @@ class Configuration:
             visible_features=setup.visible_features,
             **edge_use.model_dump(),
         )
-        check_model(spec, model, dataset, problem)
+        # An encoder knows its graph as it was loaded.
+        check_model(spec, model, dataset.unchecked(graph=setup.loaded.graph), problem)
         check_tricks(spec, model, problem)
         say_if_merged(name, model.inputs, dataset.graph)
         all_nodes |= settings.predictions or settings.train.pool == "all"
@@ -83,10 +84,10 @@ class Configuration:
         return Configuration(spec, setup, model, problem, handling, all_nodes)
 
     def for_seed(self, seed: int) -> "Configuration":
-        """Seeds with the same split share everything."""
+        """Seeds with the same split and noise share everything."""
         if self.setup.serves(seed):
             return self
-        return Configuration.of(self.spec, Setup.of(self.spec.settings, self.setup.loaded, seed))
+        return Configuration.of(self.spec, Setup.of(self.spec, self.setup.loaded, seed))
 
     @cached_property
     def key(self) -> str:
@@ -109,8 +110,14 @@ class Configuration:
     @property
     def components(self) -> list[Component]:
         """Those whose code a result records."""
-        members = self.member_configurations.values()
-        return [*self._own_components, *(component for each in members for component in each.components)]
+        members, evaluator = self.member_configurations.values(), self.setup.evaluator
+        metrics = [metric.function for metric in (evaluator.metric, *evaluator.further) if metric.function]
+        return [
+            *self._own_components,
+            *self.setup.transforms.components,
+            *metrics,
+            *(component for each in members for component in each.components),
+        ]
 
     @property
     def _own_components(self) -> list[Component]:

@@ -4,7 +4,7 @@
 2. Whatever was set for the outer run, apart from the settings of the model that the outer run trains itself.
 3. Its own settings.
 
-The data, split, metric, seed and machine are always the outer run's, and a student's epochs cap its teacher's.
+The data, split, transforms, metric, seed and machine are the outer run's, and a student's epochs cap its teacher's.
 """
 
 from collections.abc import Iterator

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from farhop.data.dataset import Dataset
+from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph
 from farhop.models.directions import for_both_directions
 from farhop.models.ensemble import Ensemble
@@ -16,6 +17,9 @@ from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.edge_use import EDGE_SETTINGS, EdgeUse
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
+from farhop.runner.config.transforms import Transforms
+from farhop.runner.core.metrics import Metric
+from farhop.runner.core.own_metrics import metric_of
 from farhop.runner.process.devices import choose_device
 from farhop.runner.storage.saved_encoder import SavedEncoder, with_classifier
 from farhop.runner.tricks.stack import Stack
@@ -35,6 +39,9 @@ class Spec:
     source: DatasetSource
     model: Component
     stack: Stack
+    transforms: Transforms
+    metric: Metric | None
+    further_metrics: list[Metric]
     # The cap on `train.epochs` of the runs inside it.
     most_epochs: int | None = None
 
@@ -45,11 +52,23 @@ class Spec:
         config = with_classifier(with_first_candidate(config)) if encoder else config
         parts = DatasetSource(config["dataset"]), _model_of(config), Stack(config.get("trick") or {})
         choose_device(settings.device)
-        return Spec(config, invocation or Invocation(), settings, encoder, *parts)
+        return Spec(
+            config,
+            invocation or Invocation(),
+            settings,
+            encoder,
+            *parts,
+            Transforms(config.get("transform")),
+            *_metrics_of(settings),
+        )
 
     def with_config(self, config: dict[str, Any]) -> "Spec":
-        """For a config with the same dataset, tricks and encoder."""
+        """For a config with the same dataset, transforms, metrics, tricks and encoder."""
         return replace(self, config=config, settings=Settings.parse(config), model=_model_of(config))
+
+    def for_sizes_alone(self) -> "Spec":
+        """Without all that reads the data's values."""
+        return replace(self, encoder=None, transforms=Transforms({}), metric=None, further_metrics=[])
 
     def first_stage(self, with_tricks: bool) -> "Spec | None":
         """With one value for each setting that only later stages or post-processing read."""
@@ -97,6 +116,13 @@ class Spec:
         """On torch's meta device a model takes no memory, so an absurd size is refused and not attempted."""
         with torch.device("meta" if self.model.built_in else "cpu"):
             return self.new_model(dataset, num_classes)
+
+
+def _metrics_of(settings: Settings) -> tuple[Metric | None, list[Metric]]:
+    further = [metric_of(choice, "metrics") for choice in settings.metrics]
+    if len({metric.name for metric in further}) < len({metric.key for metric in further}):
+        raise FarhopError("Two entries of metrics have the same name. Give one as a mapping, with a name of its own.")
+    return metric_of(settings.metric, "metric") if settings.metric else None, further
 
 
 def _model_of(config: dict[str, Any]) -> Component:

@@ -8,7 +8,7 @@ from farhop.runner.process.terminal import print_table
 
 
 def run(config: dict[str, Any]) -> None:
-    for group in ("dataset", "split", "model", "trick", "objective", "experiment", "task"):
+    for group in ("dataset", "split", "transform", "model", "trick", "objective", "experiment", "task"):
         options = catalog.options(group, Invocation.current().config_dirs)
         print_table([f"{group}=", ""], [(name, catalog.description(path)) for name, path in options.items()])
         print()

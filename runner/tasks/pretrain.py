@@ -44,7 +44,8 @@ def _run_seed(pretraining: Pretraining, seed: int, wandb_mode: str) -> None:
         "device": pretraining.device,
     }
     spec, folder = pretraining.spec, RunFolder(pretraining.spec.settings.output / run_name(about))
-    recorder = Recorder(folder, spec.config, spec.settings, about, [spec.model, pretraining.objective], wandb_mode)
+    components = [spec.model, pretraining.objective, *spec.transforms.components]
+    recorder = Recorder(folder, spec.config, spec.settings, about, components, wandb_mode)
 
     def work(log: Log, autosave: Autosave) -> Save:
         model, figures = pretraining.train(seed, log, title, autosave)
