@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError, is_machine_failure
 from farhop.data.progress import say
 from farhop.runner.api.job import Folder, job, sweep_of
 from farhop.runner.config import catalog
-from farhop.runner.config.arguments import quoted
+from farhop.runner.config.arguments import key_of_override, quoted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -153,6 +154,24 @@ def compare(*overrides: str, config_dir: Folder = None) -> "DataFrame":
     with job(["task=report", *overrides], config_dir) as config:
         publish(report := report_on(config), config)
     return pd.DataFrame(records_of(report))
+
+
+def load_dataset(name: str, *overrides: str, config_dir: Folder = None) -> Dataset:
+    """What `dataset=<name>` loads, with its published splits.
+
+    If the overrides set `split` or `transform`, it is split and transformed as for the run of their `seed`.
+    """
+    from farhop.runner.runs.setup import Setup
+    from farhop.runner.runs.spec import Spec
+
+    with job([f"dataset={name}", *overrides], config_dir) as config:
+        spec = Spec.parse(config)
+        dataset = spec.source.load(spec.settings.workspace())
+        if not any(key_of_override(word).startswith(("split", "transform")) for word in overrides):
+            return dataset
+        setup = Setup.of(spec, dataset)
+    # The other fixed splits would test on nodes whose labels have noise.
+    return setup.dataset.unchecked(fixed_splits=(), inductive=bool(setup.protocol.inductive))
 
 
 def _train(config: dict[str, Any]) -> list[Result]:
