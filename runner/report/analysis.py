@@ -21,7 +21,7 @@ from farhop.runner.report.rows import Row, value_text
 from farhop.runner.report.standings import Standings
 
 # Settings that make another section, and not another row.
-OF_THE_SETUP = ("dataset.", "split.", "metric")
+OF_THE_SETUP = ("dataset.", "split.", "transform", "metric")
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from farhop.runner.report.results import Run
 from farhop.runner.report.rows import Row, rows_of
 from farhop.runner.select.selection import Trial
 
-OF_THE_DATA = ("dataset", "split", "metric")
+OF_THE_DATA = ("dataset", "split", "transform", "metric")
 
 
 @dataclass(eq=False)

@@ -30,11 +30,15 @@ def interval_of(row: Row) -> tuple[float, float] | None:
     best = run.metric.bounds[run.metric.higher_is_better]
     if nodes < 2 or score == best or not all(left_out := row.values("test_jackknife")):
         return None
+    quantile = stdtrit(min(nodes, GROUPS) - 1, 1 - LEVEL / 2)
+    if np.isinf(best):  # Nothing is known of a user's metric.
+        margin = float(quantile * np.sqrt(share * variance_of(np.array(left_out)).mean()))
+        return (score - margin, score + margin) if margin else None
     # An error is skewed and never negative, so its logarithm gets the interval.
     relative_variance = variance_of(np.array(left_out)).mean() / (score - best) ** 2
     # Few nodes often miss the large errors. With normal errors, an RMSE varies by the second term.
     spread = np.sqrt(share * max(relative_variance, 1 / (2 * nodes)))
-    factor = float(np.exp(spread * stdtrit(min(nodes, GROUPS) - 1, 1 - LEVEL / 2)))
+    factor = float(np.exp(spread * quantile))
     ends = best + (score - best) * factor, best + (score - best) / factor
     return min(ends), max(ends)
 

@@ -42,7 +42,8 @@ def attach_published(rows: list[Row], config_dirs: list[Path]) -> None:
     files = catalog.options("published", config_dirs)
     for row in rows:
         run = row.first
-        if run.dataset in files and not (run.generated or run.protocol.get("inductive") or row.facts.get("pretrained")):
+        is_other_data = run.generated or "transform" in run.settings
+        if run.dataset in files and not (is_other_data or run.protocol.get("inductive") or row.facts.get("pretrained")):
             scores = _scores(files[run.dataset])
             row.published = next((score for conditions, score in scores if matches(row, conditions)), None)
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from farhop.data.errors import FarhopError
 from farhop.runner.config.keys import run_name
 from farhop.runner.core.jackknife import GROUPS
-from farhop.runner.core.metrics import METRICS, Metric
+from farhop.runner.core.metrics import METRICS, Metric, stored_metric
 from farhop.runner.storage.result_file import RESULT_FILE, read_result
 
 
@@ -48,7 +48,8 @@ class Run(BaseModel):
     tricks: list[str]
     seed: int
     configuration: str
-    metric: Annotated[Metric, BeforeValidator(_metric_named)]
+    higher_is_better: bool | None = None
+    metric: Metric
     valid: float
     test: float
     parameters: int
@@ -72,6 +73,12 @@ class Run(BaseModel):
     rare: RareScores | None
     # Set by a benchmark, whose row may have other settings on each split: the values that it swept.
     cell: dict[str, str] | None = None
+
+    @field_validator("metric", mode="before")
+    @classmethod
+    def _named(cls, name: Any, fields: ValidationInfo) -> Metric:
+        direction = fields.data.get("higher_is_better")
+        return _metric_named(name) if direction is None else stored_metric(str(name), direction)
 
     @field_validator("valid", "test")
     @classmethod

@@ -54,6 +54,7 @@ class Row:
         return self.settings | {
             "dataset": run.dataset,
             "model": run.model,
+            "transform": run.settings.get("transform", "none"),
             "trick": sorted(run.tricks),
             "split": run.protocol.get("split"),
             "metric": run.metric.name,

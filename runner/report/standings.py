@@ -96,5 +96,5 @@ def _mean_rank(entries: dict[str, Entry]) -> float:
 def _gain(ours: Row, theirs: Row) -> float:
     """An error in the target's own units is taken relative to its size, so that datasets compare."""
     metric, scores = ours.first.metric, (ours.mean("test"), theirs.mean("test"))
-    size = 1 if metric.higher_is_better else max(scores) or 1
+    size = 1 if metric.higher_is_better else max(map(abs, scores)) or 1
     return round(metric.merit(scores[0] - scores[1]) / size, 12)

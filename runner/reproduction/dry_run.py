@@ -43,7 +43,7 @@ def dry_run(config: dict[str, Any], invocation: Invocation) -> None:
 def at_official_size(config: dict[str, Any], reference: Reference | None) -> tuple[Configuration, int]:
     """The configuration on placeholders, and the disk that loading would take. A dataset of unknown size is read."""
     spec = Spec.parse(config | {"pretrained": None, "finetune": {}})
-    if not (official := official_of(config["dataset"].get("name"))):
+    if spec.transforms.steps or not (official := official_of(config["dataset"].get("name"))):
         return Configuration.of(spec, load_dataset(spec, will_train=False)), 0
     width = official.width(config["dataset"], reference.features if reference else None)
     columns = width if config["features"]["scaling"] == "none" else 2 * width

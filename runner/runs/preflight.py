@@ -26,5 +26,5 @@ def load_dataset(spec: Spec, will_train: bool = True) -> Dataset:
 
 def on_placeholders(spec: Spec, dataset: Dataset, split: dict[str, Any]) -> Configuration:
     """For a dataset that has only its sizes. It cannot be scaled, scored, or split by class or date."""
-    plain = {"features": {**spec.config["features"], "scaling": "none"}, "split": split, "metric": None}
-    return Configuration.of(replace(spec.with_config(spec.config | plain), encoder=None), dataset)
+    plain = {"features": {**spec.config["features"], "scaling": "none"}, "split": split}
+    return Configuration.of(spec.with_config(spec.config | plain).for_sizes_alone(), dataset)

@@ -62,6 +62,11 @@ class Pretraining:
             # The features are encoded as the training that follows will encode them.
             training = protocol.sights(protocol.apply(dataset, protocol.number(settings.seed, dataset)))[0]
             dataset, features = dataset.seen_in([training, sight])
+        spec.transforms.check(bool(protocol.inductive))
+        dataset, context = dataset.without_split(), (settings.seed, settings.workspace())
+        if sight and protocol.inductive:
+            features = spec.transforms.visible_features(dataset, *context, [sight], features[1:])
+        dataset = spec.transforms.applied(dataset, *context)
         if dataset.features is None:
             raise FarhopError(f"Pre-training needs node features, but {dataset.why_no_features}.")
         self._meta_model = require_encoder(spec.meta_model(dataset, num_classes=1), spec.model.name)
@@ -69,9 +74,10 @@ class Pretraining:
         say_if_merged(spec.model.name, inputs, dataset.graph)
         self.parameters = sum(value.numel() for value in self._meta_model.encoder_state().values())
         self.encoder = describe_encoder(spec.model, dataset, settings.features.scaling)
+        self.encoder["graph"] = self.dataset.graph.key  # Noise in the edges does not make its nodes others.
 
         self._encoded, seen = dataset, sight and sight.nodes
-        dataset = replace(dataset, features=features[1]) if features else dataset
+        dataset = replace(dataset, features=features[0]) if features else dataset
         times, workspace = times_for(spec.model.name, inputs, dataset), settings.workspace(self.device)
         self.corpus = Corpus.of(dataset, sight, times, settings.features.scaling, self._pretrain, workspace)
         self.batches = Batches(self.corpus, inputs, self._pretrain)
@@ -79,7 +85,12 @@ class Pretraining:
         # Where edges have dates, the same nodes may have fewer of them.
         cut_off = str(sight.before) if sight and dataset.graph.times is not None else None
         data = [self.encoder, fingerprint(seen), cut_off, fingerprint(times), self._new_objective().identity]
-        settings_used = [spec.model.identity, self.objective.identity, self._pretrain.model_dump()]
+        settings_used = [
+            spec.model.identity,
+            self.objective.identity,
+            self._pretrain.model_dump(),
+            *spec.transforms.identities,
+        ]
         key = key_for(data, settings_used, self.device.partition(":")[0])
         self.name = "_".join([spec.source.name, spec.model.name, self.objective.name, key])
 

@@ -67,6 +67,7 @@ def save(trained: Trained, folder: RunFolder) -> Result:
     """The model, and the tables that people read. Returns the other fields of result.json."""
     scores, setup = trained.outcome.scores, trained.configuration.setup
     figures = save_model(trained, folder, torch.float16)
+    further = setup.evaluator.further_scores(trained.outcome.validated, scores, setup.evaluator.further)
     folder.write_diagnostics(setup.evaluator.diagnostics(scores))
     if trained.configuration.refits:  # The other nodes are the final model's.
         scores = scores.only(scores.nodes[setup.dataset.is_labelled(scores.nodes.numpy())])
@@ -74,7 +75,7 @@ def save(trained: Trained, folder: RunFolder) -> Result:
         write_predictions(folder.predictions, scores, setup.dataset)
     write_scored_nodes(folder.scored_nodes, scores, setup.dataset, setup.evaluator.positive)
     copy_members(trained.members, folder)
-    return figures
+    return figures | {"metrics": further}
 
 
 def copy_members(members: dict[int, RunFolder], folder: RunFolder) -> None:

@@ -53,7 +53,7 @@ class FittedInputs:
 
     @staticmethod
     def of(dataset: Dataset, problem: Problem, scaling: str, pseudo_labels: Labels | None) -> "FittedInputs":
-        graph, features = dataset.graph, dataset.features
+        graph, features = dataset.graph, problem.features
         return FittedInputs(
             data=dataset.key,
             folder=str(Path.cwd()),

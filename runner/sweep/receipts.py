@@ -18,7 +18,7 @@ from farhop.data.progress import say
 from farhop.runner.config import catalog
 from farhop.runner.config.code_record import farhop_digest, skipped_line
 from farhop.runner.config.keys import run_name
-from farhop.runner.config.settings import Settings
+from farhop.runner.config.settings import OwnMetric, Settings
 from farhop.runner.process.files import locked, write_json
 from farhop.runner.storage.result_file import Result, finished_result
 
@@ -60,7 +60,8 @@ def _receipt_of(config: dict[str, Any]) -> Path | None:
     if config["task"]["_target_"] != catalog.TRAIN_TASK or "WANDB_SWEEP_ID" in os.environ:
         return None
     settings, dataset = Settings.parse(config), config["dataset"]
-    if settings.rerun or settings.pretrained or any(_reads_other_files(config)):
+    has_own_metric = any(isinstance(each, OwnMetric) for each in (settings.metric, *settings.metrics))
+    if settings.rerun or settings.pretrained or has_own_metric or any(_reads_other_files(config)):
         return None
     files = [*SURROUNDINGS, *SURROUNDINGS[1].rglob("*.py")]
     if (loader := str(dataset.get("_target_")).rpartition(".")[0].rpartition(".")[2]) not in LOADERS_WITHOUT_FILES:

@@ -14,6 +14,7 @@ from farhop.runner.process.distributed import World, joined
 from farhop.runner.reproduction.dry_run import dry_run
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.final import add_final_model
+from farhop.runner.runs.further_metrics import with_further_metrics
 from farhop.runner.runs.members import blaming_member
 from farhop.runner.runs.preflight import load_dataset
 from farhop.runner.runs.run import Run
@@ -64,6 +65,8 @@ def _finish(run: Run, wandb_mode: str, watcher: Watcher, is_first: bool) -> Resu
     result = run.finish(watcher.log_of(run.seed), "disabled" if watcher.logs else wandb_mode, begin)
     if result.get("skipped"):
         say(skipped_line(run.title, [result]))
+    if not configuration.spec.invocation.is_trial:
+        result = with_further_metrics(run, result)
     # A search needs only the scores. Its winner's command adds the final model.
     if configuration.refits and not configuration.spec.invocation.is_trial:
         add_final_model(run)

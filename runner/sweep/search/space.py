@@ -19,7 +19,7 @@ from farhop.runner.sweep.multirun import Multirun
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 # Choosing any of these by a score would only find the easiest task or the luckiest draw.
-NOT_SEARCHED = ("dataset", "split", "metric", "seed", "runs", "task", "output")
+NOT_SEARCHED = ("dataset", "split", "transform", "metric", "metrics", "seed", "runs", "task", "output")
 
 
 @dataclass(frozen=True)

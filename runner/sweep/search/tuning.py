@@ -7,7 +7,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from farhop.data.arrays import derived_seed, key_of
 from farhop.runner.config.keys import KEY_LENGTH, run_name
-from farhop.runner.core.metrics import METRICS
+from farhop.runner.core.metrics import stored_metric
 from farhop.runner.select.selection import Budget, Selection, Trial
 from farhop.runner.storage.result_file import Result
 from farhop.runner.sweep.jobs import Job, score_of
@@ -51,7 +51,8 @@ class Tuning(Selection):
         if results := job["results"]:
             trial.valid, trial.seconds = score_of(job), sum(result["seconds"] for result in results)
             trial.runs, trial.curve = list(map(run_name, results)), dict(results[0].get("curve", []))
-            self.first_result, self.metric = self.first_result or results[0], METRICS[results[0]["metric"]]
+            self.first_result = self.first_result or results[0]
+            self.metric = stored_metric(results[0]["metric"], results[0]["higher_is_better"])
 
     def tell(self, trials: list[Trial]) -> None:
         if self.first_result and not self.path:

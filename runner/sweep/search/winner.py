@@ -33,7 +33,9 @@ def write_winner(job: DictConfig, name: str, summary: str, folder: Path) -> tupl
     """Returns the file and its command. With every deciding setting, it needs no defaults and no other experiment."""
     places = [key for key in ("mirror", "cache") if not OmegaConf.is_interpolation(job, key)]
     candidates = ["auto"] if OmegaConf.select(job, "auto.candidates") else []
-    content: Any = OmegaConf.to_container(OmegaConf.masked_copy(job, [*DECIDING, *candidates, "seed", "runs", *places]))
+    content: Any = OmegaConf.to_container(
+        OmegaConf.masked_copy(job, [*DECIDING, *candidates, "metrics", "seed", "runs", *places])
+    )
     content["trick"], chosen = chosen_tricks(content), job.hydra.runtime.choices
     content["report"] = {"tuned_over": job.report.tuned_over}
     groups = {group: chosen[group] for group in ("dataset", "split", "model")}
