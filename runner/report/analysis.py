@@ -19,7 +19,7 @@ from farhop.runner.report.rows import Row, value_text
 from farhop.runner.report.table import Table
 
 # Settings that make another section, and not another row.
-OF_THE_SETUP = ("dataset.", "split.", "transform.", "metric")
+OF_THE_SETUP = ("dataset.", "split.", "transform", "metric")
 
 T = TypeVar("T")
 

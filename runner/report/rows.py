@@ -56,6 +56,7 @@ class Row:
         return self.settings | {
             "dataset": run.dataset,
             "model": run.model,
+            "transform": run.settings.get("transform", "none"),
             "trick": sorted(run.tricks),
             "transform": sorted({key.split(".")[1] for key in run.settings if key.startswith("transform.")}),
             "split": run.protocol.get("split"),

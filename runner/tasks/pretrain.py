@@ -44,7 +44,7 @@ def _run_seed(pretraining: Pretraining, seed: int, wandb_mode: str) -> None:
         "device": pretraining.device,
     }
     spec, folder = pretraining.spec, RunFolder(pretraining.spec.settings.output / run_name(about))
-    components = [spec.model, pretraining.objective, *spec.optimisation.components]
+    components = [spec.model, pretraining.objective, *spec.optimisation.components, *spec.transforms.components]
     recorder = Recorder(folder, spec.config, spec.settings, about, components, wandb_mode)
 
     def work(log: Log, autosave: Autosave) -> Save:

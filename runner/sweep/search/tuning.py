@@ -8,7 +8,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from farhop.data.arrays import derived_seed, key_of
 from farhop.runner.config.keys import KEY_LENGTH
-from farhop.runner.core.metrics import METRICS
+from farhop.runner.core.metrics import stored_metric
 from farhop.runner.select.selection import Budget, Selection, Trial
 from farhop.runner.storage.result_file import Result
 from farhop.runner.sweep.jobs import Job, score_of, trace_of
@@ -62,8 +62,8 @@ class Tuning(Selection):
         trial.runs = [run.name for run in trace_of(job).runs]
         if results := job["results"]:
             trial.valid, trial.seconds = score_of(job), sum(result["seconds"] for result in results)
-            trial.curve = dict(results[0].get("curve", []))
-            self.first_result, self.metric = self.first_result or results[0], METRICS[results[0]["metric"]]
+            trial.curve, self.first_result = dict(results[0].get("curve", [])), self.first_result or results[0]
+            self.metric = stored_metric(results[0]["metric"], results[0]["higher_is_better"])
 
     def tell(self, trials: list[Trial]) -> None:
         if self.first_result and not self.path:

@@ -34,7 +34,7 @@ def write_winner(job: DictConfig, name: str, summary: str, folder: Path) -> tupl
     places = [key for key in ("mirror", "cache") if not OmegaConf.is_interpolation(job, key)]
     candidates = ["auto"] if OmegaConf.select(job, "auto.candidates") else []
     content: Any = OmegaConf.to_container(
-        OmegaConf.masked_copy(job, [*DECIDING, *OPTIMISATION_GROUPS, *candidates, "seed", "runs", *places])
+        OmegaConf.masked_copy(job, [*DECIDING, *OPTIMISATION_GROUPS, *candidates, "metrics", "seed", "runs", *places])
     )
     content["trick"], chosen = chosen_tricks(content), job.hydra.runtime.choices
     content["report"] = {"tuned_over": job.report.tuned_over}
