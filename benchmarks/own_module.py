@@ -1,4 +1,4 @@
-"""What farhop adds to PyG's own modules: on Pubmed, and sampling a generated graph. Needs the bench extra and Pubmed."""
+"""What farhop adds to PyG's own modules: on Pubmed, and sampling a generated graph. Needs PyG and Pubmed."""
 
 from functools import partial
 from typing import Any
@@ -18,7 +18,9 @@ SAMPLING = "train.fanouts=10", "train.batch_size=1024"
 
 def stock(name: str, *settings: str) -> Any:
     sizes = f"+model.hidden_channels={HIDDEN}", "+model.num_layers=2", "+model.dropout=0.5"
-    return configured(compose("model=own", f"model._target_=torch_geometric.nn.{name}", *sizes, "device=cpu", *settings))
+    return configured(
+        compose("model=own", f"model._target_=torch_geometric.nn.{name}", *sizes, "device=cpu", *settings)
+    )
 
 
 def plain_loop(dataset: Dataset, x: torch.Tensor, edges: torch.Tensor, losses: list[float]) -> None:
@@ -70,4 +72,6 @@ if __name__ == "__main__":
     with cold_cache():
         pubmed, generated = whole_graph(), sampled()
     share = 1 - generated["passes"] / generated["farhop"]
-    report(pubmed["pyg"] / pubmed["farhop"], pubmed_epoch=pubmed, sampled_epoch=generated, share_outside_the_module=share)
+    report(
+        pubmed["pyg"] / pubmed["farhop"], pubmed_epoch=pubmed, sampled_epoch=generated, share_outside_the_module=share
+    )

@@ -56,9 +56,8 @@ class Row:
         return self.settings | {
             "dataset": run.dataset,
             "model": run.model,
-            "transform": run.settings.get("transform", "none"),
             "trick": sorted(run.tricks),
-            "transform": sorted({key.split(".")[1] for key in run.settings if key.startswith("transform.")}),
+            "transform": sorted(filter(None, run.settings.get("transform", "").split("+"))),
             "split": run.protocol.get("split"),
             "metric": run.metric.name,
             "experiment": self.typed.get("experiment"),

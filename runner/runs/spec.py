@@ -54,8 +54,8 @@ class Spec:
         config = with_classifier(with_first_candidate(config)) if encoder else config
         parts = DatasetSource(config["dataset"]), _model_of(config), Stack(config.get("trick") or {})
         choose_device(settings.device)
-        more = Optimisation.of(config), Transforms(config.get("transform")), *_metrics_of(settings)
-        return Spec(config, invocation or Invocation(), settings, encoder, *parts, *more)
+        more = Optimisation.of(config), Transforms(config.get("transform"))
+        return Spec(config, invocation or Invocation(), settings, encoder, *parts, *more, *_metrics_of(settings))
 
     def with_config(self, config: dict[str, Any]) -> "Spec":
         """For a config with the same dataset, transforms, metrics, tricks and encoder."""

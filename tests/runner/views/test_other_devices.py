@@ -76,9 +76,7 @@ def test_a_model_gives_the_hosts_logits_and_gradients(overrides):
         assert_close(*pair, 1e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "sampling"), [("pyg_gcn", []), ("pyg_gin", ["train.fanouts=3"]), ("attributed", [])]
-)
+@pytest.mark.parametrize(("name", "sampling"), [("pyg_gcn", []), ("pyg_gin", ["train.fanouts=3"]), ("attributed", [])])
 def test_a_pyg_module_gives_the_hosts_logits_and_gradients(name, sampling):
     target, settings = MODULES[name]
     own = [f"+model.{key}={value}" for key, value in settings.items() if key != "dropout"]
