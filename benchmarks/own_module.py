@@ -19,7 +19,7 @@ SAMPLING = "train.fanouts=10", "train.batch_size=1024"
 def stock(name: str, *settings: str) -> Any:
     sizes = f"+model.hidden_channels={HIDDEN}", "+model.num_layers=2", "+model.dropout=0.5"
     return configured(
-        compose("model=own", f"model._target_=torch_geometric.nn.{name}", *sizes, "device=cpu", *settings)
+        compose("model=torch_module", f"model._target_=torch_geometric.nn.{name}", *sizes, "device=cpu", *settings)
     )
 
 

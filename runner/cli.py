@@ -15,7 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from farhop.data.errors import FarhopError
 from farhop.runner.config import catalog
-from farhop.runner.config.arguments import for_hydra
+from farhop.runner.config.arguments import flags_first, for_hydra
 from farhop.runner.config.errors import FULL_ERRORS, Unreproduced, short_errors
 from farhop.runner.config.experiments import apply_group_overrides, blaming_overrides
 from farhop.runner.config.invocation import Invocation
@@ -23,6 +23,7 @@ from farhop.runner.process.allocator import tune_allocator
 from farhop.runner.process.interruptions import ENDING, handled, leave
 from farhop.runner.process.slots import under_torchrun
 from farhop.runner.storage import journal
+from farhop.runner.storage.upgrade import with_optimisation
 from farhop.runner.sweep import jobs
 
 REPORT_TASK = "farhop.runner.tasks.report.run"
@@ -35,7 +36,7 @@ def main() -> None:
     if "--version" in sys.argv[1:]:  # Hydra would answer with its own.
         print(f"farhop {metadata.version('farhop')}")
         return
-    sys.argv[1:] = map(for_hydra, sys.argv[1:])
+    sys.argv[1:] = map(for_hydra, flags_first(sys.argv[1:]))
     tune_allocator()
     with _raising_errors(), short_errors(), handled(ENDING, leave):
         if under_torchrun() and {"-m", "--multirun"} & set(sys.argv[1:]):
@@ -91,6 +92,7 @@ def _run_task(config: DictConfig, invocation: Invocation) -> list[dict[str, Any]
     sys.path += [folder for folder in map(str, invocation.config_dirs) if folder not in sys.path]
     apply_group_overrides(config, invocation)
     resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    resolved = with_optimisation(resolved)
     if under_torchrun() and resolved["task"]["_target_"] != catalog.TRAIN_TASK:
         raise FarhopError("torchrun spreads only task=train. Run this task with plain farhop.")
     if resolved.get("dry_run") and resolved["task"]["_target_"] not in (catalog.TRAIN_TASK, catalog.REPRODUCE_TASK):

@@ -39,8 +39,8 @@ from farhop.runner.storage.run_folder import ignore
 
 # Stored files that lack some of what format 1 has today.
 EARLIER = Path(__file__).parent / "released/earlier"
-# auto is minutes of the others, and has tests of its own. own needs a module.
-MODELS = [name for name in catalog.options("model") if name not in ("auto", "own")]
+# auto is minutes of the others, and has tests of its own. torch_module needs a _target_.
+MODELS = [name for name in catalog.options("model") if name not in ("auto", "torch_module")]
 # By gradient steps.
 TRAINABLE = [name for name in MODELS if name not in ("label_propagation", "trees", "ensemble")]
 TRICKS = list(catalog.options("trick"))

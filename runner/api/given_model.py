@@ -29,7 +29,10 @@ def overrides_for(model: Callable[..., Any] | None, overrides: Sequence[str]) ->
         raise FarhopError("There is a model= keyword and a 'model=' override. Leave out one of them.")
     name = re.sub(r"\W", "", getattr(getattr(model, "func", model), "__name__", "own"))[:60].lower()
     chosen = [f"model._target_={quoted(HELD)}", f"model.name={quoted(name)}", f"model.code='{code_of(model)}'"]
-    return ["model=own", *(f"++{word}" if word.startswith("model.") else word for word in [*chosen, *overrides])]
+    return [
+        "model=torch_module",
+        *(f"++{word}" if word.startswith("model.") else word for word in [*chosen, *overrides]),
+    ]
 
 
 def code_of(model: Any) -> str:

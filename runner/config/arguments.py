@@ -21,6 +21,15 @@ NUMBER_SETTING = re.compile(
 ALWAYS_TAKEN = ("dataset.features=", "dataset.append=", "model.direction=", "model.edge_weights=")
 
 
+def flags_first(words: list[str]) -> list[str]:
+    """Hydra's parser refuses a flag between two overrides."""
+    is_override = [
+        bool(re.match(r"~|[^-].*=", word)) and not re.fullmatch(r"--config-\w+|-c[dpn]|-sc", before)
+        for before, word in zip(["", *words], words, strict=False)
+    ]
+    return [word for _, word in sorted(zip(is_override, words, strict=True), key=lambda pair: pair[0])]
+
+
 def for_hydra(argument: str) -> str:
     """Any dataset takes `dataset.features` and `dataset.append`, and any model `model.direction` and
     `model.edge_weights`, though not all of their configs have the keys."""

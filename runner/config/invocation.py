@@ -86,7 +86,7 @@ class Invocation:
     def name_after_files(self, config: DictConfig) -> None:
         """A section without a name takes its file's. Two files may name one class, or one that farhop has too."""
         for group in ("model", "optimizer", "scheduler") if self.hydra else ():
-            if "name" not in config[group] and self.choice(group) not in (None, "own"):
+            if self.choice(group) not in (None, "torch_module") and "name" not in config[group]:
                 with open_dict(config):
                     config[group].name = self.choice(group).replace("/", "_")
 

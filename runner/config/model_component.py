@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import nn
 
-from farhop.data.errors import FarhopError
+from farhop.data.errors import FarhopError, suggest
 from farhop.data.schema import Schema
 from farhop.models import inputs
 from farhop.models.adapted import Adapted
@@ -49,7 +49,14 @@ class ModelComponent(Component):
     def __call__(self, *_: Any, **data: Any) -> Any:
         schema: Schema | None = data["graph_schema"]
         data |= {"metadata": metadata_of(schema), "num_relations": schema.arc_kinds - 1 if schema else 1}
-        model = super().__call__(**data | {key: data[size] for key, size in self.sizes.items()})
+        try:
+            model = super().__call__(**data | {key: data[size] for key, size in self.sizes.items()})
+        except TypeError as error:
+            # PyG's models pass what they do not know on to their layers.
+            if not (key := next((key for key in self.arguments if f"keyword argument '{key}'" in str(error)), None)):
+                raise
+            choices = suggest(key, self._parameters.keys() - {*self._supplied, "kwargs"})
+            raise FarhopError(f"{self.name} has no setting model.{key}. {choices}") from error
         if not isinstance(model, nn.Module):
             raise FarhopError(f"model._target_={self.target_name} gave a {type(model).__name__}, and no torch module.")
         if type(getattr(model, "inputs", None)).__module__ == inputs.__name__:
@@ -78,6 +85,8 @@ class ModelComponent(Component):
         return {key: value for key, value in supplied.items() if key in self._parameters or key in self.sizes}
 
     def _advice_for(self, key: str) -> str:
+        if self.built_in:
+            return super()._advice_for(key)
         return (
             f"Add a line to its YAML file, beside _target_:\n  {key}: <value>\nFor a size that the data decides, write "
             f"`{key}: num_features`, num_classes or num_nodes. On the command line, that is +model.{key}=<value>."

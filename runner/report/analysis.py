@@ -160,7 +160,8 @@ def _tell_sections_apart(sections: list[Section]) -> None:
     keys = [key for key in ("results_version", "split", "transform") if len({str(row.facts[key]) for row in rows}) > 1]
     keys += sorted(key for key in _varying(rows) - {"split.kind", "metric"} if key.startswith(OF_THE_SETUP))
     for section, row in zip(sections, rows, strict=True):
-        section.shown = {key: value_text(row.facts[key]) for key in keys if key in row.facts}
+        facts = row.facts | {"transform": row.settings.get("transform", "none")}
+        section.shown = {key: value_text(facts[key]) for key in keys if key in facts}
     titles = Counter(str(section.shown) for section in sections)
     for section, row in zip(sections, rows, strict=True):
         if titles[str(section.shown)] > 1:

@@ -1,6 +1,7 @@
 """A report's figures and sentences as plain text, which each format escapes in its own way."""
 
 import re
+from statistics import fmean
 from typing import Any
 
 from farhop.runner.core.metrics import Metric
@@ -12,7 +13,8 @@ from farhop.runner.report.names import plain_label
 from farhop.runner.report.rows import Row, deviation, score_text, seeds_text, value_text
 
 WORDS = ("model", "tricks", "settings", "seeds", "verdict")
-FIGURES = ("seeds", "tried", "valid", "test", "test interval", "constant", "params", "s/run", "published")
+SCORES = ("seeds", "tried", "valid", "test", "test interval", "constant")
+OTHER_FIGURES = ("params", "s/run", "published")
 COMPARISON = ("pairs", "test gain", "95% interval", "p", "verdict")
 
 
@@ -33,6 +35,7 @@ def cells_of(row: Row) -> dict[str, str]:
         "s/run": f"{row.seconds:.1f}",
         "published": f"{metric.shown(row.published[0]):.2f}".removesuffix("0") if row.published else "",
     } | dict.fromkeys(COMPARISON, "")
+    cells |= {column: score_text(scores, further) for column, (further, scores) in row.further.items()}
     if comparison is None:
         return cells | {"verdict": "baseline"}
     return cells | {
@@ -46,9 +49,15 @@ def cells_of(row: Row) -> dict[str, str]:
 
 def table_of(section: Section) -> tuple[list[str], list[dict[str, str]]]:
     """The columns that some row fills, and each row's cells."""
-    rows = [cells_of(row) for row in section.rows]
-    headers = ["model", "tricks", "settings", *FIGURES, *(COMPARISON if rows[1:] else ())]
+    figures = figures_of(section.rows)
+    rows = [dict.fromkeys(figures, "") | cells_of(row) for row in section.rows]
+    headers = ["model", "tricks", "settings", *figures, *(COMPARISON if rows[1:] else ())]
     return [header for header in headers if any(row[header] for row in rows)], rows
+
+
+def figures_of(rows: list[Row]) -> list[str]:
+    """The columns of numbers, with the further metrics after the scores."""
+    return [*SCORES, *dict.fromkeys(column for row in rows for column in row.further), *OTHER_FIGURES]
 
 
 def heading(column: str, unit: str) -> str:
@@ -96,9 +105,17 @@ def numbers_of(row: Row) -> dict[str, Any]:
     }
 
 
+def further_numbers_of(row: Row) -> dict[str, float | None]:
+    numbers = {}
+    for metric, scores in row.further.values():
+        numbers |= {f"test.{metric.name}": fmean(scores), f"test_deviation.{metric.name}": deviation(scores)}
+    return numbers
+
+
 def records_of(report: Report) -> list[dict[str, Any]]:
     """One for each row, and then one for each failure. All have the same keys."""
     swept = sorted({key for section in report.sections for row in section.rows for key in [*row.shown, *section.shown]})
+    further = dict.fromkeys(key for row in report.rows for key in further_numbers_of(row))
     records = [
         {
             "dataset": section.plain_dataset,
@@ -110,6 +127,8 @@ def records_of(report: Report) -> list[dict[str, Any]]:
         | {"error": None, "notes": " ".join([*row.notes, *cautions_of(row)]) or None, "constant": row.constant("test")}
         | {key: _plain(row.facts.get(key)) for key in swept if key not in ("configuration", "data")}
         | {"name": row.label}
+        | further
+        | further_numbers_of(row)
         for section in report.sections
         for rank, row in enumerate(section.rows, start=1)
     ]

@@ -104,6 +104,7 @@ def _method(values: dict[str, str], run: Run | None, without: str) -> list[str]:
     """Takes its name out of `values`. A swept model goes by its file's name, since variants may share their own."""
     model, typed = values.pop("model", run.model if run else ""), values.pop("trick", "none")
     tricks = run.tricks if run else [each for each in typed.strip("[]").replace(" ", "").split(",") if each != "none"]
-    if experiment := values.pop("experiment", ""):
+    # A search's winner goes by its method.
+    if (experiment := values.pop("experiment", "")) not in ("", "_".join(["best", model, *tricks])):
         return [experiment]
     return [model] * (without not in ("model", "experiment")) + tricks * (without not in ("trick", "experiment"))

@@ -37,6 +37,12 @@ class ConstantScores(BaseModel):
     test: float
 
 
+class FurtherScores(ConstantScores):
+    """An entry of result.json's `metrics`."""
+
+    higher_is_better: bool
+
+
 class Run(BaseModel):
     """The fields of result.json that a report uses."""
 
@@ -71,6 +77,7 @@ class Run(BaseModel):
     test_jackknife: Annotated[list[float], Field(min_length=GROUPS, max_length=GROUPS)] | None
     constant: ConstantScores | None
     rare: RareScores | None
+    metrics: dict[str, FurtherScores] = {}
     costs: dict[str, float] = {}
     hardware: dict[str, Any] = {}
     # Set by a benchmark, whose row may have other settings on each split: the values that it swept.

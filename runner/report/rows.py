@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from farhop.runner.config.arguments import key_of_override
-from farhop.runner.core.metrics import Metric
+from farhop.runner.core.metrics import Metric, stored_metric
 from farhop.runner.report.comparisons import Comparison, compare
 from farhop.runner.report.names import Names, plain_label
 from farhop.runner.report.results import Run
@@ -98,6 +98,16 @@ class Row:
         """The mean score of one answer for all nodes, if every run has recorded it."""
         scores = [getattr(run.constant, part) for run in self.runs.values() if run.constant]
         return fmean(scores) if len(scores) == len(self.runs) else None
+
+    @cached_property
+    def further(self) -> dict[str, tuple[Metric, list[float]]]:
+        """The test scores under each further metric that every run has, by the heading of their column."""
+        columns, runs = {}, self.runs.values()
+        for name, scores in self.first.metrics.items():
+            if name != self.first.metric.name and all(name in run.metrics for run in runs):
+                metric = stored_metric(name, scores.higher_is_better)
+                columns[f"{name} {metric.unit}".rstrip() + " (test)"] = metric, [run.metrics[name].test for run in runs]
+        return columns
 
     def values(self, name: str) -> list[float]:
         return [getattr(run, name) for run in self.runs.values()]

@@ -72,7 +72,7 @@ class Sheet:
         return "\n\n".join(filter(None, [table, markdown_text(self.caption), markdown_text(self.protocol)])) + "\n"
 
     def as_latex(self, label: str) -> str:
-        rows = self._marked(latex_text, ("{}", r"\textbf{{{}}}", r"\underline{{{}}}"), r"\rlap{$^\dagger$}")
+        rows = self._marked(latex_text, ("{}", r"\textbf{{{}}}", r"\underline{{\smash{{{}}}}}"), r"\rlap{$^\dagger$}")
         tabular = latex_tabular(self.header, self._columns, rows)
         if self.span:
             heading, count = self.span

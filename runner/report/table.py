@@ -33,7 +33,8 @@ class Table:
         """The key of the columns, or nothing for the datasets. By default, a lone swept setting of the data."""
         if self.columns in self.swept:
             return "" if self.columns == "dataset" else self.columns
-        of_the_data = [key for key in self.swept if is_of_the_data(key) or key == "experiment"]
+        data = [dict(cell.values(of_the_data=True)) for cell in self.cells]
+        of_the_data = [key for key in self.swept if len({values.get(key) for values in data}) > 1]
         return of_the_data[0] if len(of_the_data) == 1 and "." in of_the_data[0] and not self.is_across_datasets else ""
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from farhop.data.progress import say
 from farhop.runner.process.terminal import print_table
 from farhop.runner.report.analysis import Report
-from farhop.runner.report.cells import COMPARISON, FIGURES, answer_of, cells_of, heading, method_of, one_line
+from farhop.runner.report.cells import COMPARISON, answer_of, cells_of, figures_of, heading, method_of, one_line
 from farhop.runner.report.standings_sheet import sheet_of
 
 MOST_ROWS = 100
@@ -24,7 +24,7 @@ def print_report(report: Report) -> None:
     if {row["metric"] for row in rows} == {"accuracy"}:
         words.remove("metric")
     units = {section.metric.unit for section in report.sections}
-    _print(words, FIGURES, rows, units.pop() if len(units) == 1 else "")
+    _print(words, figures_of(report.rows), rows, units.pop() if len(units) == 1 else "")
 
     for section in report.sections:
         compared = [cells_of(row) | {"configuration": row.label} for row in section.rows[:MOST_ROWS] if row.comparison]
@@ -51,6 +51,6 @@ def print_failures(report: Report, heading: str) -> None:
 
 def _print(words: Sequence[str], figures: Sequence[str], rows: list[dict[str, str]], unit: str) -> None:
     """Leaves out the columns that no row fills."""
-    columns = [column for column in (*words, *figures) if any(row[column] for row in rows)]
-    cells = ([one_line(row[column]) for column in columns] for row in rows)
+    columns = [column for column in (*words, *figures) if any(row.get(column) for row in rows)]
+    cells = ([one_line(row.get(column, "")) for column in columns] for row in rows)
     print_table([heading(column, unit) for column in columns], cells, len(set(columns) & set(figures)))

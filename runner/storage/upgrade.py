@@ -10,6 +10,7 @@ import yaml
 from farhop.data.arrays import fingerprint, is_computed, key_of, portable_name
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
+from farhop.runner.config.catalog import BUILT_IN
 from farhop.runner.config.deciding import flat_settings
 from farhop.runner.config.keys import RESULTS_VERSION
 from farhop.runner.config.own_code import SourceFile
@@ -55,6 +56,17 @@ def upgraded_config(config: dict[str, Any]) -> dict[str, Any]:
     if config["model"].get("_target_") == "farhop.models.ensemble.Portfolio":
         # The members' settings, which are in their own folders too.
         config["model"].pop("named", None)
+    return config
+
+
+def with_optimisation(config: dict[str, Any]) -> dict[str, Any]:
+    """A stored config that is run again, through --config-path, may be from before those two groups."""
+    is_pretraining = config["task"]["_target_"].endswith(".pretrain.run")
+    files = {"optimizer": ["adamw", "gpt_gnn"], "scheduler": ["one_cycle"]}
+    for group, names in (files if is_pretraining else {"optimizer": ["adam"], "scheduler": ["none"]}).items():
+        if group not in config:
+            layers = (yaml.safe_load((BUILT_IN / group / f"{name}.yaml").read_bytes()) for name in names)
+            config[group] = {key: value for layer in layers for key, value in layer.items() if key != "defaults"}
     return config
 
 

@@ -90,7 +90,8 @@ class SweepProgress:
         """A job's message, or a run's result with the job's words, or the number of runs that an ended job had."""
         if PASSING.match(message):
             self._passing = message.partition("\n")[0]
-        elif message and (first_line := message.partition("\n")[0]) not in self._said:
+        # A count of nodes may differ with each seed's noise or split.
+        elif message and (first_line := message.partition("\n")[0].lstrip("0123456789,")) not in self._said:
             self._said.add(first_line)
             console.print(message)
         if result and result["task"] == "train":

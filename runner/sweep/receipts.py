@@ -82,7 +82,7 @@ def _receipt_of(config: dict[str, Any]) -> Path | None:
 def _reads_other_files(section: Any) -> Iterator[bool]:
     """A user's code, a teacher's config or run, members' configs, or features from a folder or file."""
     for key, value in section.items() if isinstance(section, dict) else ():
-        yield key == "_target_" and not str(value).startswith("farhop.")
+        yield key == "_target_" and not str(value).startswith(("farhop.", "torch."))
         yield (key == "teacher" and value != "previous") or (key in ("folder", "members") and value is not None)
         yield key == "features" and isinstance(value, str) and "." in value
         yield from _reads_other_files(value)

@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 import textwrap
 from importlib import metadata
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from helpers import EASY, small_dataset, write_ogb
 
 from farhop.data.errors import FarhopError
+from farhop.runner.cli import main
 
 TINY = (*EASY, "model=mlp", "train.epochs=3")
 
@@ -245,3 +247,11 @@ def test_a_class_that_no_training_node_has_gets_a_warning(tmp_path, farhop):
         write_ogb(tmp_path / str(warned), "ogbn-arxiv", dataset, labels)
         run = farhop("dataset=ogbn-arxiv", f"mirror={tmp_path / str(warned)}", "model=sgc", "train.epochs=1")
         assert ("no training node has the class 7," in run.err) == warned
+
+
+def test_a_flag_may_stand_between_overrides(tmp_path, capsys, monkeypatch):
+    (tmp_path / "a=b").mkdir()
+    words = "model=sgc", "--config-dir", str(tmp_path / "a=b"), "seed=7", "--cfg", "job", "~tuned", "--resolve"
+    monkeypatch.setattr(sys, "argv", ["farhop", *words])
+    main()
+    assert {"seed: 7", "  name: sgc"} <= set(capsys.readouterr().out.splitlines())

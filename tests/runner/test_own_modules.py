@@ -230,6 +230,10 @@ def test_where_names_do_not_tell_the_message_shows_lines_that_work(own, tmp_path
     assert own(*command).result["test"] > 0.7
 
 
+def test_a_mistyped_setting_of_a_stock_model_is_named(own):
+    assert "no setting model.dropuot. Did you mean dropout?" in own(*EASY, "model=pyg_gcn", "+model.dropuot=0.1").err
+
+
 def test_python_passes_a_class_or_a_factory(words):
     settings = *words, "train.epochs=10", "split.cross_validate=false"
     results = [

@@ -144,6 +144,18 @@ def test_further_metrics_are_stored_printed_and_logged_and_change_nothing(farhop
     assert json.dumps(stored["matthews_corrcoef"]["test"]) in json.dumps(summary)
 
 
+def test_reports_show_further_metrics_beside_the_score(farhop, tmp_path):
+    results = farhop(*SGC, "runs=2", "metrics=[macro_f1,log_loss]", output="out").results
+    farhop(*SGC, "runs=2", "train.lr=0.5", output="out")
+    printed = farhop("task=report", output="out").out
+    scores = [result["metrics"]["macro_f1"]["test"] for result in results]
+    cell = f"{100 * np.mean(scores):.2f} ± {100 * np.std(scores, ddof=1):.2f}"
+    for text in (printed, *((tmp_path / f"out/report.{ending}").read_text() for ending in ("md", "html"))):
+        assert ("% (test)" in text, "loss (test)" in text, cell in text) == (True, True, True)
+    column = [row["test.macro_f1"] for row in csv.DictReader((tmp_path / "out/report.csv").read_text().splitlines())]
+    assert [float(each) for each in column if each] == pytest.approx([np.mean(scores)])
+
+
 @pytest.mark.parametrize("has_folds", [False, True])
 def test_a_finished_run_gains_a_metric_without_training(farhop, own, steps, has_folds, tmp_path):
     data = (*write_tables(tmp_path), "dataset.label=topic") if has_folds else EASY

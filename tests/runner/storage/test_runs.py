@@ -103,7 +103,7 @@ def test_a_finished_run_is_skipped_and_survives_a_failed_rerun(farhop, monkeypat
     assert "already finished" in again.err
     assert again.out == first.out
 
-    monkeypatch.setattr(torch.nn.functional, "cross_entropy", lambda logits, *_: logits.sum() * torch.nan)
+    monkeypatch.setattr(torch.nn.functional, "cross_entropy", lambda logits, *_, **__: logits.sum() * torch.nan)
     assert "NaN" in farhop(*TINY, "rerun=true", output="out").error
     assert all((first.folder / name).read_bytes() == content for name, content in files.items())
 

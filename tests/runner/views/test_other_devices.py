@@ -80,7 +80,7 @@ def test_a_model_gives_the_hosts_logits_and_gradients(overrides):
 def test_a_pyg_module_gives_the_hosts_logits_and_gradients(name, sampling):
     target, settings = MODULES[name]
     own = [f"+model.{key}={value}" for key, value in settings.items() if key != "dropout"]
-    recipe = prepared(WEIGHTED, "model=own", f"model._target_={target}", *own, *sampling)
+    recipe = prepared(WEIGHTED, "model=torch_module", f"model._target_={target}", *own, *sampling)
     expected = on("cpu", recipe.view, torch.manual_seed(0) and recipe.new_model(), None)
     model = torch.manual_seed(0) and recipe.new_model()
     with simulated_device() as device:

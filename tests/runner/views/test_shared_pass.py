@@ -11,10 +11,10 @@ QUIET = "model.dropout=0 model.input_dropout=0"
 @pytest.mark.parametrize(
     ("overrides", "saved"),
     [
-        (f"model=gcn {QUIET}", 5),
+        (f"model=gcn {QUIET}", 4),  # The second epoch makes its own pass, whose memory is measured.
         (f"model=gcn {QUIET} train.validate_every=3", 1),
-        (f"model=jknet {QUIET} model.conv=gat model.jump=max train.batch_size=50", 5),
-        (f"model=gcn {QUIET} trick=mcr", 4),  # Once, the teacher predicts between validation and step.
+        (f"model=jknet {QUIET} model.conv=gat model.jump=max train.batch_size=50", 4),
+        (f"model=gcn {QUIET} trick=mcr", 3),  # Once, the teacher predicts between validation and step.
         (f"model=gcn {QUIET} model.norm=batch", 0),
         (f"model=gat {QUIET}", 0),
         ("model=gcn model.dropout=0", 0),

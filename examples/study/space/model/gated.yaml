@@ -1,0 +1,5 @@
+train.lr: tag(log, interval(0.001, 0.05))
+train.weight_decay: choice(0.0, 5e-5, 5e-4, 2e-3, 0.01)
+model.hops: range(2, 13)
+model.dropout: range(0.0, 0.85, 0.1)
+features.scaling: choice(none, l1)
