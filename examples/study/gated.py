@@ -6,7 +6,7 @@ from torch_geometric.nn import MLP, LGConv
 
 
 class GatedHops(nn.Module):
-    """Spreads an MLP's logits over the graph. With `gate`, each node weighs the hops, and otherwise they are averaged."""
+    """Spreads an MLP's logits over the graph. With `gate`, each node weighs the hops for itself."""
 
     def __init__(self, in_channels: int, out_channels: int, hidden: int, hops: int, dropout: float, gate: bool) -> None:
         super().__init__()

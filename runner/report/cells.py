@@ -106,7 +106,7 @@ def numbers_of(row: Row) -> dict[str, Any]:
 
 
 def further_numbers_of(row: Row) -> dict[str, float | None]:
-    numbers = {}
+    numbers: dict[str, float | None] = {}
     for metric, scores in row.further.values():
         numbers |= {f"test.{metric.name}": fmean(scores), f"test_deviation.{metric.name}": deviation(scores)}
     return numbers

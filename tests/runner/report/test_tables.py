@@ -108,11 +108,14 @@ def test_a_rows_cells_compete_only_on_the_same_data(key, cora, actor, drawn, tmp
 
 
 def test_a_transform_makes_a_section_and_no_row():
-    noisy = [result(data=str(share), settings={"transform.edge_noise.share": share}) for share in (0.1, 0.2)]
+    noisy = [
+        result(data=str(share), settings={"transform": "edge_noise", "transform.edge_noise.share": share})
+        for share in (0.1, 0.2)
+    ]
     assert [(each.differences, each.baseline.label) for each in report_of([result(), *noisy]).sections] == [
-        ("transform=[]", "gcn"),
-        ('transform=["edge_noise"] transform.edge_noise.share=0.1', "gcn"),
-        ('transform=["edge_noise"] transform.edge_noise.share=0.2', "gcn"),
+        ("transform=none", "gcn"),
+        ("transform=edge_noise transform.edge_noise.share=0.1", "gcn"),
+        ("transform=edge_noise transform.edge_noise.share=0.2", "gcn"),
     ]
 
 
