@@ -91,7 +91,7 @@ def tracing(invocation: Invocation, follow: Callable[[Result], None] = lambda re
         yield trace
     finally:
         _listener.reset(token)
-        trace.sources += own_modules()
+        trace.sources += own_modules() if trace.runs else []
 
 
 def record(invocation: Invocation, output: Path, traces: Sequence[Trace], methods: list[Method]) -> None:

@@ -212,7 +212,7 @@ def test_an_edit_since_the_runs_is_refused_with_advice_that_works(edited, run, f
     else:
         write(mine / edited, (mine / edited).read_text().replace("0.1", "0.2"))
     refusal = farhop("task=export", output="study").err
-    command, file = next(line for line in refusal.splitlines() if "model=own" in line).split("  # ")
+    command, file = refusal.splitlines()[-1].split("  # ")
     assert (f"{mine / edited} changed" in refusal, "model=own" in Path(file).read_text()) == (True, True)
     run(*shlex.split(command)[1:])
     assert f"Type their commands, or move them away and make the table again:\n  {old}" in (
