@@ -23,7 +23,7 @@ def edge_noise(
 ) -> Dataset:
     """Draws pairs of joined nodes, so that an edge, its reverse and its repeats stay together.
 
-    A new edge has the relation, weight and date of the one that it was drawn for.
+    A new edge has the relation, weight, date and attributes of the one that it was drawn for.
     """
     graph, random = dataset.graph, np.random.default_rng([seed, EDGES])
     workspace.require_memory(BYTES_PER_EDGE * graph.num_edges, "transform=edge_noise")
@@ -39,8 +39,8 @@ def edge_noise(
     if schema:
         schema = replace(schema, relations={key: int(is_kept[span].sum()) for key, span in schema.edge_spans.items()})
     edges = np.stack([graph.edges, moved], axis=1)[is_kept]
-    weights, times = (None if values is None else values[rows] for values in (graph.weights, graph.times))
-    return dataset.unchecked(graph=Graph(edges, graph.num_nodes, graph.undirected, schema, weights, times))
+    carried = (None if values is None else values[rows] for values in (graph.weights, graph.times, graph.attributes))
+    return dataset.unchecked(graph=Graph(edges, graph.num_nodes, graph.undirected, schema, *carried))
 
 
 def _random_peers(dataset: Dataset, pairs: np.ndarray, random: np.random.Generator) -> np.ndarray:

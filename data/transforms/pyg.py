@@ -34,9 +34,9 @@ def through_pyg(dataset: Dataset, transform: Any) -> Dataset:
     new_edges, carried = made.pop("edge_index").T, [made.pop(key).squeeze() for key in WEIGHTS if key in made]
     new_weights = next((each for each in carried if not np.array_equal(each, weights)), weights)  # type: ignore[arg-type]
     if new_weights is not weights or not np.array_equal(new_edges, edges):
-        if graph.schema or graph.times is not None:
+        if graph.schema or graph.times is not None or graph.attributes is not None:
             raise FarhopError(
-                f"{name} changes the edges, and would lose their types or dates. Write your own transform."
+                f"{name} changes the edges, and would lose their types, dates or values. Write your own transform."
             )
         graph = Graph(new_edges, graph.num_nodes, weights=new_weights)
     columns = [made.pop("x")] if "x" in made else []

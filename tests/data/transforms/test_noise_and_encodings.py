@@ -24,9 +24,11 @@ def edge_set(dataset):
 def test_edge_noise_moves_an_edge_with_its_reverse_and_its_weight(workspace, mode, kept, rows):
     weights = np.tile(np.arange(300.0), 2)
     ring = replace(DATASET, graph=Graph(np.r_[RING, RING[:, ::-1]], 300, weights=weights, times=weights))
+    ring = replace(ring, graph=replace(ring.graph, attributes=np.c_[weights, -weights]))
     noisy = edge_noise(ring, 0, workspace, 0.3, mode)
     graph = noisy.graph
     assert graph.num_edges == rows
+    assert np.array_equal(graph.attributes, np.c_[graph.weights, -graph.weights])
     assert kept <= len(edge_set(noisy) & edge_set(ring)) <= kept + 4  # A new edge may meet an old one.
     weighted = set(zip(*graph.edges.T, graph.weights, graph.times, strict=True))
     assert weighted == {(target, source, *rest) for source, target, *rest in weighted}
@@ -136,7 +138,7 @@ def test_what_a_pyg_transform_cannot_do_is_refused():
     typed = typed_dataset()
     assert through_pyg(typed, transforms.NormalizeFeatures()).graph is typed.graph
     for dataset, transform, cause in [
-        (typed, transforms.AddSelfLoops(), "types or dates"),
+        (typed, transforms.AddSelfLoops(), "types, dates or values"),
         (DATASET, transforms.VirtualNode(), "changes the nodes"),
         (DATASET, transforms.RandomNodeSplit(num_val=10, num_test=10, key=None), "neither features nor weights"),
     ]:
