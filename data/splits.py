@@ -7,12 +7,16 @@ import numpy as np
 from farhop.data.cut_offs import time_text
 from farhop.data.dataset import Dataset, Split
 from farhop.data.errors import FarhopError
+from farhop.data.progress import say
 from farhop.data.targets import class_counts
 
 # Keeps these draws apart from everything else that a run's seed decides.
 STREAM = 0x5B117
 # Validation is small below so many nodes, or so many of the rarer of two classes.
 FEW_NODES, FEW_POSITIVES = 100, 10
+# What users call the parts.
+WORDS = {"train": ("train", "training"), "valid": ("valid", "val", "validation", "dev"), "test": ("test", "testing")}
+VALID_SHARE_OF_TRAIN = 0.2
 
 
 def by_fraction(dataset: Dataset, train: float, valid: float, test: float | None, seed: int, stratified: bool) -> Split:
@@ -35,6 +39,16 @@ def by_fraction(dataset: Dataset, train: float, valid: float, test: float | None
         if not len(ids):
             raise FarhopError(f"These fractions leave the {name} split empty. Give it a larger share.")
     return split
+
+
+def with_validation(parts: dict[str, np.ndarray], source: str) -> dict[str, np.ndarray]:
+    """A user's split. If it has only training and test nodes, some of the former validate."""
+    if len(parts.get("valid", ())) or not {"train", "test"} <= parts.keys():
+        return parts
+    shuffled = np.random.default_rng([0, STREAM]).permutation(np.sort(parts["train"]))
+    valid, train = np.split(shuffled, [max(1, round(VALID_SHARE_OF_TRAIN * len(shuffled)))])
+    say(f"{source} has no validation nodes, so {len(valid):,} training nodes take their place.")
+    return parts | {"train": train, "valid": valid}
 
 
 def validates_few(dataset: Dataset) -> bool:

@@ -13,8 +13,10 @@ from farhop.data.features.scales import Scales
 from farhop.data.graph import Sight
 from farhop.data.workspace import Workspace
 
-# Among an encoding's arrays: the JSON of `ByType`, and whether each edge stood for both directions.
-SCALES, UNDIRECTED = "scales of the matrices", "is undirected"
+# Among an encoding's arrays: the JSON of `ByType`, whether each edge stood for both directions, and whether the labels
+# were several for each node, or -1 and 1.
+SCALES, UNDIRECTED, LABEL_FORM = "scales of the matrices", "is undirected", "form of the labels"
+SIGNS = ["-1", "1"]
 ByType = RootModel[dict[str, Scales]]
 
 
@@ -33,6 +35,7 @@ def with_fitted_scales(dataset: Dataset, workspace: Workspace, is_wanted: bool) 
         # Features that stay as they are keep their key.
         name = key_of(text) if any(each.columns for each in scales.values()) else ""
         arrays = {SCALES: np.frombuffer(text.encode(), np.uint8), UNDIRECTED: np.array([dataset.graph.undirected])}
+        arrays[LABEL_FORM] = np.array([dataset.multilabel, dataset.class_names == SIGNS])
         return with_scales(dataset, Encoding(name, arrays), workspace)
 
     @remembering

@@ -1,7 +1,8 @@
-"""Polars frames from Parquet, pandas and Python's own values. None of it needs Arrow's library."""
+"""Polars frames from Parquet, Feather, pandas and Python's own values. None of it needs Arrow's library."""
 
 from collections.abc import Iterable
-from datetime import date, datetime, timezone
+from datetime import date, datetime, timedelta, timezone
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,24 @@ import numpy as np
 import polars as pl
 
 from farhop.data.errors import FarhopError
-from farhop.data.formats.reading import parsing, require_room
+from farhop.data.formats.reading import extension, parsing, parts_of, read_bytes, require_room
 from farhop.data.workspace import Workspace
 
 # The column that a pandas frame's index becomes, if it has no name of its own.
 INDEX = "Unnamed: index"
+COLUMNAR = {".parquet": "Parquet", ".pq": "Parquet", ".feather": "Feather", ".arrow": "Feather", ".ipc": "Feather"}
 
 
-def read_parquet(path: Path, workspace: Workspace) -> pl.DataFrame:
-    require_room(path, path.stat().st_size, workspace)
-    with parsing(path, "Parquet"), path.open("rb") as file:
-        source = pl.scan_parquet(file)
+def read_columnar(path: Path, workspace: Workspace) -> pl.DataFrame:
+    """Folders such as year=2024 above the parts become columns."""
+    kind, parts = COLUMNAR[extension(path)], parts_of(path)
+    scan: Any = pl.scan_parquet if kind == "Parquet" else pl.scan_ipc
+    require_room(path, sum(part.stat().st_size for part in parts), workspace)
+    with parsing(path, kind):
+        if parts == [path]:
+            source = scan(BytesIO(read_bytes(path, workspace)))
+        else:
+            source = scan(parts, glob=False, hive_partitioning=True)
         cells = source.select(pl.len()).collect().item() * len(source.collect_schema())
         workspace.require_memory(16 * cells, f"Reading {path}")
         return source.collect()
@@ -65,7 +73,7 @@ def column_of(name: str, values: Iterable[Any]) -> pl.Series:
     if kinds == {int, float}:
         return pl.Series(name, values, pl.Float64, strict=False)
     is_small = kinds == {int} and all(abs(value or 0) < 2**63 for value in values)
-    if is_small or (len(kinds) == 1 and kinds <= {str, float, bool, date, datetime}):
+    if is_small or (len(kinds) == 1 and kinds <= {str, float, bool, date, datetime, timedelta}):
         return pl.Series(name, values)
     return pl.Series(name, [None if value is None else str(value) for value in values], pl.String)
 
@@ -73,9 +81,9 @@ def column_of(name: str, values: Iterable[Any]) -> pl.Series:
 def _from_pandas(name: str, column: Any) -> pl.Series:
     if getattr(column.dtype, "tz", None):
         column = column.dt.tz_convert(None)
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
-        values = column.to_numpy()
-        return pl.Series(name, values.astype({"M": "M8[us]", "f": "f8"}.get(values.dtype.kind, values.dtype)))
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufMm":
+        values, kinds = column.to_numpy(), {"M": "M8[us]", "m": "m8[us]", "f": "f8"}
+        return pl.Series(name, values.astype(kinds.get(values.dtype.kind, values.dtype)))
     values = column.to_numpy(dtype=object, na_value=None) if column.dtype != "category" else column.astype(object)
     if column.dtype.type is str:
         return pl.Series(name, values.tolist(), pl.String)
@@ -86,7 +94,13 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
 def _plain(value: Any) -> Any:
     if type(value) is str:
         return value
+    if isinstance(value, np.datetime64 | np.timedelta64):  # In nanoseconds, either would become an integer.
+        value = value.astype(f"{value.dtype.kind}8[us]")
     value = value.tolist() if hasattr(value, "tolist") else value
+    if type(value).__name__ in ("NaTType", "NAType"):
+        return None
+    if isinstance(value, timedelta):
+        return timedelta(value.days, value.seconds, value.microseconds)
     if isinstance(value, datetime):
         value = value.astimezone(timezone.utc) if value.tzinfo else value
         return datetime.combine(value.date(), value.time())

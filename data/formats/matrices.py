@@ -1,6 +1,7 @@
 """Graphs that SciPy and NumPy read: Matrix Market, MATLAB, a sparse .npz, or an array of edges."""
 
 import zipfile
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from farhop.data.workspace import Workspace
 BYTES_PER_ENTRY = 16
 # Its header does not say how many entries a compressed sparse variable has.
 MEMORY_PER_MATLAB_BYTE = 50
+BEST_DEFLATION = 1032
 
 
 def read_matrix_market(path: Path, workspace: Workspace) -> Network:
@@ -62,11 +64,15 @@ def adjacency(matrix: Any, path: Path) -> scipy.sparse.coo_array:
 
 def read_matlab(path: Path, variable: str | None, label: str | None, workspace: Workspace) -> Network:
     """The square variable holds the edges. Any other with a row for each node is a column, and ids count from 0."""
-    from scipy.io import loadmat, whosmat
+    from scipy.io import loadmat, matlab, whosmat
 
-    require_room(path, path.stat().st_size, workspace, MEMORY_PER_MATLAB_BYTE)
+    content = read_bytes(path, workspace, MEMORY_PER_MATLAB_BYTE)
     with parsing(path, "MATLAB", "Save it with -v7, since SciPy does not read version 7.3"):
-        listed = [each for each in whosmat(path) if len(each[1]) == 2 and each[2] not in ("cell", "struct", "char")]
+        file, everything = BytesIO(content), []
+        for _, part in matlab.varmats_from_mat(file) if matlab.matfile_version(file)[0] == 1 else [("", file)]:
+            with suppress(TypeError):  # SciPy cannot list an object, such as a string or a table.
+                everything += whosmat(part)
+        listed = [each for each in everything if len(each[1]) == 2 and each[2] not in ("cell", "struct", "char")]
         square = {name: shape[0] for name, shape, _ in listed if shape[0] == shape[1] > 1}
         if (variable := variable or (min(square) if len(square) == 1 else "")) not in square:
             raise FarhopError(
@@ -75,10 +81,13 @@ def read_matlab(path: Path, variable: str | None, label: str | None, workspace: 
             )
         nodes = square[variable]
         columns = [name for name, shape, _ in listed if nodes in shape and name not in square]
-        dense = [shape for name, shape, kind in listed if name in columns or (name == variable and kind != "sparse")]
-        require_room(path, 8 * sum(rows * width for rows, width in dense), workspace)
-        variables = loadmat(path, variable_names=[variable, *columns])
-        if unused := [name for name, *_ in whosmat(path) if name not in variables]:
+        require_room(path, 8 * sum(shape[0] * shape[1] for name, shape, _ in listed if name in columns), workspace)
+        kind = next(kind for name, _, kind in listed if name == variable)
+        # A logical matrix may be sparse too, and is so if the file could not hold it otherwise.
+        if kind != "sparse" and (kind != "logical" or nodes**2 < BEST_DEFLATION * len(content)):
+            workspace.require_memory((1 if kind == "logical" else 40) * nodes**2, f"Reading {path}")
+        variables = loadmat(file, variable_names=[variable, *columns])
+        if unused := [name for name, *_ in everything if name not in variables and name[:2] != "__"]:
             say(f"{path}: the variables {', '.join(unused)} are not used.")
         frame = {"id": pl.int_range(nodes, eager=True)}
         frame |= {name: _column(variables[name], nodes, name.lower() == (label or "").lower()) for name in columns}

@@ -10,11 +10,13 @@ from farhop.data.errors import FarhopError
 from farhop.data.formats.frames import is_a
 from farhop.data.graph import Graph
 from farhop.data.progress import say
+from farhop.data.splits import WORDS
 
-MASKS = {"train": "train_mask", "valid": "val_mask", "test": "test_mask"}
+FORMS = ("{}_mask", "{}_idx", "{}_index", "{}_indices", "{}_ids", "{}_nodes", "idx_{}", "mask_{}")
+PARTS = {part: [form.format(word) for form in FORMS for word in words] for part, words in WORDS.items()}
 # What each library's own datasets call them.
-DGL_NAMES = {"features": "feat", "labels": "label", **MASKS}
-PYG_NAMES = {"features": "x", "labels": "y", **MASKS}
+DGL_NAMES = {"features": ["feat"], "labels": ["label"], **PARTS}
+PYG_NAMES = {"features": ["x"], "labels": ["y"], **PARTS}
 WEIGHT_NAMES = ("edge_weight", "weight", "weights", "w", "edge_attr")
 
 
@@ -114,11 +116,12 @@ def _edge_values(stores: list[Any]) -> np.ndarray | None:
     return None if name is None else np.concatenate([as_array(store[name]).ravel() for store in stores])
 
 
-def _node_data(stores: dict[str, Any], names: dict[str, str]) -> tuple[str, dict[str, Any], dict[str, Any]]:
+def _node_data(stores: dict[str, Any], names: dict[str, list[str]]) -> tuple[str, dict[str, Any], dict[str, Any]]:
     """The classified type, its arrays, and the other types' features."""
-    labelled = [name for name, store in stores.items() if len(stores) == 1 or names["labels"] in store]
+    (label,), (key,) = names["labels"], names["features"]
+    labelled = [name for name, store in stores.items() if len(stores) == 1 or label in store]
     if len(labelled) != 1:
-        raise FarhopError(f"Exactly one node type must have the node data {names['labels']!r}, not {len(labelled)}.")
-    first, key = labelled[0], names["features"]
+        raise FarhopError(f"Exactly one node type must have the node data {label!r}, not {len(labelled)}.")
+    own = stores[first := labelled[0]]
     others = {name: as_array(store[key]) for name, store in stores.items() if name != first and key in store}
-    return first, {name: stores[first][each] for name, each in names.items() if each in stores[first]}, others
+    return first, {name: own[each] for name, usual in names.items() for each in usual[::-1] if each in own}, others

@@ -5,17 +5,20 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 import scipy.sparse
 
 from farhop.data.dataset import SPLITS, Dataset, Encoding, Reading, Split
 from farhop.data.errors import FarhopError
-from farhop.data.features.own_matrices import UNDIRECTED
+from farhop.data.features.own_matrices import LABEL_FORM, SIGNS, UNDIRECTED
 from farhop.data.formats.frames import is_a, is_frame
 from farhop.data.formats.objects import Unpacked, as_array, unpacked
 from farhop.data.graph import Graph, can_be_weights
 from farhop.data.held import held
 from farhop.data.progress import say
-from farhop.data.targets import UNLABELLED, TargetKind
+from farhop.data.splits import with_validation
+from farhop.data.tables.labels import unlabelled_marks
+from farhop.data.targets import UNLABELLED, TargetKind, checked_labels
 from farhop.data.typed import typed_dataset
 from farhop.data.workspace import Workspace
 
@@ -44,7 +47,7 @@ def load(
             remedy = USE_NODES if is_frame(graph) else "None, NaN or -1 marks a node to predict."
             raise FarhopError(f"Give labels, with one for each node. {remedy}")
         arrays["labels"] = np.full(whole.graph.num_classified if whole else len(arrays["features"]), np.nan)
-    rest: dict[str, Any] = _targets(arrays["labels"], target_kind) | {"stratify": True}
+    rest: dict[str, Any] = _targets(arrays["labels"], target_kind, run_encoding) | {"stratify": True}
     rest |= _split({part: arrays[part] for part in SPLITS if part in arrays}, len(arrays["labels"]))
     whole = whole or _unpacked_edges(graph, len(rest["labels"]))
     graph, directed = whole.graph, True if directed == "auto" and is_a(graph, "networkx", "DiGraph") else directed
@@ -88,7 +91,7 @@ def _unpacked_edges(graph: Any, nodes: int) -> Unpacked:
     return Unpacked(Graph(edges.T if edges.ndim == 2 and edges.shape[1] != 2 else edges, nodes), {}, {})
 
 
-def _targets(labels: np.ndarray, kind: str) -> dict[str, Any]:
+def _targets(labels: np.ndarray, kind: str, reading: Reading) -> dict[str, Any]:
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     if labels.dtype == object and any(isinstance(each, float) and each % 1 > 0 for each in labels.flat):
         with suppress(ValueError, TypeError):  # Numbers with None for the gaps.
@@ -96,15 +99,35 @@ def _targets(labels: np.ndarray, kind: str) -> dict[str, Any]:
     if kind == "auto" and labels.ndim == 1 and labels.dtype.kind == "f" and (np.nan_to_num(labels) % 1).any():
         say("The labels have fractions, so they are taken as a number to predict. Give classes as text.")
     elif kind != "number":
-        return _classes(labels)
+        return _classes(labels, reading)
     with suppress(ValueError, TypeError):
         labels = labels.astype(np.float64)
     return {"labels": labels, "num_classes": 1, "target_kind": "number"}
 
 
-def _classes(labels: np.ndarray) -> dict[str, Any]:
+def _classes(labels: np.ndarray, reading: Reading) -> dict[str, Any]:
+    """As in a table, one-hot rows are classes, and so is -1 beside 1 alone. A run reads them as it did in training."""
+    has_several, has_signs = True, False
+    if isinstance(reading, Encoding):
+        has_several, has_signs = reading.arrays.get(LABEL_FORM, (True, False))
+    elif reading == "fit" and labels.dtype.kind in "biuf":
+        has_signs = set(np.unique(labels[~np.isnan(labels)])) == {-1, 1}
+        has_several = False
     if labels.ndim == 2:
-        return {"labels": labels, "num_classes": labels.shape[1]}
+        flags = checked_labels(labels, *labels.shape)
+        ones = flags[flags[:, 0] != UNLABELLED].sum(axis=1)
+        if has_several or (ones != 1).any():
+            if reading == "fit" and ones.max(initial=0) == 1:
+                say("Rows of zeros make the task multi-label. If they are nodes to predict, fill them with -1.")
+            return {"labels": labels, "num_classes": labels.shape[1]}
+        return {"labels": np.where(flags[:, 0] < 0, UNLABELLED, flags.argmax(axis=1)), "num_classes": labels.shape[1]}
+    if has_signs and labels.dtype.kind in "if":
+        say("The labels -1 and 1 are taken as two classes. NaN marks a node to predict.")
+        return {
+            "labels": np.where(np.abs(labels) == 1, (labels + 1) // 2, np.nan),
+            "num_classes": 2,
+            "class_names": SIGNS,
+        }
     if labels.dtype.kind in "biuf":
         if (largest := np.nanmax(labels.astype(float), initial=0)) > len(labels):
             raise FarhopError(
@@ -118,6 +141,9 @@ def _classes(labels: np.ndarray) -> dict[str, Any]:
 
     is_known = ~pd.isna(labels)
     is_known[is_known] = (labels[is_known] != "") & (labels[is_known].astype(object) != UNLABELLED)
+    if reading and (marks := unlabelled_marks(pl.Series(labels[is_known].astype(str)), [])):
+        say(f"The label {', '.join(marks)} marks nodes to predict. Rename it to make it a class.")
+        is_known &= ~np.isin(labels.astype(str), marks)
     numbers = np.full(len(labels), UNLABELLED)
     names, numbers[is_known] = np.unique(labels[is_known].astype(str), return_inverse=True)
     return {"labels": numbers, "num_classes": len(names), "class_names": names.tolist()}
@@ -128,11 +154,12 @@ def _split(parts: dict[str, np.ndarray], nodes: int) -> dict[str, Any]:
     columns = {part: _masks_in(given, nodes) for part, given in parts.items()}
     ids = {part: [_node_ids(mask, nodes, part) for mask in masks] for part, masks in columns.items()}
     if not (counts := {len(each) for each in ids.values()} - {1}):
-        return {part: each[0] for part, each in ids.items()}
-    if len(counts) > 1 or len(ids) < len(SPLITS):
+        return with_validation({part: each[0] for part, each in ids.items()}, "The split")
+    if len(counts) > 1 or not {"train", "test"} <= ids.keys():
         shapes = ", ".join(f"{part} has shape {each.shape}" for part, each in parts.items())
         raise FarhopError(f"Give train, valid and test masks with the same number of columns: {shapes}.")
-    return {"fixed_splits": [Split(*(ids[part][k % len(ids[part])] for part in SPLITS)) for k in range(max(counts))]}
+    splits = ({part: each[k % len(each)] for part, each in ids.items()} for k in range(max(counts)))
+    return {"fixed_splits": [Split(**with_validation(split, f"Split {k}")) for k, split in enumerate(splits)]}
 
 
 def _masks_in(given: np.ndarray, nodes: int) -> list[np.ndarray]:

@@ -1,56 +1,28 @@
 """Reading a column's cells as numbers, dates or vectors, as people and spreadsheets write them."""
 
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from farhop.data.errors import FarhopError
+from farhop.data.formats import notation
+from farhop.data.formats.notation import GROUPED, TRUTH, amounts, fitting_marks, tidy, with_mark
+from farhop.data.progress import say
 from farhop.data.tables.settings import Decimal
-from farhop.data.tables.table import Mask, Table, first_true
+from farhop.data.tables.table import FEWEST_ROWS_TO_JUDGE, Mask, Table, first_true, shown
 
-# Only among numbers. As an id, a class or a category, each is a name like any other.
-GAPS = ["na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
-TRUTH = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
 LARGEST = float(np.finfo(np.float32).max)
-GROUPED = r"^[+-]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
 DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d? [a-z]{3} \d{4})(?:[t ]\d\d?:.*)?$"
-TIME_OF_DAY = (
-    r"[t ](?<hours>\d\d?):(?<minutes>\d\d)(?::(?<seconds>\d\d(?:\.\d+)?))? ?(?<half>am|pm)? ?(?:z|utc|gmt)?"
-    r"(?:(?<zone_hours>[+-]\d\d):?(?<zone_minutes>\d\d)?)?$"
-)
 DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")
 
 
-def tidy(cells: pl.Series) -> pl.Series:
-    """Lower case and plain digits, with null for a gap."""
-    cells = cells.str.replace_all("[\u00a0\u202f]", "").str.normalize("NFKC").str.replace_all("\u2212", "-")
-    return _unwrapped(cells.str.to_lowercase())
+class Quantity(NamedTuple):
+    """A column's numbers, and the unit that its cells state, if any. Durations and times of day are in `s`."""
 
-
-def _unwrapped(cells: pl.Series) -> pl.Series:
-    """Without what NumPy and torch print around their values, and with null for a gap. From lower case."""
-    cells = cells.str.replace_all(r"np\.\w+\(([^()]*)\)", "${1}")
-    cells = cells.str.replace(r"(?s)^(?:array|tensor)\((\[.*\]|[^,]*)(?:,[^\[\]]*)?\)$", "${1}")
-    return cells.set(cells.is_in(GAPS).fill_null(False), None)
-
-
-def with_mark(cells: pl.Series, mark: str) -> pl.Series:
-    """Null for a cell that is no number with that decimal mark."""
-    thousands, cell = "," if mark == "." else ".", pl.first().str.strip_suffix("%").str.strip_chars_end()
-    plain = (
-        pl.when(cell.str.contains(GROUPED.format(thousands, mark)))
-        .then(cell.str.replace_all(thousands, "", literal=True))
-        .when(~cell.str.contains(thousands, literal=True))
-        .then(cell)
-    ).str.replace(",", ".")
-    # As an exponent, so that 57% is exactly the number that 0.57 is.
-    number = pl.when(pl.first().str.ends_with("%")).then(plain + "e-2").otherwise(plain)
-    return cells.to_frame().select(number.cast(pl.Float64, strict=False)).to_series()
-
-
-def fitting_marks(cells: pl.Series) -> list[str]:
-    return [mark for mark in ".," if with_mark(cells, mark).count() == cells.count()]
+    values: np.ndarray
+    unit: str = ""
 
 
 class Cells:
@@ -63,6 +35,7 @@ class Cells:
     def __init__(self, table: Table, decimal: Decimal, are_features: bool = True) -> None:
         self.table, self.decimal, self._are_features = table, decimal, are_features
         self._plain: dict[str, pl.Series | None] = {}
+        self._written: dict[str, Quantity] = {}
 
     def plain_numbers(self, name: str) -> pl.Series | None:
         """The quick and usual case, in which nothing is in doubt."""
@@ -77,25 +50,24 @@ class Cells:
         return self._plain[name]
 
     def numbers(self, name: str) -> np.ndarray:
-        if (numbers := self.plain_numbers(name)) is None:
-            cells = tidy(self.table.text(name))
-            if cells.is_in(list(TRUTH)).all():
-                numbers = cells.replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
-            elif self.decimal == "plain":
-                numbers = cells.cast(pl.Float64, strict=False)
-            else:
-                numbers = with_mark(cells, self._mark(name, cells))
-            self._refuse_unfit(name, numbers.is_null() & cells.is_not_null(), "is no number")
-            if (are_percent := cells.str.ends_with("%")).any():
-                self._refuse_unfit(name, ~are_percent & (numbers != 0), "lacks the % that others have")
-        return self._finite(name, numbers.to_numpy())
+        return self.quantity(name).values
+
+    def quantity(self, name: str) -> Quantity:
+        if (numbers := self.plain_numbers(name)) is not None:
+            return Quantity(self._finite(name, numbers.to_numpy()))
+        if (column := self.table[name]).dtype == pl.Duration:
+            return Quantity(column.dt.total_microseconds().to_numpy() / 1e6, "s")
+        if name not in self._written:
+            numbers, unit = self._parsed(name, tidy(self.table.text(name)))
+            self._written[name] = Quantity(self._finite(name, numbers.to_numpy()), unit)
+        return self._written[name]
 
     def days(self, name: str) -> np.ndarray:
         """Since 1970. A time of day is left out."""
         if (column := self.table[name]).dtype in (pl.Date, pl.Datetime):
             return column.cast(pl.Date).cast(pl.Float64).to_numpy()
         cells = tidy(self.table.text(name))
-        readings = [cells.str.extract(DATE).str.to_date(each, strict=False) for each in DATE_FORMATS]
+        readings = map(partial(cells.str.extract(DATE).str.to_date, strict=False), DATE_FORMATS)
         best, *others = sorted(readings, key=pl.Series.null_count)
         self._refuse_unfit(name, best.is_null() & cells.is_not_null(), "is not a date like the others")
         for other in others:
@@ -108,23 +80,18 @@ class Cells:
         if (column := self.table[name]).dtype in (pl.Date, pl.Datetime):
             moments = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
             return moments.dt.epoch("us").to_numpy() / 1e6 / 86400
-        days, cells = self.days(name), tidy(self.table.text(name))
-        parts = cells.str.extract_groups(TIME_OF_DAY).struct.unnest()
-        self._refuse_unfit(name, cells.str.contains(":") & parts["hours"].is_null(), "is no time of day")
-        hours, minutes, seconds, zone_hours, zone_minutes = (
-            parts[part].cast(pl.Float64).fill_null(0).to_numpy()
-            for part in ("hours", "minutes", "seconds", "zone_hours", "zone_minutes")
-        )
-        hours = np.where(parts["half"].is_null(), hours, hours % 12 + 12 * parts["half"].eq_missing("pm").to_numpy())
-        zone = np.copysign(60 * np.abs(zone_hours) + zone_minutes, zone_hours)
-        return (86400 * days + 3600 * hours + 60 * (minutes - zone) + seconds) / 86400
+        clocks = tidy(self.table.text(name)).str.extract(r"[t ](\d\d?:.*)$")
+        # A zone's name is ambiguous. That matters to a split by time, and hardly to a feature.
+        seconds = notation.clock_seconds(clocks.str.replace(" [a-z]{3,5}$", "") if self._are_features else clocks)
+        self._refuse_unfit(name, clocks.is_not_null() & seconds.is_null(), "is no time of day")
+        return (86400 * self.days(name) + seconds.fill_null(0).to_numpy()) / 86400
 
     def vectors(self, name: str, width: int | None = None) -> np.ndarray:
         lists = self.table[name]
         if lists.dtype == pl.Array:
             lists = lists.arr.to_list()
         elif lists.dtype != pl.List:
-            text = _unwrapped(self.table.text(name).str.to_lowercase())
+            text = notation.unwrapped(self.table.text(name).str.to_lowercase())
             cause = "is an array that was cut short when it was printed. Write it again with .tolist()"
             self._refuse(name, text.str.contains("...", literal=True), cause)
             lists = text.str.extract_all(r"[^\s,;|\[\](){}]+")
@@ -163,12 +130,39 @@ class Cells:
         points = column[column.str.contains(".", literal=True).arg_true().head(1000)]
         return len(points) > 0 and (self.decimal == "comma" or points.str.contains(GROUPED.format(".", ",")).all())
 
-    def _mark(self, name: str, cells: pl.Series) -> str:
+    def _parsed(self, name: str, cells: pl.Series) -> tuple[pl.Series, str]:
+        if cells.is_in(list(TRUTH)).all():
+            return cells.replace_strict(TRUTH, default=None, return_dtype=pl.Float64), ""
+        words = cells.filter(~cells.str.contains(r"\d|inf"))
+        if self._are_features and 1 < len(words) < cells.count() and words.n_unique() == 1:
+            say(f"{shown(words[0])} in column {name} of {self.table.path} counts as a gap.")
+            cells = cells.replace(words[0], None)
+        figures, units = amounts(cells)
+        stated = units.filter(units != "")
+        unit = str(stated.mode().min() or "")
+        if stated.n_unique() > 1 or figures.count() < cells.count():
+            seconds = notation.seconds(cells).fill_null(cells.replace_strict({"0": 0.0}, default=None))
+            if 2 * seconds.count() > cells.count() and seconds.count() > (units == unit).sum():
+                self._refuse_unfit(name, seconds.is_null() & cells.is_not_null(), "is no duration or time of day")
+                if cells.str.contains(r"^\d+:\d\d:\d\d$").any():
+                    self._refuse_unfit(name, cells.str.contains(r"^\d+:\d\d$"), "may lack its hours or its seconds")
+                return seconds, "s"
+        figures = figures.fill_null(cells)
+        mark = self._mark(name, figures, unit)
+        numbers = with_mark(figures + "%" * (unit == "%"), mark) if mark else cells.cast(pl.Float64, strict=False)
+        self._refuse_unfit(name, numbers.is_null() & cells.is_not_null(), "is no number")
+        # Ledgers put the currency's sign on some lines only.
+        may_be_bare = (numbers == 0) | pl.Series([unit]).str.contains(f"^(?:{notation.CURRENCY})$")[0]
+        is_other = (units != unit) & ~((units == "") & may_be_bare)
+        self._refuse_unfit(name, is_other, f"lacks the {unit} that others have")
+        return numbers, unit.strip("%")
+
+    def _mark(self, name: str, cells: pl.Series, unit: str) -> str:
         if self.decimal != "auto":
-            return "." if self.decimal == "point" else ","
+            return {"point": ".", "comma": ",", "plain": ""}[self.decimal]
         point, comma = with_mark(cells, "."), with_mark(cells, ",")
         if point.count() != comma.count():
-            if comma.count() > point.count() and self.may_be_pairs(cells) and self.settled_marks != {","}:
+            if comma.count() > point.count() and not unit and self.may_be_pairs(cells) and self.settled_marks != {","}:
                 vectors = f" or dataset.vectors={name}" if self._are_features else ""
                 self._refuse(name, cells.is_not_null(), f"may be one number or two. Set dataset.decimal=comma{vectors}")
             return "." if point.count() > comma.count() else ","
@@ -176,7 +170,8 @@ class Cells:
             return "."
         if len(self.settled_marks) == 1:
             return min(self.settled_marks)
-        if not self.settled_marks and self.table.separator != ";" and not cells.str.contains(",").any():
+        hints_at_comma = self.settled_marks or self.table.separator == ";" or unit in ("€", "eur", "r$", "kr", "rp")
+        if not hints_at_comma and (unit in ("$", "£", "usd", "gbp") or not cells.str.contains(",").any()):
             return "."
         raise self._mistake(name, row, "may have a decimal mark or thousands. Set dataset.decimal=point or comma")
 
@@ -186,8 +181,11 @@ class Cells:
         return values
 
     def _refuse_unfit(self, name: str, wrong: pl.Series, cause: str) -> None:
-        other_way = f", or set dataset.categories={name}" if self._are_features else ""
-        self._refuse(name, wrong, f"{cause}. Correct the cell{other_way}")
+        if wrong.any():
+            # As categories, values that seldom recur would tell a model nothing.
+            do_recur = self.table[name].n_unique() <= max(FEWEST_ROWS_TO_JUDGE, self.table.height / 3)
+            other_way = f", or set dataset.categories={name}" if self._are_features and do_recur else ""
+            self._refuse(name, wrong, f"{cause}. Correct the cell{other_way}")
 
     def _refuse(self, name: str, wrong: Mask, text: str) -> None:
         if (row := first_true(wrong)) is not None:

@@ -15,6 +15,7 @@ from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError, missing_extra
 from farhop.data.features.files import Block
 from farhop.data.features.scales import Scale, Scales
+from farhop.data.formats.notation import NULLS
 from farhop.data.tables.cells import Cells
 from farhop.data.tables.table import codes_of
 from farhop.data.workspace import Workspace
@@ -30,26 +31,56 @@ class Numbers(BaseModel):
     """Encodes numbers. A gap or a sentinel becomes the usual value, and sets a column of its own.
 
     Runs that were stored without a `scale` have a `mean`, and a `deviation` unless the column stayed as it was.
+
+    Args:
+        kind: `dates` leave the time of day out, and `moments` do not.
+        has_clock: The time of day is also a point on a circle, since the scale of many days would hide it.
     """
 
-    kind: Literal["numbers", "dates"]
+    kind: Literal["numbers", "dates", "moments"]
     has_gaps: bool
     scale: Scale | None = None
+    unit: str = ""
+    has_clock: bool = False
     mean: float = 0
     deviation: float | None = None
 
     @staticmethod
-    def fit(cells: Cells, name: str, kind: Literal["numbers", "dates"], rows: Rows) -> "Numbers":
-        values = (cells.numbers(name) if kind == "numbers" else cells.days(name))[rows]
+    def fit(cells: Cells, name: str, kind: Literal["numbers", "moments"], rows: Rows) -> "Numbers":
+        values, unit = cells.quantity(name) if kind == "numbers" else (cells.moments(name), "")
+        known = (values := values[rows])[~np.isnan(values)]
+        has_clock = kind == "moments" and len(known) > 0 and bool(np.ptp(known) > 1 and np.ptp(known % 1) > 1 / 24)
         scale = Scale.fit(values)
-        return Numbers(kind=kind, scale=scale, has_gaps=bool(scale.sentinels or np.isnan(values).any()))
+        has_gaps = bool(scale.sentinels) or len(known) < len(values)
+        return Numbers(kind=kind, scale=scale, has_gaps=has_gaps, unit=unit, has_clock=has_clock)
 
     def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
-        values = cells.numbers(name) if self.kind == "numbers" else cells.days(name)
+        values = {"numbers": cells.numbers, "dates": cells.days, "moments": cells.moments}[self.kind](name)
+        if self.unit and (unit := cells.quantity(name).unit) not in ("", self.unit):
+            raise FarhopError(
+                f"The column {name} of {cells.table.path} is in {unit}, and the model learnt {self.unit}. Convert it."
+            )
         gaps = np.isnan(values) | np.isin(values, self.scale.sentinels if self.scale else [])
+        clock = [np.nan_to_num(wave(2 * np.pi * (values % 1))).round(4) for wave in (np.sin, np.cos) * self.has_clock]
         values = self.scale.apply(values) if self.scale else np.where(gaps, self.mean, values)
         values = values if self.deviation is None else (values - self.mean) / self.deviation
-        return np.stack([values, gaps] if self.has_gaps else [values], axis=1, dtype=np.float32)
+        return np.stack([values, *clock, *[gaps] * self.has_gaps], axis=1, dtype=np.float32)
+
+
+class Codes(BaseModel):
+    """Encodes whole numbers as `Categories` does texts."""
+
+    values: list[float]
+
+    @staticmethod
+    def fit(cells: Cells, name: str, rows: Rows) -> "Codes":
+        values = np.unique(cells.numbers(name)[rows])
+        return Codes(values=values[~np.isnan(values)].tolist())
+
+    def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
+        numbers = cells.numbers(name)
+        codes = np.where(np.isin(numbers, self.values), np.searchsorted(self.values, numbers), -1)
+        return _one_hot(codes, len(self.values))
 
 
 class Vectors(BaseModel):
@@ -85,13 +116,10 @@ class Categories(BaseModel):
 
     @staticmethod
     def fit(cells: Cells, name: str, rows: Rows) -> "Categories":
-        return Categories(values=categories_of(cells, name)[rows].drop_nulls().unique().sort().to_list())
+        return Categories(values=sorted(set(categories_of(cells, name)[rows].drop_nulls().unique()) - set(NULLS)))
 
     def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
-        codes = codes_of(categories_of(cells, name), self.values)
-        rows = np.flatnonzero(codes >= 0)
-        entries = np.ones(len(rows), np.float32), (rows, codes[rows])
-        return scipy.sparse.csr_array(entries, shape=(len(codes), len(self.values)))
+        return _one_hot(codes_of(categories_of(cells, name), self.values), len(self.values))
 
 
 class Words(BaseModel):
@@ -155,6 +183,11 @@ class Sentences(BaseModel):
 
 
 Encoder = Annotated[Numbers | Vectors | Categories | Words | Sentences, Field(discriminator="kind")]
+
+
+def _one_hot(codes: np.ndarray, width: int) -> Block:
+    rows = np.flatnonzero(codes >= 0)
+    return scipy.sparse.csr_array((np.ones(len(rows), np.float32), (rows, codes[rows])), shape=(len(codes), width))
 
 
 def _texts(cells: Cells, name: str) -> pl.Series:

@@ -23,9 +23,19 @@ from farhop.data.formats.reading import existing_file
 from farhop.data.held import HELD
 from farhop.data.progress import say
 from farhop.data.tables.cells import Cells
-from farhop.data.tables.encoders import Categories, Encoder, Numbers, Rows, Sentences, Vectors, Words, categories_of
+from farhop.data.tables.encoders import (
+    Categories,
+    Codes,
+    Encoder,
+    Numbers,
+    Rows,
+    Sentences,
+    Vectors,
+    Words,
+    categories_of,
+)
 from farhop.data.tables.feature_table import joined_table
-from farhop.data.tables.kinds import Kind, feature_kind, gives_away
+from farhop.data.tables.kinds import Kind, code_likeness, drawing_columns, feature_kind, gives_away
 from farhop.data.tables.nodes import Nodes
 from farhop.data.tables.settings import CellSettings
 from farhop.data.tables.sources import held_as, held_frame, open_rows
@@ -36,16 +46,21 @@ from farhop.data.workspace import Workspace
 COMPRESS_FROM_VALUES = 2**25
 AUTO_COLUMNS = 256
 ROWS_CHECKED_FOR_LEAKS = 5000
+# More columns of few whole numbers are counts, ratings or pixels.
+MOST_LIKELY_CODES = 16
+LEFT_OUT: dict[Kind, str] = {"id": "looks like an id", "drawing": "says how to draw the graph"}
 
 
 class Fitted(BaseModel):
     """How one node table's columns are encoded.
 
     Args:
+        codes: For those of the `columns` whose numbers may be codes. The model gets both readings.
         file: The encoder of a dense feature file, or the width of a sparse one, which has `file_scales`.
     """
 
     columns: dict[str, Encoder]
+    codes: dict[str, Codes] = {}
     file: Vectors | int | None = None
     file_scales: Scales | None = None
 
@@ -82,6 +97,7 @@ class Features:
         self._table, self._nodes, self._settings, self._workspace = nodes.table, nodes.index, settings, workspace
         self._tables = [Cells(nodes.table, settings.decimal)]
         self._kinds: dict[Column, Kind] = {}
+        self._coded: list[Column] = []
         self._path: Path | None = None
         self._file: Block | None = None
         if settings.features not in (None, STRUCTURAL):
@@ -101,41 +117,52 @@ class Features:
         }
         left_out = set(map(self.find, [*taken, *settings.ignore]))
         offered = {Column(cells, name) for cells in self._tables for name in cells.table.names} - left_out
-        by_kind: dict[Kind, list[str]] = defaultdict(list)
-        columns = {}
+        drawn = drawing_columns(self._table, {column.name for column in offered})
+        by_kind: dict[str, list[str]] = defaultdict(list)
         for column in sorted(offered, key=lambda column: natural_order(column.key)):
-            by_kind[kind := named.get(column) or feature_kind(*column)].append(column.name)
-            if encoder := self._encoder(column, kind, slice(None)):
-                self._kinds[column] = kind
-                columns[column.key] = encoder
-        if ids := by_kind.pop("id", None):
-            say(
-                f"Warning: {listed(ids)} in {self._table.path} looks like an id, so it is no feature. "
-                "To use it, name it in dataset.numbers, dataset.categories or dataset.texts."
-            )
+            kind = named.get(column) or ("drawing" if column.name in drawn else feature_kind(*column))
+            by_kind[kind].append(column.name)
+            self._kinds |= {} if kind in (*LEFT_OUT, "empty") else {column: kind}
+        for kind, cause in LEFT_OUT.items():
+            if names := by_kind.pop(kind, None):
+                say(
+                    f"Warning: {listed(names)} in {self._table.path} {cause}, so it is no feature. "
+                    "To use it, name it in dataset.numbers, dataset.categories or dataset.texts."
+                )
         parts = [f"{kind}: {listed(names)}" for kind, names in by_kind.items()]
         if self._file is not None:
             parts.append(f"{self._file.shape[1]:,} columns of {self._path}")
         if parts:
             say(f"Features of {self._table.path.name}: {'; '.join(parts)}.")
-        return self._with_file(columns, slice(None))
+        self._find_codes([each for each, kind in self._kinds.items() if kind == "numbers" and each not in named])
+        return self.fit_again(slice(None))
+
+    def _find_codes(self, columns: list[Column]) -> None:
+        likeness = {column: found for column in columns if (found := code_likeness(*column))}
+        are_few = list(likeness.values()).count("likely") <= MOST_LIKELY_CODES
+        self._coded = [each for each, found in likeness.items() if found == "stated" or (found == "likely" and are_few)]
+        if names := listed(column.name for column in self._coded):
+            say(f"{names} may hold codes, so it is read as categories too. dataset.numbers reads it as numbers alone.")
+        if names := listed(column.name for column in likeness if column not in self._coded):
+            say(f"{names} is read as amounts. If it holds codes, name it in dataset.categories.")
 
     def fit_again(self, rows: Rows) -> Fitted:
         """The columns that `fit` took, on these rows alone."""
-        columns = {column.key: self._encoder(column, kind, rows) for column, kind in self._kinds.items()}
-        return self._with_file({key: encoder for key, encoder in columns.items() if encoder}, rows)
-
-    def _with_file(self, columns: dict[str, Encoder], rows: Rows) -> Fitted:
-        if (file := self._file) is None:
-            return Fitted(columns=columns)
-        is_scaled = self._settings.scale_features
-        if isinstance(file, np.ndarray):
-            return Fitted(columns=columns, file=Vectors.fit(file[rows], is_scaled))
-        return Fitted(columns=columns, file=file.shape[1], file_scales=Scales.fit(file[rows]) if is_scaled else None)
+        fitted = Fitted(
+            columns={column.key: self._encoder(column, kind, rows) for column, kind in self._kinds.items()},
+            codes={column.key: Codes.fit(*column, rows) for column in self._coded},
+        )
+        if isinstance(file := self._file, np.ndarray):
+            fitted.file = Vectors.fit(file[rows], self._settings.scale_features)
+        elif file is not None:
+            fitted.file = file.shape[1]
+            fitted.file_scales = Scales.fit(file[rows]) if self._settings.scale_features else None
+        return fitted
 
     def blocks(self, fitted: Fitted) -> Blocks:
         blocks, sources = [], []
-        for key, encoder in fitted.columns.items():
+        encoders: list[tuple[str, Encoder | Codes]] = [*fitted.columns.items(), *fitted.codes.items()]
+        for key, encoder in encoders:
             if (column := self.find(key)) is None:
                 path = self._tables[-1].table.path
                 raise FarhopError(f"{path} has no column {key}, which the model was trained on. Add it.")
@@ -188,7 +215,7 @@ class Features:
         for (cells, name), kind in self._kinds.items():
             if kind == "vectors" or (cells, name) in kept:
                 continue
-            read = {"numbers": cells.numbers, "dates": cells.days}.get(kind)
+            read = {"numbers": cells.numbers, "dates": cells.moments}.get(kind)
             values = pl.Series(read(name)[rows]) if read else categories_of(cells, name)[rows]
             found += [name] * gives_away(values.rank("dense").fill_null(0).to_numpy(), labels[rows])
         if found:
@@ -199,18 +226,16 @@ class Features:
                 f"the label is, set {drop}. If it is, set {keep}."
             )
 
-    def _encoder(self, column: Column, kind: Kind, rows: Rows) -> Encoder | None:
+    def _encoder(self, column: Column, kind: Kind, rows: Rows) -> Encoder:
         cells, name = column
         if kind in ("numbers", "dates"):
-            return Numbers.fit(cells, name, "numbers" if kind == "numbers" else "dates", rows)
+            return Numbers.fit(cells, name, "numbers" if kind == "numbers" else "moments", rows)
         if kind == "vectors":
             return Vectors.fit(cells.vectors(name)[rows], self._settings.scale_features)
         if kind == "categories":
             return Categories.fit(cells, name, rows)
-        if kind == "texts":
-            model = self._settings.text_model
-            return Sentences.fit(model, self._workspace) if model else Words.fit(cells, name, rows)
-        return None
+        model = self._settings.text_model
+        return Sentences.fit(model, self._workspace) if model else Words.fit(cells, name, rows)
 
     def _open(self, name: str, nodes: Nodes) -> None:
         """A further table, or a matrix."""

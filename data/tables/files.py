@@ -111,16 +111,16 @@ class TextFile(Grid):
     """Rows from delimited text."""
 
     def __init__(self, path: Path, text: str, separator: str | None) -> None:
-        self.path, self._text, self._given = path, text, separator
+        self.path, self.text, self._given = path, text, separator
         # The default is less than a long vector takes.
         csv.field_size_limit(2**31 - 1)
 
     def drop_comments(self, starts: list[str]) -> list[list[str]]:
         """They stay as empty lines, so that the others keep their numbers."""
-        top = self._text[: 2**16].split("\n")
+        top = self.text[: 2**16].split("\n")
         for start in starts:
-            if start[0] in self._text:
-                self._text = re.sub(f"\n{re.escape(start)}.*", "\n", f"\n{self._text}")[1:]
+            if start[0] in self.text:
+                self.text = re.sub(f"\n{re.escape(start)}.*", "\n", f"\n{self.text}")[1:]
                 for remembered in ("separator", "head", "_shape"):
                     vars(self).pop(remembered, None)
         above = (line.lstrip("#% ") for line in top[: self.head[0].line] if line.startswith(tuple(starts)))
@@ -175,11 +175,11 @@ class TextFile(Grid):
     def _body(self, first: RawRow) -> str:
         start = 0
         for _ in range(first.line):
-            start = self._text.index("\n", start) + 1
-        return self._text[start:].strip("\n ")
+            start = self.text.index("\n", start) + 1
+        return self.text[start:].strip("\n ")
 
     def _first_rows(self, separator: str) -> list[RawRow]:
-        lines = (match[0] for match in re.finditer(r".*\n?", self._text))
+        lines = (match[0] for match in re.finditer(r".*\n?", self.text))
         return list(islice((row for row in _rows(lines, separator) if row.filled), HEAD_ROWS))
 
     def _check_rows(self, body: str, first: RawRow, whole_rows: bool) -> None:

@@ -1,26 +1,33 @@
 """What a column holds, judged by its cells, and whether it should be a feature at all."""
 
+import re
+from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from farhop.data.tables.cells import DATE, TRUTH, Cells, fitting_marks, tidy, with_mark
+from farhop.data.formats.notation import TRUTH, amounts, fitting_marks, seconds, tidy, with_mark
+from farhop.data.formats.reading import extension
+from farhop.data.tables.cells import DATE, Cells
 from farhop.data.tables.nodes import NAMED_LIKE_AN_ID
-from farhop.data.tables.table import FEWEST_ROWS_TO_JUDGE, first_true, word
+from farhop.data.tables.table import FEWEST_ROWS_TO_JUDGE, Table, first_true, word
 
-Kind = Literal["numbers", "dates", "vectors", "categories", "texts", "id", "empty"]
+Kind = Literal["numbers", "dates", "vectors", "categories", "texts", "id", "drawing", "empty"]
 
 SAMPLED_CELLS = 2000
 _NUMBER = r"(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|[+-]?inf)"
 # A list that was cut short is still a list, so that it is refused as one.
 _LISTS = "|".join(rf"{_NUMBER}(?:{gap}(?:{_NUMBER}|\.\.\.))+" for gap in (r"\s*,\s*", r"\s*;\s*", r"\s*\|\s*", r"\s+"))
 VECTOR = rf"^(?:{_LISTS}|[\[({{]\s*(?:{_LISTS}|{_NUMBER})\s*[\])}}]|\[\])$"
-# Also $3 and (4.5), which are refused by name and not taken for categories.
 LIKE_A_NUMBER = rf"^(?:{_NUMBER}|\W*\d[\d.,']*\W*)$"
 MOST_PHRASES_AS_CATEGORIES = 100
 DISTINCT_SHARE_OF_IDS = 0.95
 GIVEAWAY_ERROR_SHARE = 0.02
+NAMED_LIKE_A_CODE = re.compile(r"(code|zip\d?|postal|plz|fips|type|category)$|(^|[\W_])(zip|cod|cd)([\W_]|$)", re.I)
+# Each code is a column, so numbers that may as well be amounts get them only up to a limit.
+MOST_DENSE_CODES, MOST_SCATTERED_CODES, ROWS_PER_CODE = 40, 1000, 5
+DRAWING = ("r", "g", "b", "color", "size", "x", "y")
 
 
 def kind_of(cells: Cells, name: str) -> Kind:
@@ -31,6 +38,8 @@ def kind_of(cells: Cells, name: str) -> Kind:
         return "categories"
     if column.dtype in (pl.Date, pl.Datetime):
         return "dates"
+    if column.dtype == pl.Duration:
+        return "numbers"
     if isinstance(column.dtype, pl.List | pl.Array):
         return "vectors" if column.dtype.inner.is_numeric() or column.dtype.inner == pl.Boolean else "texts"
     if (numbers := cells.plain_numbers(name)) is not None:
@@ -89,9 +98,38 @@ def _kind_of_figures(cells: Cells, sample: pl.Series) -> Kind | None:
     only_lists = are_lists & with_mark(sample, ".").is_null() & with_mark(sample, ",").is_null()
     if are_lists.all() or (mostly(VECTOR) and only_lists.sum() > max(1, len(sample) / 10)):
         return "vectors"
-    if mostly(LIKE_A_NUMBER):
+    units = amounts(sample)[1].drop_nulls()
+    # Seats and ordinals end in several letters too, but sums in several units are to be refused.
+    are_sums = len(sample) > FEWEST_ROWS_TO_JUDGE and mostly(r"\p{Sc}|\d[.,]\d")
+    measured = len(units) if are_sums or units.filter(units != "").n_unique() == 1 else 0
+    if mostly(LIKE_A_NUMBER) or max(measured, seconds(sample).count()) >= 0.8 * len(sample):
         return "numbers"
     return "vectors" if mostly(VECTOR) else None
+
+
+def code_likeness(cells: Cells, name: str) -> Literal["stated", "likely", "possible"] | None:
+    """Whether a column of numbers may hold codes, such as postcodes. None unless they are whole, and recur."""
+    values, unit = cells.quantity(name)
+    if unit or ((values := values[~np.isnan(values)]) % 1).any():
+        return None
+    if not 2 < len(distinct := np.unique(values)) <= len(values) / 2 or len(values) < FEWEST_ROWS_TO_JUDGE:
+        return None
+    is_padded = (
+        cells.table[name].dtype == pl.String and cells.table[name].head(SAMPLED_CELLS).str.contains(r"^0\d").any()
+    )
+    if is_padded or NAMED_LIKE_A_CODE.search(name) or NAMED_LIKE_AN_ID.search(name):
+        return "stated"
+    # Counts lie side by side, and round sums share a factor.
+    steps = np.diff(distinct).clip(max=2**62).astype(np.int64)
+    most = MOST_SCATTERED_CODES if np.median(steps) > 2 and np.gcd.reduce(steps) == 1 else MOST_DENSE_CODES
+    return "likely" if len(distinct) <= min(most, len(values) / ROWS_PER_CODE) else "possible"
+
+
+def drawing_columns(table: Table, offered: Collection[str]) -> list[str]:
+    """The colours, sizes and positions that Gephi and the like save. They often show the classes."""
+    names = [name for name in table.among(DRAWING) if name in offered]
+    fewest = 3 if extension(table.path) in (".graphml", ".gml", ".gexf") else 6
+    return names + table.among(["z"]) if len(names) >= fewest else []
 
 
 def _numbers_name_rows(name: str, numbers: np.ndarray) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from farhop.data.errors import FarhopError
+from farhop.data.formats.notation import GAPS, NULLS, TRUTH
 from farhop.data.progress import say
-from farhop.data.tables.cells import GAPS, TRUTH
 from farhop.data.tables.settings import CellSettings
 from farhop.data.tables.table import FEWEST_ROWS_TO_JUDGE, Table, folded, listed, natural_order, shown
 from farhop.data.targets import UNLABELLED
@@ -16,7 +16,7 @@ from farhop.data.workspace import Workspace
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 MAX_CLASSES = 10_000
-NO_CLASS = ("?", "n/a", "#n/a", "nan", "null", "unknown", "unlabelled", "unlabeled")
+NO_CLASS = (*NULLS, "?", "unknown", "unlabelled", "unlabeled")
 # In a list, an item is quoted, or runs to the next comma.
 ITEM = r"""'[^']*'|"[^"]*"|[^,\s][^,]*"""
 
@@ -24,12 +24,20 @@ ITEM = r"""'[^']*'|"[^"]*"|[^,\s][^,]*"""
 def label_column(table: Table, given: str | None) -> str:
     if given:
         return table.require(given, "dataset.label")
-    if len(usual := table.among(LABEL_NAMES)) != 1:
+    usual = [name for name in table.among(LABEL_NAMES) if not _is_a_position(table, name)]
+    if len(usual) != 1:
         raise FarhopError(
             f"Cannot tell which column of {table.path} to predict: {listed(usual or table.names)}. "
             "Name it with dataset.label=<column>."
         )
     return usual[0]
+
+
+def _is_a_position(table: Table, name: str) -> bool:
+    """A `y` of many values beside an `x`."""
+    is_paired = folded(name) == "y" and table.find("x") and not table[name].dtype.is_nested()
+    numbers = table.text(name).cast(pl.Float64, strict=False).drop_nulls() if is_paired else pl.Series([0])
+    return bool((numbers % 1 != 0).any() or numbers.n_unique() > FEWEST_ROWS_TO_JUDGE)
 
 
 def unlabelled_marks(column: pl.Series, trained_on: Sequence[str]) -> list[str]:

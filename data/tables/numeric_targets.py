@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from farhop.data.errors import FarhopError
+from farhop.data.formats.notation import GAPS
 from farhop.data.progress import say
-from farhop.data.tables.cells import GAPS, Cells
+from farhop.data.tables.cells import Cells
 from farhop.data.tables.kinds import kind_of
 from farhop.data.tables.settings import CellSettings
 from farhop.data.tables.table import Table

@@ -9,7 +9,7 @@ import scipy.sparse
 
 from farhop.data.errors import FarhopError
 from farhop.data.formats import matrices, networks
-from farhop.data.formats.frames import as_polars, is_a, is_frame, read_parquet
+from farhop.data.formats.frames import COLUMNAR, as_polars, is_a, is_frame, read_columnar
 from farhop.data.formats.networks import Network
 from farhop.data.formats.reading import existing_file, extension, read_text
 from farhop.data.formats.workbooks import Workbook
@@ -23,8 +23,8 @@ Role = Literal["node", "edge", "feature"]
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".gpickle")
 READERS = {
-    ".graphml": networks.read_xml,
-    ".gexf": networks.read_xml,
+    ".graphml": networks.read_graphml,
+    ".gexf": networks.read_gexf,
     ".mtx": matrices.read_matrix_market,
     ".npz": matrices.read_npz,
     ".npy": matrices.read_npy,
@@ -65,8 +65,8 @@ def open_rows(path: Path, role: Role, settings: CellSettings, separator: str | N
             f"{path} is a pickle, which could run code as it loads. "
             "Save it as .npy or Parquet, or load it yourself and pass it to farhop.runner.run."
         )
-    if extension(path) in (".parquet", ".pq"):
-        return FrameFile(path, read_parquet(path, workspace))
+    if extension(path) in COLUMNAR:
+        return FrameFile(path, read_columnar(path, workspace))
     if extension(path) in WORKBOOKS:
         book = Workbook(path, workspace)
         return SheetFile(book, book.sheet_for(role, getattr(settings, f"{role}_sheet", None)))
@@ -102,12 +102,16 @@ class SourceSettings(CellSettings):
         is_shared = node_path == edge_path and (of_nodes == of_edges or getattr(self, of_nodes) != HELD)
         has_both = is_shared and isinstance(edges, Network)
         nodes = edges if has_both else self._open(node_path, of_nodes, "node", workspace)
+        if isinstance(nodes, TextFile) and networks.PAJEK.match(nodes.text):
+            nodes = Network(None, None)
         if isinstance(nodes, Network):
             if nodes.nodes is None:
                 raise FarhopError(f"{node_path} holds only edges. Name a table of labels with dataset.nodes=<file>.")
             nodes = FrameFile(node_path, nodes.nodes, "id")
         elif isinstance(nodes, SheetFile) and nodes.path == getattr(edges, "path", None) and of_edges == "graph":
             raise FarhopError(f"{node_path} has one sheet. Name it as dataset.nodes, and the edges as dataset.edges.")
+        if isinstance(edges, TextFile) and networks.PAJEK.match(edges.text):
+            edges = networks.parse_pajek(edge_path, edges.text, [row.cells for row in nodes.head], workspace)
         if not isinstance(edges, Network):
             return Sources(nodes, edges)
         if scipy.sparse.issparse(edges.edges):

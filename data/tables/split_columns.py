@@ -5,15 +5,13 @@ import polars as pl
 
 from farhop.data.dataset import SPLITS
 from farhop.data.errors import FarhopError
-from farhop.data.progress import say
-from farhop.data.splits import STREAM
-from farhop.data.tables.cells import GAPS, Cells, tidy
+from farhop.data.formats.notation import GAPS, tidy
+from farhop.data.splits import WORDS, with_validation
+from farhop.data.tables.cells import Cells
 from farhop.data.tables.table import Table, first_true
 
 SPLIT_NAMES = ("split", "set", "subset", "partition")
-WORDS = {"train": ("train", "training"), "valid": ("valid", "val", "validation", "dev"), "test": ("test", "testing")}
 IN_NO_SPLIT = ["predict", "unlabelled", "unlabeled", "unused", *GAPS]
-VALID_SHARE_OF_TRAIN = 0.2
 DRAW = "dataset.split_column=none draws a split instead."
 
 
@@ -41,11 +39,7 @@ def stated_split(table: Table, names: list[str], labels: np.ndarray) -> dict[str
     for part in ("train", "test"):
         if not len(split[part]):
             raise FarhopError(f"{table.path} puts no node in the {part} split ({', '.join(names)}). {DRAW}")
-    if not len(split["valid"]):
-        shuffled = np.random.default_rng([0, STREAM]).permutation(split["train"])
-        split["valid"], split["train"] = np.split(shuffled, [max(1, round(VALID_SHARE_OF_TRAIN * len(shuffled)))])
-        say(f"{table.path} has no validation nodes, so {len(split['valid']):,} training nodes take their place.")
-    return split
+    return with_validation(split, str(table.path))
 
 
 def _masks(table: Table, names: list[str]) -> dict[str, np.ndarray]:

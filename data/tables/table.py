@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from farhop.data.errors import FarhopError, suggest
+from farhop.data.formats.notation import duration_texts
 
 LISTED = 6
 # In a smaller table, too much happens by chance to guess at a mistake.
@@ -94,6 +95,8 @@ class Table:
     def text(self, name: str) -> pl.Series:
         """A Parquet column as it would have been typed."""
         column = self[name]
+        if column.dtype == pl.Duration:
+            return duration_texts(column)
         if column.dtype.is_float() and (column == column.round()).all() and not (column.abs() > 2**53).any():
             column = column.cast(pl.Int64)
         try:

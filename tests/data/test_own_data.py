@@ -160,7 +160,7 @@ def test_plain_columns_stay_linear_and_sentinels_are_flagged(read):
     columns = {"a": random.uniform(5, 90, N), "b": random.exponential(70, N), "c": random.integers(1, 6, N)}
     columns |= {"d": random.random(N) < 0.02, "e": np.where(IS_LOST, -1, random.integers(18, 90, N))}
     columns |= {"f": np.where(IS_LOST, -999, Z[:, 0]), "g": (random.random(N) < 0.1) * np.exp(9 + 3 * Z[:, 1])}
-    a, b, c, d, e, e_lost, f, f_lost, g = read(EDGES, nodes=nodes(**columns)).features.T
+    a, b, c, d, e, e_lost, f, f_lost, g = read(EDGES, "dataset.numbers=c", nodes=nodes(**columns)).features.T
     for name, scaled in zip("abcef", (a, b, c, e, f), strict=True):
         assert np.corrcoef(columns[name][~IS_LOST], scaled[~IS_LOST])[0, 1] > 0.9999
     assert (d.tolist(), e_lost.tolist(), f_lost.tolist()) == (columns["d"].tolist(), *2 * [IS_LOST.tolist()])

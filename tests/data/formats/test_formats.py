@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import struct
 import zipfile
 
 import networkx as nx
@@ -41,6 +42,10 @@ FORMATS = {
     "csv": edges_by("e.csv", lambda sample, name: weighted(sample).to_csv(name)),
     "tsv.gz": edges_by("e.tsv.gz", lambda sample, name: weighted(sample).to_csv(name, sep="\t", index=False)),
     "parquet": edges_by("e.parquet", lambda s, name: pl.DataFrame(weighted(s).to_dict("list")).write_parquet(name)),
+    "feather": edges_by("e.feather", lambda s, name: pl.DataFrame(weighted(s).to_dict("list")).write_ipc(name)),
+    "zip": edges_by("e.csv.zip", lambda sample, name: weighted(sample).to_csv(name)),
+    "bz2": edges_by("e.csv.bz2", lambda sample, name: weighted(sample).to_csv(name)),
+    "xz": edges_by("e.csv.xz", lambda sample, name: weighted(sample).to_csv(name)),
     "xlsx": workbook,
     "graphml": whole_by("g.graphml", nx.write_graphml),
     "graphml.gz": whole_by("g.GraphML.gz", nx.write_graphml),
@@ -162,3 +167,91 @@ def test_the_limits_hold_for_what_a_small_file_unfolds_to(read, tmp_path):
     for name in ("g.mtx", "g.graphml.gz", "g.npz", "g.mat", "g.xlsx"):
         with pytest.raises(FarhopError, match=r"the limit for a table|Raise memory_gb"):
             read(f"edges={name}", memory=10**7)
+
+
+def test_a_table_may_be_in_parts_or_in_an_archive(read, tmp_path):
+    sample = Sample()
+    sample.edges.to_csv("edges.csv", index=False)
+    pl.DataFrame(sample.nodes.to_dict("list")).write_parquet("by_topic", partition_by="topic")
+    assert sorted(read("nodes=by_topic").node_ids) == sorted(sample.nodes["id"])
+    for folder in ("spark", "texts"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "_SUCCESS").touch()
+    for index, rows in enumerate([sample.nodes[:15], sample.nodes[15:]]):
+        pl.DataFrame(rows.to_dict("list")).write_parquet(f"spark/part-{index}.snappy.parquet")
+        rows.to_csv(f"texts/part-{index}.csv.gz", index=False)
+    with zipfile.ZipFile("n.zip", "w") as archive:
+        archive.writestr("__MACOSX/._n.parquet", "")
+        pl.DataFrame(sample.nodes.to_dict("list")).write_parquet("n.parquet")
+        archive.write("n.parquet")
+    for name in ("spark", "spark/*.parquet", "texts", "n.zip"):
+        sample.assert_is(read(f"nodes={name}"))
+    with zipfile.ZipFile("n.zip", "a") as archive:
+        archive.write("edges.csv")
+    sample.edges.to_csv("texts/edges.csv")
+    (tmp_path / "n.tar.gz").touch()
+    for name, message in [("n.zip", "zip archive of 2 files"), ("texts", "same header"), ("n.tar.gz", "Unpack it")]:
+        with pytest.raises(FarhopError, match=message):
+            read(f"nodes={name}")
+
+
+@pytest.mark.parametrize("space", ["http://gexf.net/1.3", "http://www.gexf.net/1.3", "http://www.gexf.net/1.1draft"])
+def test_gexf_as_gephi_writes_it(space, read, tmp_path):
+    titles = '<attribute id="0" title="label" type="string"/><attribute id="1" title="s" type="short"/>'
+    values = '<attvalues><attvalue for="0" value="{}"/><attvalue for="1" value="{}"/></attvalues>'
+    nodes = "".join(f'<node id="{n}" label="{n}">{values.format("aba"[n], 10 * n)}</node>' for n in range(3))
+    edges = '<edge source="0" target="1" weight="2.0"/><edge source="1" target="2"/>'
+    body = f'<attributes class="node">{titles}</attributes><nodes>{nodes}</nodes><edges>{edges}</edges>'
+    (tmp_path / "g.gexf").write_text(f'<gexf xmlns="{space}"><graph timeformat="dateTime">{body}</graph></gexf>')
+    dataset = read("graph=g.gexf", "label=label")
+    assert (dataset.labels.tolist(), dataset.graph.weights.tolist()) == ([0, 1, 0], [2, 1])
+    np.testing.assert_allclose(dataset.features.ravel(), [-(1.5**0.5), 0, 1.5**0.5])
+
+
+def test_gml_numbers_as_igraph_writes_them(read, tmp_path):
+    values = ["5e-09", "-2E+3", "1.5e-3", "NaN"]
+    nodes = "".join(f'node [ id {n} label "a {n}e5 b" p {value} ]\n' for n, value in enumerate(values))
+    (tmp_path / "g.gml").write_text(f"graph [ {nodes} edge [ source 0 target 1 ] ]")
+    dataset = read("graph=g.gml", "label=p", "target_kind=number")
+    np.testing.assert_allclose(dataset.labels, [5e-9, -2e3, 1.5e-3, np.nan])
+    assert (dataset.node_ids[1], dataset.features) == ("a 1e5 b", None)
+
+
+def test_pajek_by_label_or_by_number(read):
+    vertices = ["% a note", "*Vertices 3", '1 "c c" 0.1 0.2', '2 "b"', '3 "a"']
+    write("g.net", [*vertices, "*Arcs", "*Edges", "1 2 2.5", "2 3 c Red"])
+    write("nodes.csv", ["id,topic", "a,x", "b,y", "c c,x"])
+    graph = read("edges=g.net").graph
+    assert (graph.edges.tolist(), graph.weights.tolist(), graph.undirected) == ([[2, 1], [1, 0]], [2.5, 1], True)
+    write("g.net", [*vertices, "*Arcslist", "1 2 3", "*Edges", "2 3"])
+    write("nodes.csv", ["id,topic", "1,x", "2,y", "3,x"])
+    assert read("edges=g.net").graph.edges.tolist() == [[0, 1], [0, 2], [1, 2], [2, 1]]
+    write("g.net", [*vertices, "*Matrix", "0 1 1"])
+    with pytest.raises(FarhopError, match=r"Pajek file \(it has a section \*Matrix"):
+        read("edges=g.net")
+
+
+def test_a_matlab_file_may_have_a_sparse_logical_matrix_and_objects(read, tmp_path):
+    variables = {"A": scipy.sparse.eye(20_000, k=1, dtype=bool), "y": np.arange(20_000) % 2}
+    scipy.io.savemat("g.mat", variables, do_compression=True)
+    # An opaque variable: its flags, three names and an empty matrix.
+    opaque = struct.pack("<4I", 6, 8, 17, 0) + 3 * struct.pack("<2H4s", 1, 4, b"MCOS") + struct.pack("<2I", 14, 0)
+    with (tmp_path / "g.mat").open("ab") as file:
+        file.write(struct.pack("<2I", 14, len(opaque)) + opaque)
+    assert read("graph=g.mat", "label=y", memory=10**8).graph.num_edges == 19_999
+
+
+def test_a_workbook_may_have_errors_and_a_far_blank_cell(read):
+    sample = Sample()
+    sample.nodes[["a", "b", "c"]] *= 1e-12
+    sample.nodes["id"] = sample.nodes["id"].str.zfill(3)
+    sample.edges.astype(str).apply(lambda ids: ids.str.zfill(3)).to_csv("edges.csv", index=False)
+    sample.nodes.loc[4, "a"] = np.nan
+    sample.nodes.to_csv("nodes.csv", index=False)
+    with pd.ExcelWriter("n.xlsx") as writer:
+        sample.nodes.to_excel(writer, index=False)
+        writer.sheets["Sheet1"].write_formula(5, list(sample.nodes).index("a"), "=nothing", None, "#NAME?")
+        writer.sheets["Sheet1"].write_blank(10**6, 1000, None, writer.book.add_format({"bold": True}))
+    dataset, expected = read("nodes=n.xlsx", memory=10**8), read()
+    assert dataset.node_ids == expected.node_ids
+    np.testing.assert_allclose(dataset.features, expected.features, atol=1e-6)

@@ -179,7 +179,7 @@ def test_a_table_of_features_may_lack_nodes_and_never_brings_the_label(read, cap
         (lambda row: f"tensor({row.tolist()}, device='cuda:0')", None),
         (lambda row: np.array2string(np.tile(row, 400)), "cut short when it was printed"),
         (lambda row: " ".join(f"{index}:{value}" for index, value in enumerate(row)), "mostly numbers"),
-        (lambda row: f"{abs(row[0]):.3f} kg", "mostly numbers"),
+        (lambda row: f"{abs(row[0]):.3f} {'kg' if row[1] > 0 else 'lb'}", "lacks the .. that others have"),
         (lambda row: ",".join(str(int(abs(150 * value))) for value in row if abs(value) > 0.2), "dataset.texts=x"),
     ],
 )
