@@ -16,7 +16,7 @@ AMOUNT = (
     r"\)? ?(?<after>[\p{L}\p{Sc}%°/][\p{L}\p{Sc}°/]*[23.]?)?\)?$"
 )
 CLOCK = (
-    r"^(?<hours>\d+):(?<minutes>\d\d?)(?::(?<seconds>\d\d(?:[.,]\d+)?))? ?(?<half>am|pm)? ?(?:z|utc|gmt)? ?"
+    r"^(?<hours>\d+):(?<minutes>\d\d)(?::(?<seconds>\d\d(?:[.,]\d+)?))? ?(?<half>am|pm)? ?(?:z|utc|gmt)? ?"
     r"(?:(?<zone_hours>[+-]\d\d):?(?<zone_minutes>\d\d)?)?$"
 )
 SECONDS = {"y|yrs?|years?": 31557600, "mo|mons?|months?": 2629800, "w|wks?|weeks?": 604800, "d|days?": 86400.0}
@@ -80,7 +80,8 @@ def clock_seconds(cells: pl.Series) -> pl.Series:
 
 def seconds(cells: pl.Series) -> pl.Series:
     """Of a time of day or a duration, such as 2:30 pm, 1 day 02:30:00, 1h 30m or PT90M. Null for anything else."""
-    cells = cells.str.replace(r"^(\d\d?:\d\d\.\d+)$", "0:${1}").str.replace(r"^(\d\d?) ?([ap]m)$", "${1}:00${2}")
+    cells = cells.str.replace(r"^0?(\d:\d\d\.\d+)$", "0${1}").str.replace(r"^(\d\d:\d\d\.\d+)$", "0:${1}")
+    cells = cells.str.replace(r"^(\d\d?) ?([ap]m)$", "${1}:00${2}")
     # Beside nothing shorter than a day, and before ISO's T, m is a month.
     has_times = cells.str.contains(r"\d ?(?:h|s|min)|t\d").any()
     cells = cells.str.replace(r"^(-?p[^t]*\d)m" if has_times else r"(\d ?)m\b", "${1}mo")
@@ -93,7 +94,8 @@ def seconds(cells: pl.Series) -> pl.Series:
     total *= 1 - 2 * words.str.starts_with("-").cast(pl.Int8)
     total += clock_seconds(clock.fill_null("0:00")) * (1 - 2 * cells.str.contains(r"^([^:]* )?-\d+:").cast(pl.Int8))
     fits = words.str.contains(rf"^(?:-?p?(?:[t-]?{figure} ?(?:{'|'.join(SECONDS)})[ ,]*(?:and )?)+)?$")
-    return pl.select(pl.when(fits).then(total)).to_series()
+    is_range = cells.str.contains(r"^\d+:\d\d ?-")
+    return pl.select(pl.when(fits & ~is_range).then(total)).to_series()
 
 
 def duration_texts(durations: pl.Series) -> pl.Series:

@@ -111,8 +111,10 @@ def _classes(labels: np.ndarray, reading: Reading) -> dict[str, Any]:
     if isinstance(reading, Encoding):
         has_several, has_signs = reading.arrays.get(LABEL_FORM, (True, False))
     elif reading == "fit" and labels.dtype.kind in "biuf":
-        has_signs = set(np.unique(labels[~np.isnan(labels)])) == {-1, 1}
-        has_several = False
+        values = set(np.unique(labels[~np.isnan(labels)]))
+        has_several, has_signs = False, values == {-1, 1}
+        if values == {-1, 0}:
+            raise FarhopError("Only one class has labels, since -1 marks a node to predict. Number the classes from 0.")
     if labels.ndim == 2:
         flags = checked_labels(labels, *labels.shape)
         ones = flags[flags[:, 0] != UNLABELLED].sum(axis=1)

@@ -21,6 +21,8 @@ from farhop.data.tables.table import codes_of
 from farhop.data.workspace import Workspace
 
 MOST_WORDS = 50_000
+# Weaker than the number beside them, so that a model overfits less where that is an amount after all.
+CODE_WEIGHT = 0.5
 WORD = r"(?u)\b\w+\b"
 
 # Those that an encoder is fitted on.
@@ -80,7 +82,7 @@ class Codes(BaseModel):
     def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
         numbers = cells.numbers(name)
         codes = np.where(np.isin(numbers, self.values), np.searchsorted(self.values, numbers), -1)
-        return _one_hot(codes, len(self.values))
+        return CODE_WEIGHT * _one_hot(codes, len(self.values))
 
 
 class Vectors(BaseModel):

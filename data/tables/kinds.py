@@ -98,19 +98,23 @@ def _kind_of_figures(cells: Cells, sample: pl.Series) -> Kind | None:
     only_lists = are_lists & with_mark(sample, ".").is_null() & with_mark(sample, ",").is_null()
     if are_lists.all() or (mostly(VECTOR) and only_lists.sum() > max(1, len(sample) / 10)):
         return "vectors"
-    units = amounts(sample)[1].drop_nulls()
-    # Seats and ordinals end in several letters too, but sums in several units are to be refused.
-    are_sums = len(sample) > FEWEST_ROWS_TO_JUDGE and mostly(r"\p{Sc}|\d[.,]\d")
-    measured = len(units) if are_sums or units.filter(units != "").n_unique() == 1 else 0
-    if mostly(LIKE_A_NUMBER) or max(measured, seconds(sample).count()) >= 0.8 * len(sample):
+    if mostly(LIKE_A_NUMBER) or (mostly(r"\d") and _have_units(sample)):
         return "numbers"
     return "vectors" if mostly(VECTOR) else None
 
 
+def _have_units(sample: pl.Series) -> bool:
+    """Seats and ordinals end in several letters too. Sums in several units count, so that they are refused."""
+    units, enough = amounts(sample)[1].drop_nulls(), 0.8 * len(sample)
+    are_sums = len(sample) > FEWEST_ROWS_TO_JUDGE and 2 * sample.str.contains(r"\p{Sc}|\d[.,]\d").sum() > len(sample)
+    has_one_unit = units.filter(units != "").n_unique() == 1
+    return (len(units) >= enough and (are_sums or has_one_unit)) or seconds(sample).count() >= enough
+
+
 def code_likeness(cells: Cells, name: str) -> Literal["stated", "likely", "possible"] | None:
     """Whether a column of numbers may hold codes, such as postcodes. None unless they are whole, and recur."""
-    values, unit = cells.quantity(name)
-    if unit or ((values := values[~np.isnan(values)]) % 1).any():
+    values = cells.numbers(name)
+    if ((values := values[~np.isnan(values)]) != values.round()).any():
         return None
     if not 2 < len(distinct := np.unique(values)) <= len(values) / 2 or len(values) < FEWEST_ROWS_TO_JUDGE:
         return None

@@ -1,5 +1,6 @@
 """The members of a study's archive, and the zip file."""
 
+import glob
 import json
 import os
 import re
@@ -95,7 +96,8 @@ class Archive:
         for key, value in sorted({pair for each in settings for pair in each.items() if isinstance(pair[1], str)}):
             path = command.working_folder / os.path.expanduser(value)  # noqa: PTH111 (pathlib refuses an unknown ~name)
             may_be_path = re.search(r"[/.]\w", value) or key.rpartition(".")[2] in PATH_KEYS
-            if key == "output" or not (may_be_path and os.path.exists(path)):  # noqa: PTH110 (or a name too long)
+            is_there = os.path.exists(path) or ("*" in value and glob.glob(str(path)))  # noqa: PTH110, PTH207 (too long)
+            if key == "output" or not (may_be_path and is_there):
                 continue
             if key in ("mirror", "cache"):
                 self._places.of(path, key)

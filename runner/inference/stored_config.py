@@ -8,6 +8,7 @@ import yaml
 
 from farhop.data.errors import FarhopError
 from farhop.data.features.structural import STRUCTURAL
+from farhop.data.formats.reading import parts_of
 from farhop.data.held import HELD
 from farhop.runner.config import catalog
 from farhop.runner.storage.run_folder import RunFolder
@@ -61,7 +62,8 @@ def _seen_from(folder: Path, section: dict[str, Any]) -> dict[str, Any]:
     def moved(key: str, value: Any) -> Any:
         if isinstance(value, dict):
             return _seen_from(folder, value)
-        is_path = key in PATH_KEYS and isinstance(value, str) and value != STRUCTURAL and (folder / value).exists()
+        may_be_path = key in PATH_KEYS and isinstance(value, str) and value != STRUCTURAL
+        is_path = may_be_path and ((folder / value).exists() or parts_of(folder / value))
         return str(folder / value) if is_path and folder != Path.cwd() else value
 
     return {key: moved(key, value) for key, value in section.items()}

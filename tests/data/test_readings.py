@@ -1,7 +1,7 @@
 """One reading of amounts, gaps, durations, codes, labels and splits, from every source. All data is generated."""
 
 import json
-from datetime import time, timedelta
+from datetime import time
 
 import networkx as nx
 import numpy as np
@@ -80,7 +80,9 @@ def test_numbers_as_people_write_them(texts, expected):
     np.testing.assert_allclose(cells.numbers("x"), expected)
 
 
-@pytest.mark.parametrize("texts", ["1st 2nd 3rd 4th 5th", "12a 12b 14c", "z801 z364", "720p 1080p 4k", "p1 p2", "s m"])
+@pytest.mark.parametrize(
+    "texts", ["1st 2nd 3rd 4th 5th", "12a 12b 14c", "z801 z364", "720p 1080p 4k", "2:1 16:9", "08:00-10:00"]
+)
 def test_names_with_digits_stay_categories(texts):
     assert feature_kind(cells_of(texts.split()), "x") == "categories"
 
@@ -126,7 +128,7 @@ def test_the_time_of_day_counts(read):
     clocks = [time(each.hour, each.minute, each.second) for each in moments]
     for x in (moments, moments.astype(str), moments.strftime("%d %b %Y %I:%M:%S %p CET"), clocks):
         assert_close(read(nodes=nodes(x=x)).features, expected)
-    over_a_year = read(nodes=nodes(x=moments + timedelta(days=1) * np.arange(N))).features
+    over_a_year = read(nodes=nodes(x=moments + pd.to_timedelta(np.arange(N), "D"))).features
     assert_close(over_a_year[:, 1], np.sin(2 * np.pi * SECONDS / DAY), 2e-4)
 
 
@@ -149,7 +151,7 @@ def test_whole_numbers_that_may_be_codes_are_given_both_ways(read, capsys):
     assert set(json.loads(dataset.encoding.text)["types"]["nodes"]["codes"]) == {"a", "b", "zip"}
     assert "age is read as amounts. If it holds codes, name it in dataset.categories" in capsys.readouterr().err
     of_a = np.array(dataset.feature_names) == "a"
-    assert_close(dataset.features[:, of_a][:, 1:], np.eye(12)[columns["a"]])
+    assert_close(dataset.features[:, of_a][:, 1:], np.eye(12)[columns["a"]] / 2)
     unseen = read(nodes=nodes(**columns | {"a": np.full(N, 50)}), like=dataset.encoding)
     assert not unseen.features[:, of_a][:, 1:].any()
     assert read("dataset.numbers=a", nodes=nodes(a=columns["a"])).features.shape == (N, 1)
@@ -192,6 +194,8 @@ def test_one_hot_rows_and_signs_are_classes_and_a_run_keeps_its_reading(read):
     assert labelled(one_hot, labelled(RANDOM.random((N, 3)) < 0.5).encoding).multilabel
     assert labelled(one_hot, None).multilabel
     assert (labelled(signs).class_names, labelled(signs).labels.tolist()) == (["-1", "1"], (signs > 0).tolist())
+    with pytest.raises(FarhopError, match="Only one class has labels"):
+        labelled(np.minimum(signs, 0))
     assert labelled(signs, labelled(LABELS % 2).encoding).labels.tolist() == signs.tolist()
 
 
