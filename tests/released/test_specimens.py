@@ -70,6 +70,7 @@ def test_the_earlier_settings_train_the_same_beside_the_old_run(name, farhop, tm
     root = LATER if name in BLENDS else STORED
     # Trees have always chosen by the loss.
     earlier = [*EARLIER_DEFAULTS, *["train.select=loss"] * (name == "trees")]
+    earlier += ["dataset.numbers=size"] * (name != "encoder")
     (old,), done = root.glob(f"{name}/*_seed0"), repeat(farhop, name, *earlier)
     (new,) = (folder for folder in done.folders if folder.name != old.name)
     ours, theirs = (json.loads((folder / "result.json").read_text()) for folder in (new, old))
