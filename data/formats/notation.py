@@ -13,7 +13,7 @@ CURRENCY = r"[a-z]{0,3}\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|krw|cad|aud|brl|mxn|se
 AMOUNT = (
     rf"^(?<minus>[-(])?\+?(?<before>{CURRENCY})? ?(?<inner_minus>[-(])?\+?"
     r"(?<figure>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|[\d.,]*\d[.,]?(?:e[+-]?\d+)?)"
-    r"\)? ?(?<after>[\p{L}\p{Sc}%°/][\p{L}\p{Sc}°/]*[23.]?)?\)?$"
+    r"\)? ?(?<after>[\p{L}\p{Sc}%°/][\p{L}\p{Sc}°/]*[23.]?(?: \p{L}+\.?)?)?\)?$"
 )
 CLOCK = (
     r"^(?<hours>\d+):(?<minutes>\d\d)(?::(?<seconds>\d\d(?:[.,]\d+)?))? ?(?<half>am|pm)? ?(?:z|utc|gmt)? ?"
@@ -69,9 +69,9 @@ def clock_seconds(cells: pl.Series) -> pl.Series:
     """Since midnight, and in UTC where a cell states its zone. Null for anything but a time such as 14:30."""
 
     def part(name: str) -> pl.Expr:
-        return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
+        return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_null(0)
 
-    hours, half = pl.col("hours").cast(pl.Float64), pl.col("half")
+    hours, half = pl.col("hours").cast(pl.Float64, strict=False), pl.col("half")
     hours = pl.when(half.is_null()).then(hours).otherwise(hours % 12 + 12 * (half == "pm"))
     zone = 60 * part("zone_hours") + part("zone_minutes") * (1 - 2 * pl.col("zone_hours").str.starts_with("-"))
     total = 3600 * hours + 60 * (part("minutes") - zone.fill_null(0)) + part("seconds")
@@ -85,7 +85,7 @@ def seconds(cells: pl.Series) -> pl.Series:
     # Beside nothing shorter than a day, and before ISO's T, m is a month.
     has_times = cells.str.contains(r"\d ?(?:h|s|min)|t\d").any()
     cells = cells.str.replace(r"^(-?p[^t]*\d)m" if has_times else r"(\d ?)m\b", "${1}mo")
-    figure, at_end = r"\d+(?:\.\d+)?", r"(?:^|[ ,]+)[+-]?(\d+:.*)$"
+    figure, at_end = r"[0-9]+(?:\.[0-9]+)?", r"(?:^|[ ,]+)[+-]?(\d+:.*)$"
     words, clock = cells.str.replace(at_end, ""), cells.str.extract(at_end)
     total = pl.zeros(len(cells), eager=True)
     for names, length in SECONDS.items():

@@ -171,7 +171,7 @@ class Cells:
         if len(self.settled_marks) == 1:
             return min(self.settled_marks)
         hints_at_comma = self.settled_marks or self.table.separator == ";" or unit in ("€", "eur", "r$", "kr", "rp")
-        if not hints_at_comma and (unit in ("$", "£", "usd", "gbp") or not cells.str.contains(",").any()):
+        if not hints_at_comma and (unit in ("$", "£", "¥", "₹", "usd", "gbp") or not cells.str.contains(",").any()):
             return "."
         raise self._mistake(name, row, "may have a decimal mark or thousands. Set dataset.decimal=point or comma")
 

@@ -61,6 +61,7 @@ def cells_of(texts):
         (["12 kg", "3.5kg", "0", "<NA>"], [12, 3.5, 0, GAP]),
         (["-3 °C", "21.5 ℃"], [-3, 21.5]),
         (["80 m²", "95 m2"], [80, 95]),
+        (["850 sq ft", "1,200.5 sq ft"], [850, 1200.5]),
         (["57%", "1.5 %"], [0.57, 0.015]),
         (["1 room", "2 rooms"], [1, 2]),
         (["1.5", "missing", "2", "missing", "#NAME?"], [1.5, GAP, 2, GAP, GAP]),
@@ -81,7 +82,7 @@ def test_numbers_as_people_write_them(texts, expected):
 
 
 @pytest.mark.parametrize(
-    "texts", ["1st 2nd 3rd 4th 5th", "12a 12b 14c", "z801 z364", "720p 1080p 4k", "2:1 16:9", "08:00-10:00"]
+    "texts", ["1st 2nd 3rd 4th 5th", "12a 12b 14c", "z801 z364", "720p 1080p 4k", "2:1 16:9", "08:00-10:00", "١٢:٣٠ ١h"]
 )
 def test_names_with_digits_stay_categories(texts):
     assert feature_kind(cells_of(texts.split()), "x") == "categories"
