@@ -209,7 +209,8 @@ class Features:
     def refuse_giveaways(self, labels: np.ndarray) -> None:
         if labels.ndim > 1:
             return
-        labels, settings = _quarters(labels) if labels.dtype.kind == "f" else labels, self._settings
+        is_number, settings = labels.dtype.kind == "f", self._settings
+        labels, is_alone = _quarters(labels) if is_number else labels, len(self._kinds) == 1 and self._file is None
         rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:ROWS_CHECKED_FOR_LEAKS]
         kept, found = set(map(self.find, settings.keep)), []
         for (cells, name), kind in self._kinds.items():
@@ -217,7 +218,13 @@ class Features:
                 continue
             read = {"numbers": cells.numbers, "dates": cells.moments}.get(kind)
             values = pl.Series(read(name)[rows]) if read else categories_of(cells, name)[rows]
-            found += [name] * gives_away(values.rank("dense").fill_null(0).to_numpy(), labels[rows])
+            if not gives_away(values.rank("dense").fill_null(0).to_numpy(), labels[rows]):
+                continue
+            # A table's only feature is there to be learnt from, unless it is the label under other names.
+            if is_alone and not is_number and values.n_unique() > 2 * (labels.max() + 1):
+                say(f"{name}, the only feature, decides the class. It must be known before the class is.")
+            else:
+                found.append(name)
         if found:
             listing = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
             drop, keep = (word(f"dataset.{key}", listing(getattr(settings, key) + found)) for key in ("ignore", "keep"))

@@ -261,6 +261,8 @@ def test_a_giveaway_stops_the_run_and_both_pieces_of_advice_work(read):
     assert set(read(EDGES, keep, "dataset.ignore=b", nodes=table).column_names) == {"a", "refund (€), net", "true"}
     with pytest.raises(FarhopError, match="column cents of"):
         read(EDGES, nodes=nodes(label=Z[:, 0], cents=(100 * Z[:, 0]).round()))
+    with pytest.raises(FarhopError, match="column copy of"):
+        read(EDGES, nodes=nodes(copy=3 * LABELS))
 
 
 def test_a_column_that_is_only_useful_does_not_stop_the_run(read):
@@ -270,6 +272,7 @@ def test_a_column_that_is_only_useful_does_not_stop_the_run(read):
         nodes(label=10 * is_large + Z[:, 0], is_large=is_large),
         nodes(label=Z[:, 0], last_year=Z[:, 0] + 0.1 * Z[:, 1]),
         nodes(strong=LABELS + 0.25 * Z[:, 0]),
+        nodes(the_only_one=LABELS + 0.01 * Z[:, 0]),
     ]
     for table in tables:
         assert read(EDGES, nodes=table).features.shape == (N, 1)
