@@ -23,8 +23,11 @@ from farhop.data.targets import (
     checked_labels,
     checked_numbers,
 )
+from farhop.data.typed_features import TypedFeatures
 
 SPLITS = ("train", "valid", "test")
+# Begins the key of a dataset whose types keep their own columns.
+BY_TYPE = "t"
 _NOT_GIVEN = np.empty(0, np.int64)
 
 
@@ -76,7 +79,7 @@ class Dataset:
 
     Args:
         graph: The edges.
-        features: Shape (N, F), or None.
+        features: Shape (N, F), or None. `typed_dataset` gives `TypedFeatures`, which act as such an array.
         labels: Class numbers of shape (N,), or for a multi-label task zeros and ones of shape (N, C). A node
             without a label has -1 or NaN, throughout its row.
         num_classes: Given outright, since a class may be absent from any split.
@@ -134,7 +137,7 @@ class Dataset:
     def __post_init__(self) -> None:
         nodes = self.graph.num_nodes
         # What comes from the cache was checked on its way in.
-        if self.features is not None and not isinstance(self.features, StoredArray):
+        if self.features is not None and not isinstance(self.features, StoredArray | TypedFeatures):
             features = np.ascontiguousarray(self.features, dtype=np.float32)
             if features.ndim != 2 or len(features) != nodes or not features.size:
                 raise FarhopError(f"{nodes:,} nodes need features of shape ({nodes}, F), not {features.shape}.")
@@ -225,7 +228,7 @@ class Dataset:
 
     @cached_property
     def key(self) -> str:
-        return self.key_with(portable_name(self.features))
+        return BY_TYPE * isinstance(self.features, TypedFeatures) + self.key_with(portable_name(self.features))
 
     def key_with(self, features: str | None) -> str:
         arrays = [self.labels, self.train, self.valid, self.test]

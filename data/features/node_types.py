@@ -1,58 +1,50 @@
 """One feature matrix for a typed graph, some of whose types have no features or narrower ones."""
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 import torch
 
-from farhop.data.arrays import computed, fingerprint, is_computed, key_of, portable_name, row_pieces
-from farhop.data.dataset import check_finite
+from farhop.data.arrays import computed, fingerprint, is_computed, row_pieces
 from farhop.data.errors import FarhopError
 from farhop.data.features.entity_embeddings import learn_embeddings
 from farhop.data.features.fill_settings import Fill
 from farhop.data.graph import Graph
+from farhop.data.typed_features import TypedFeatures
 from farhop.data.workspace import Workspace
 
-Features = Mapping[str, np.ndarray]
 
-
-def joined(graph: Graph, given: Features, missing: list[str], fill: Fill, workspace: Workspace) -> np.ndarray:
+def joined(features: TypedFeatures, fill: Fill, workspace: Workspace) -> np.ndarray:
     """Narrower types are widened by a fixed random matrix, as in NARS."""
+    graph, given = features.graph, features.by_type
     assert graph.schema
-    types, learnt = graph.schema.node_spans, bool(missing) and fill.method != "neighbours"
-    if not given and not learnt:
+    types, width = graph.schema.node_spans, features.shape[1]
+    if not given and not features.learnt:
         raise FarhopError("No node type has features to average. Set dataset.fill.method=complex.")
-    widest_given = max((matrix.shape[1] for matrix in given.values()), default=0)
-    width = max(widest_given, fill.embedding.width) if learnt else widest_given
 
     def pieces() -> Iterator[np.ndarray]:
-        workspace.require_memory(2 * 4 * graph.num_nodes * width, "Filling in the features")
+        workspace.require_memory(2 * features.nbytes, "Filling in the features")
         known = dict(given)
-        if fill.method != "neighbours" and missing:
+        if fill.method != "neighbours" and features.missing:
             table = learn_embeddings(graph, fill.method, fill.embedding)[0].numpy()
-            known |= {name: table[types[name]] for name in missing}
-        known = {name: _widened(name, matrix, width) for name, matrix in known.items()}
+            known |= {name: table[types[name]] for name in features.missing}
+        known = {name: _widened(matrix, width) for name, matrix in known.items()}
         known = _with_neighbour_means(graph, known)
         for name in types:
             yield from row_pieces(known[name])
 
-    def key(name_of: Callable[[np.ndarray], str | None]) -> str:
-        contents = {name: name_of(matrix) for name, matrix in given.items()}
-        return key_of(graph.key, contents, learnt and [fill.method, fill.embedding.model_dump()])
-
-    entry, description = f"typed-features-{key(fingerprint)}", f"the features of {len(types)} node types"
-    rows = workspace.cache.fetch_rows(entry, description, (graph.num_nodes, width), pieces())
+    entry, description = f"typed-features-{features.name(fingerprint)}", f"the features of {len(types)} node types"
+    rows = workspace.cache.fetch_rows(entry, description, features.shape, pieces())
     # Neighbours' means are sums in a fixed order, which every machine rounds alike.
-    is_exact = not learnt and all(matrix.shape[1] == width and not is_computed(matrix) for matrix in given.values())
-    return rows if is_exact else computed(rows, key(portable_name))
+    is_exact = all(matrix.shape[1] == width and not is_computed(matrix) for matrix in given.values())
+    return rows if is_exact and not features.learnt else computed(rows, features.name())
 
 
-def _widened(name: str, matrix: np.ndarray, width: int) -> np.ndarray:
+def _widened(matrix: np.ndarray, width: int) -> np.ndarray:
     matrix = np.asarray(matrix, np.float32)
-    check_finite(matrix, f"The feature matrix of {name}")
     if matrix.shape[1] == width:
         return matrix
     return matrix @ np.random.default_rng(0).uniform(-0.5, 0.5, (matrix.shape[1], width)).astype(np.float32)

@@ -16,6 +16,7 @@ from farhop.data.propagation import subgraph
 from farhop.data.propagation.label_hops import Labels
 from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.propagator import Propagator
+from farhop.data.typed_features import merged
 from farhop.data.workspace import Workspace
 from farhop.runner.core.targets import SingleLabel, Targets, targets_for
 
@@ -88,6 +89,10 @@ class Problem:
             outside[self.train] = False
             pool = outside.nonzero().squeeze(1)
         return pool[torch.isin(pool, self.visible[0])] if self.visible else pool
+
+    def merged(self) -> "Problem":
+        """With one matrix for all types of a typed graph."""
+        return replace(self, features=merged(self.features), visible_features=tuple(map(merged, self.visible_features)))
 
     def scaled(self, scaling: Scaling) -> "Problem":
         """With its features scaled as what training sees of them requires."""

@@ -10,6 +10,7 @@ from farhop.data.errors import FarhopError, suggest
 from farhop.data.features.scaling import Scaling, scaled
 from farhop.data.graph import Sight
 from farhop.data.propagation import subgraph
+from farhop.data.typed_features import merged
 from farhop.data.workspace import Workspace
 from farhop.runner.config.settings import PretrainSettings
 
@@ -41,7 +42,7 @@ class Corpus:
         settings: PretrainSettings,
         workspace: Workspace,
     ) -> "Corpus":
-        graph, features = dataset.graph.weighted("none"), dataset.features
+        graph, features = dataset.graph.weighted("none"), merged(dataset.features)
         assert features is not None
         # An objective could tell true arcs from false ones by them.
         graph = graph if graph.attributes is None else replace(graph, attributes=np.zeros_like(graph.attributes))

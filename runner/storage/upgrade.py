@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 
 from farhop.data.arrays import fingerprint, is_computed, key_of, portable_name
-from farhop.data.dataset import Dataset
+from farhop.data.dataset import BY_TYPE, Dataset
 from farhop.data.errors import FarhopError
 from farhop.runner.config.deciding import flat_settings
 from farhop.runner.config.keys import RESULTS_VERSION
@@ -65,10 +65,13 @@ def upgraded_weight_name(name: str, wanted: set[str]) -> str:
 
 
 def names_data(stored: str | None, dataset: Dataset) -> bool:
-    """Whether a run's `data` is this dataset's. Computed features were once named by their floats."""
+    """Whether a run's `data` is this dataset's. Computed features were once named by their floats, and those of a
+    typed graph by their merged matrix."""
     if stored == dataset.key:
         return True
-    return is_computed(dataset.features) and stored == dataset.key_with(fingerprint(dataset.features))
+    if not is_computed(dataset.features) or str(stored).startswith(BY_TYPE):
+        return False
+    return any(stored == dataset.key_with(name_of(dataset.features)) for name_of in (portable_name, fingerprint))
 
 
 def names_features(stored: str | None, features: np.ndarray | None) -> bool:

@@ -27,7 +27,17 @@ FORMAT = 1
 # Any change to the first two may change a loader. Installing into the first, or the last, may bring a GPU.
 SURROUNDINGS = (Path(sysconfig.get_path("purelib")), catalog.BUILT_IN.with_name("data"), Path("/dev/nvidiactl"))
 LOADERS_WITHOUT_FILES = ("digits", "synthetic", "motifs")
-LOADERS_OF_ONE_FOLDER = ("planetoid", "geom_gcn", "npz", "heco", "communities", "dgl_archives", "ogb", "ogb_typed")
+LOADERS_OF_ONE_FOLDER = (
+    "planetoid",
+    "geom_gcn",
+    "npz",
+    "heco",
+    "hgb",
+    "communities",
+    "dgl_archives",
+    "ogb",
+    "ogb_typed",
+)
 
 Results = list[Result]
 

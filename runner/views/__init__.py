@@ -85,6 +85,7 @@ def new_view(model: nn.Module, problem: Problem, workload: Workload) -> View:
     inputs: Any = model.inputs
     if isinstance(inputs, MemberInputs):  # Its members sample and hide nodes themselves.
         return MemberView(inputs, problem, workload)
+    problem = problem.merged()
     kind = SubsetView if isinstance(inputs, HopInputs) and inputs.subsets else _VIEWS[type(inputs)]
     kind = BothDirectionsView if kind is HopView and problem.direction == "both" else kind
     kind = MappedFirstView if kind is HopView and type(model) is GBP else kind
