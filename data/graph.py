@@ -126,6 +126,12 @@ class Graph:
             return self
         return replace(self, weights=np.log1p(self.weights) if how == "log" else None)
 
+    def with_only(self, kept: np.ndarray) -> "Graph":
+        """The nodes of a typed graph, and the bare edges of a mask."""
+        assert self.schema
+        counts = {relation: int(kept[span].sum()) for relation, span in self.schema.edge_spans.items()}
+        return Graph(np.asarray(self.edges[kept]), self.num_nodes, self.undirected, Schema(self.schema.nodes, counts))
+
     def edge_pieces(self, size: int) -> Iterator[np.ndarray]:
         return (self.edges[span] for span in spans(self.num_edges, size))
 
@@ -187,10 +193,15 @@ class Sight(NamedTuple):
         return among_seen if graph.times is None else among_seen & (graph.times < self.before)
 
 
-def _hash_sum(numbers: np.ndarray) -> int:
+def mixed_bits(numbers: np.ndarray) -> np.ndarray:
+    """A hash of each uint64."""
     for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 1):
         numbers = (numbers ^ numbers >> np.uint64(29)) * np.uint64(factor)
-    return int(numbers.sum())
+    return numbers
+
+
+def _hash_sum(numbers: np.ndarray) -> int:
+    return int(mixed_bits(numbers).sum())
 
 
 def _pairs(edges: np.ndarray, source: str) -> np.ndarray:

@@ -1,14 +1,25 @@
 """The node types and relations of a typed graph."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 # Source type, name, target type, as DGL's canonical edge types.
 Relation = tuple[str, str, str]
+
+
+class Step(NamedTuple):
+    """Along a relation, forwards or backwards, to the type `end`."""
+
+    relation: Relation
+    end: str
+
+
+# From the classified type.
+Metapath = tuple[Step, ...]
 
 
 @dataclass(frozen=True)
@@ -20,10 +31,20 @@ class Schema:
     Args:
         nodes: How many each type has. Only the first type is classified.
         relations: How many edges each has.
+        widths: As a model gets it, the number of own columns of each type that has any.
     """
 
     nodes: dict[str, int]
     relations: dict[Relation, int]
+    widths: dict[str, int] = field(default_factory=dict, compare=False)
+
+    @staticmethod
+    def of_one_type(nodes: int = 0, edges: int = 0, width: int | None = None) -> "Schema":
+        """An untyped graph's."""
+        return Schema({"nodes": nodes}, {("nodes", "to", "nodes"): edges}, {"nodes": width} if width else {})
+
+    def end_of(self, path: Metapath) -> str:
+        return path[-1].end if path else next(iter(self.nodes))
 
     @property
     def node_spans(self) -> dict[str, slice]:

@@ -46,9 +46,9 @@ def typed_dataset(
     no_label = np.nan if rest.get("target_kind") == "number" else -1
     unlabelled = np.full((graph.num_nodes - graph.num_classified, *labels.shape[1:]), no_label)
     by_type = {name: _stored(name, given[name], workspace) for name in counts if name in given}
-    is_learnt = len(by_type) < len(counts) and fill.method != "neighbours"
-    learnt = (fill.method, fill.embedding.model_dump()) if is_learnt else None
-    typed: Any = TypedFeatures(graph, by_type, partial(joined, fill=fill, workspace=workspace), learnt)
+    is_filled = fill.method == "ids" or (len(by_type) < len(counts) and fill.method != "neighbours")
+    filling = (fill.method, fill.embedding.model_dump()) if is_filled else None
+    typed: Any = TypedFeatures(graph, by_type, partial(joined, fill=fill, workspace=workspace), filling)
     return Dataset(
         graph=graph, features=typed, labels=np.concatenate([labels, unlabelled]), derived_types=typed.missing, **rest
     )

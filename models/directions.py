@@ -7,7 +7,7 @@ from farhop.data import FarhopError, Schema
 from farhop.models.inputs import GraphInputs, HopInputs, MemberInputs, SummaryInputs
 
 # To a typed model, the directions are one relation and its reverse.
-ONE_RELATION = Schema({"nodes": 0}, {("nodes", "to", "nodes"): 0})
+ONE_RELATION = Schema.of_one_type()
 
 
 def can_keep_directions_apart(model: Any) -> bool:

@@ -1,6 +1,6 @@
 """GAMLP."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from torch import Tensor, nn
 
@@ -9,8 +9,9 @@ from farhop.models import ops
 from farhop.models.blocks import InitialResidualPerceptron, Perceptron, new_slope, xavier
 from farhop.models.hop_attention import HopScorer, ScoreActivation, weighted_sum
 from farhop.models.hop_encoders import HopEncoders, SharedHopEncoder
-from farhop.models.inputs import HopInputs
+from farhop.models.inputs import HopInputs, MetapathInputs
 from farhop.models.label_branches import LabelAttention, LabelBranch, label_inputs, side_by_side
+from farhop.models.metapaths import Metapaths, metapath_inputs
 from farhop.models.nars import SubsetInit, SubsetMixer, Subsets, choose_subsets
 from farhop.models.ops.fused import RELU
 from farhop.models.probes import AttentionProbe
@@ -44,6 +45,8 @@ class GAMLP(nn.Module):
         label_layers, label_reference_layers: The depths of the label MLP and of its JK reference.
         train_label_reference: The authors' ogbn-papers100M program leaves that network at its random weights.
         subsets, subset_seed, subset_init: On a typed graph, the relation subsets of :class:`SubsetMixer`.
+        metapaths: With `subsets=metapaths`, at most so many metapaths of up to :math:`K` steps take the hops' place.
+            They have no `operator`, their `shared` encoders are an affine map each, and labels are always cross-fitted.
 
     Shapes:
         hops (K + 1, B, F), followed by the limit for `smoothing`; labels (label hops, B, C); output (B, C)
@@ -75,17 +78,28 @@ class GAMLP(nn.Module):
         label_layers: OneOrMore,
         label_reference_layers: OneOrMore,
         label_dropout: DropRate,
-        subsets: Subsets = 8,
+        subsets: Subsets | Literal["metapaths"] = 8,
+        metapaths: Metapaths = 12,
         subset_seed: int = 0,
         subset_init: SubsetInit = "mean",
         train_label_reference: bool = True,
         encoders: Literal["separate", "shared"] = "separate",
     ) -> None:
         super().__init__()
-        chosen = choose_subsets(graph_schema, subsets, subset_seed)
-        wanted_labels = label_inputs(labels, label_hops, label_operator, label_folds)
-        self.inputs = HopInputs(hops, operator, limit=attention == "smoothing", labels=wanted_labels, subsets=chosen)
-        if chosen and attention == "smoothing":
+        self.inputs: HopInputs | MetapathInputs
+        chosen = None if subsets == "metapaths" else choose_subsets(graph_schema, subsets, subset_seed)
+        if graph_schema and subsets == "metapaths":
+            steps = 0 if labels == "none" else label_hops
+            self.inputs = metapath_inputs(graph_schema, metapaths, hops, steps, label_folds)
+            if not (widths := list(self.inputs.widths)):
+                raise FarhopError("No metapath reaches a type with features. Raise model.hops, or use model=sehgnn.")
+            label_hops = len(self.inputs.labels)
+            labels = "none" if not label_hops else "attention" if labels == "attention" else "cross_fitted"
+        else:
+            wanted = label_inputs(labels, label_hops, label_operator, label_folds)
+            self.inputs = HopInputs(hops, operator, limit=attention == "smoothing", labels=wanted, subsets=chosen)
+            widths = [num_features] * (hops + 1)
+        if graph_schema and subsets and attention == "smoothing":
             raise FarhopError("model.attention=smoothing needs one limit for all hops. Add model.subsets=null.")
         self.mixer = SubsetMixer(hops, len(chosen), num_features, subset_init, gain=1) if chosen else None
         self.attention, self.residual = attention, residual
@@ -102,14 +116,14 @@ class GAMLP(nn.Module):
 
         self.encoders = (
             SharedHopEncoder(num_features, hidden)
-            if encoders == "shared"
-            else HopEncoders(mlp(num_features, hidden, 2) for _ in range(hops + 1))
+            if encoders == "shared" and isinstance(self.inputs, HopInputs)
+            else HopEncoders(mlp(width, hidden, 1 if encoders == "shared" else 2) for width in widths)
         )
         self.scorer = HopScorer(num_features if attention == "smoothing" else hidden, score_activation)
-        self.probe = AttentionProbe("hop")
-        self.reference = rmlp((hops + 1) * hidden, hidden, reference_layers) if is_jk else None
+        self.probe = AttentionProbe("hop" if isinstance(self.inputs, HopInputs) else "metapath")
+        self.reference = rmlp(len(widths) * hidden, hidden, reference_layers) if is_jk else None
         # These two exist even without `residual`, and published parameter counts include them.
-        self.shortcut = nn.Linear(num_features, hidden, bias=not is_jk)
+        self.shortcut = nn.Linear(widths[0], hidden, bias=not is_jk)
         self.slope = RELU if is_jk and labels == "attention" else new_slope()
         if not is_jk:
             xavier(self.scorer)
@@ -132,10 +146,13 @@ class GAMLP(nn.Module):
     def readout(self) -> nn.Module:
         return self.output
 
-    def forward(self, hops: Tensor, labels: Tensor | None = None) -> Tensor:
+    def forward(self, hops: Any, labels: Tensor | None = None) -> Tensor:
         hops = self.mixer(hops) if self.mixer else hops
-        hops, limit = hops[: self.inputs.hops + 1], hops[-1]
-        hops = ops.dropout(hops, self.input_dropout, self.training)
+        limit = hops[-1]
+        if isinstance(self.inputs, MetapathInputs):
+            hops = [ops.dropout(hop, self.input_dropout, self.training) for hop in hops]
+        else:
+            hops = ops.dropout(hops[: self.inputs.hops + 1], self.input_dropout, self.training)
         z = self._attend(hops, limit)  # (B, hidden)
         if self.residual:
             z = self._activate(ops.linear(hops[0], self.shortcut.weight, self.shortcut.bias), skip=z)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
+from farhop.data.schema import Metapath
+
 # Node data that a view puts on a DGLGraph: which of several graphs a node is in, and in a block its true degree.
 GRAPH_ID = "graph_id"
 DEGREE = "degree"
@@ -49,6 +51,21 @@ class HopInputs:
     limit: bool = False
     labels: LabelInputs | None = None
     subsets: tuple[tuple[str, ...], ...] | None = None
+
+
+@dataclass(frozen=True)
+class MetapathInputs:
+    """Means along metapaths. The model is called as `model(hops)`, or `model(hops, labels)` if it has label paths.
+
+    Args:
+        paths, widths: `hops` is a list with a matrix (B, width) for each. The empty path is the node itself.
+        labels, folds: `labels` has shape (label paths, B, C), and is cross-fitted.
+    """
+
+    paths: tuple[Metapath, ...]
+    widths: tuple[int, ...]
+    labels: tuple[Metapath, ...]
+    folds: int
 
 
 @dataclass(frozen=True)
@@ -134,6 +151,13 @@ class SummaryInputs:
     hops: int
     labels: LabelInputs | None
     components: int | None
+
+
+@dataclass(frozen=True)
+class MetapathSummaryInputs(MetapathInputs):
+    """For boosted trees on a typed graph. They keep fewer columns of a hop that has `wide_from`."""
+
+    wide_from: int
 
 
 # A model's name with any overrides, or the same as a mapping.

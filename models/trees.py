@@ -10,8 +10,10 @@ import xxhash
 from annotated_types import Interval
 from torch import Tensor, nn
 
+from farhop.data import Schema
 from farhop.data.errors import MissingLibrary
-from farhop.models.inputs import LabelInputs, SummaryInputs
+from farhop.models.inputs import LabelInputs, MetapathSummaryInputs, SummaryInputs
+from farhop.models.metapaths import Metapaths, metapath_inputs
 from farhop.models.settings import Hops, Size, TwoOrMore
 
 # After torch, which on macOS crashes if LightGBM's OpenMP was loaded first (LightGBM issue 6595).
@@ -26,6 +28,7 @@ if sys.platform == "darwin":
     lightgbm.basic._LIB.LGBM_SetMaxThreads(1)
 
 SomeShare = Annotated[float, Interval(gt=0, le=1)]
+Means = Tensor | list[Tensor]
 CHECKSUM_BYTES = 8
 SEPARATOR = b"\0"
 
@@ -54,6 +57,8 @@ class Trees(nn.Module):
         leaves, leaf_size: The most leaves of a tree, and the fewest training nodes in a leaf. Half of a mean
             class is always enough.
         column_share, row_share: What each split, and each round, draws from.
+        metapaths: On a typed graph, the means follow at most so many metapaths, and there are no extremes. None merges
+            the types.
 
     Shapes:
         own (B, F); means (M, B, F), for each direction and hop; others (B, S); output (B, C)
@@ -68,6 +73,7 @@ class Trees(nn.Module):
         *,
         num_features: int | None,
         num_classes: int,
+        graph_schema: Schema | None = None,
         hops: Hops,
         label_hops: Annotated[int, Interval(ge=0, le=8)],
         label_folds: TwoOrMore,
@@ -78,13 +84,22 @@ class Trees(nn.Module):
         leaf_size: Size,
         column_share: SomeShare,
         row_share: SomeShare,
+        metapaths: Metapaths | None = None,
     ) -> None:
         super().__init__()
         width = num_features or 0
         kept = min(components, width) if width >= wide_from else None
         labels = LabelInputs(label_hops, every_hop=True, folds=label_folds) if label_hops else None
-        self.inputs = SummaryInputs(hops, labels, kept)
-        self.register_buffer("basis", torch.zeros(width, kept) if kept else None)
+        self.inputs: SummaryInputs | MetapathSummaryInputs = SummaryInputs(hops, labels, kept)
+        # On metapaths: for the own columns and each mean, their rows of the basis.
+        self._basis_rows: list[int] | None = None
+        if graph_schema and metapaths:
+            paths = metapath_inputs(graph_schema, metapaths, hops, label_hops, label_folds)
+            self.inputs = MetapathSummaryInputs(**vars(paths), wide_from=wide_from)
+            widths = [0] * (() not in paths.paths) + list(paths.widths)
+            self._basis_rows = [each if each >= wide_from else 0 for each in widths]
+            width, kept = sum(self._basis_rows), min([components, *filter(None, self._basis_rows)])
+        self.register_buffer("basis", torch.zeros(width, kept) if width and kept else None)
         self.register_buffer("bias", torch.zeros(num_classes))
         self.rounds = rounds
         self.growth = {
@@ -107,19 +122,31 @@ class Trees(nn.Module):
         self._texts.append(text)
         self._boosters.append(lightgbm.Booster(model_str=text.decode()))
 
-    def fit_basis(self, features: Tensor) -> None:
-        assert self.basis is not None
-        directions = torch.pca_lowrank(features, min(self.basis.shape[1], len(features)), niter=4)[2]
-        self.basis[:, : directions.shape[1]] = directions
+    def fit_basis(self, own: Tensor, means: Means) -> None:
+        """From some nodes' rows. Each metapath has components of its own."""
+        parts = zip([own, *means], self._bases(self.basis, len(means)), strict=True)
+        for rows, basis in list(parts)[: None if self._basis_rows else 1]:
+            if basis is not None:
+                directions = torch.pca_lowrank(rows, min(basis.shape[1], len(rows)), niter=4)[2]
+                basis[:, : directions.shape[1]] = directions
 
-    def table(self, own: Tensor, means: Tensor, others: Tensor) -> np.ndarray:
-        if self.basis is None:
-            return torch.cat([own, *means, others], dim=1).numpy()
+    def _bases(self, basis: Tensor | None, means: int) -> list[Tensor | None]:
+        """For the own columns and each mean. None leaves it as it is."""
+        if basis is None or self._basis_rows is None:
+            return [basis] * (1 + means)
+        return [part if len(part) else None for part in basis.split(self._basis_rows)]
+
+    def _blocks(self, own: Tensor, means: Means) -> list[tuple[Tensor, Tensor | None]]:
+        """The table's parts between the own columns and the others, each with its basis."""
         # In double precision, so that a row does not cross a threshold with the rounding of another batch or machine.
-        basis = self.basis.cpu().double()
-        return torch.cat([own, *((each.double() @ basis).float() for each in (own, *means)), others], dim=1).numpy()
+        first, *bases = self._bases(None if self.basis is None else self.basis.cpu().double(), len(means))
+        return [(own[:, :0], None) if first is None else (own, first), *zip(means, bases, strict=True)]
 
-    def forward(self, own: Tensor, means: Tensor, others: Tensor) -> Tensor:
+    def table(self, own: Tensor, means: Means, others: Tensor) -> np.ndarray:
+        between = (x if basis is None else (x.double() @ basis).float() for x, basis in self._blocks(own, means))
+        return torch.cat([own, *between, others], dim=1).numpy()
+
+    def forward(self, own: Tensor, means: Means, others: Tensor) -> Tensor:
         table, start = self.table(own, means, others), self.bias.cpu().repeat(len(own), 1)
         return sum((self.added_in(epoch, table) for epoch in range(self.epochs)), start)
 
@@ -132,7 +159,9 @@ class Trees(nn.Module):
         columns = torch.from_numpy(outputs).float().reshape(len(outputs), -1)
         return F.pad(columns, (len(self.bias) - columns.shape[1], 0))
 
-    def contributions(self, own: Tensor, means: Tensor, others: Tensor, answers: Tensor) -> list[Tensor]:
+    def contributions(
+        self, own: Tensor, means: Means, others: Tensor, answers: Tensor
+    ) -> tuple[Tensor, list[Tensor], Tensor]:
         """What each value of the three arguments adds to the logits times `answers`, by TreeSHAP.
 
         A component's part goes to the columns by their squared weights in it.
@@ -145,10 +174,11 @@ class Trees(nn.Module):
             parts = parts.view(len(table), -1, table.shape[1] + 1)[..., :-1]
             total += (parts * answers[:, -parts.shape[1] :, None]).sum(dim=1)
         at_own, between, at_others = total.tensor_split([own.shape[1], table.shape[1] - others.shape[1]], dim=1)
-        if self.basis is None:
-            return [at_own, between.unflatten(1, (len(means), own.shape[1])).transpose(0, 1), at_others]
-        spread = between.unflatten(1, (1 + len(means), -1)).transpose(0, 1) @ self.basis.cpu().double().square().T
-        return [at_own + spread[0], spread[1:], at_others]
+        blocks = self._blocks(own, means)
+        pieces = between.split([(x if basis is None else basis).shape[1] for x, basis in blocks], dim=1)
+        pairs = zip(pieces, blocks, strict=True)
+        first, *spread = (piece if basis is None else piece @ basis.square().T for piece, (_, basis) in pairs)
+        return at_own + first if first.numel() else at_own, spread, at_others
 
     def get_extra_state(self) -> Tensor:
         texts = SEPARATOR.join(self._texts)

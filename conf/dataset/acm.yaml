@@ -3,7 +3,7 @@ _target_: farhop.data.loaders.heco.load_acm
 name: acm
 labels_per_class: 60 # or 20, 40: which published split
 fill: # the features of types that have none
-  method: neighbours # or complex, transe
+  method: neighbours # or ids, complex, transe
   folder: null # of your own, with a <type>.npy or <type>.pt for each
   embedding:
     width: 256

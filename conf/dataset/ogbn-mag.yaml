@@ -3,7 +3,7 @@ _target_: farhop.data.loaders.ogb_typed.load
 name: ogbn-mag
 url: null # null for OGB's own address
 fill: # the features of types that have none
-  method: neighbours # or complex, transe
+  method: neighbours # or ids, complex, transe
   folder: null # of your own, with a <type>.npy or <type>.pt for each
   embedding:
     width: 256

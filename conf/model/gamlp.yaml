@@ -25,7 +25,8 @@ model:
   label_reference_layers: 2
   train_label_reference: true
   label_dropout: 0.0
-  subsets: 8 # on a typed graph: how many to draw, lists of relations, or null to ignore the types
+  metapaths: 12 # the most, on a typed graph
+  subsets: metapaths # or in their place NARS: how many subsets to draw, or lists of relations. null ignores the types
   subset_seed: 0
   subset_init: mean # or published
   direction: auto # or undirected, in, out, both

@@ -6,6 +6,7 @@ model:
   hops: 2
   label_hops: 2
   label_folds: 10
+  metapaths: 12 # the most, on a typed graph; null merges the types
   wide_from: 100
   components: 32
   rounds: 10

@@ -25,6 +25,6 @@ class Fill(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    method: Literal["neighbours", "complex", "transe"] = "neighbours"
+    method: Literal["neighbours", "ids", "complex", "transe"] = "neighbours"
     folder: str | None = None
     embedding: EmbeddingSettings = EmbeddingSettings()

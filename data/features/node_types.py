@@ -3,32 +3,39 @@
 import pickle
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.sparse
 import torch
 
-from farhop.data.arrays import computed, fingerprint, is_computed, row_pieces
+from farhop.data.arrays import computed, fingerprint, is_computed, row_pieces, row_spans
 from farhop.data.errors import FarhopError
 from farhop.data.features.entity_embeddings import learn_embeddings
 from farhop.data.features.fill_settings import Fill
 from farhop.data.graph import Graph
-from farhop.data.typed_features import TypedFeatures
+from farhop.data.typed_features import TypedFeatures, id_rows
 from farhop.data.workspace import Workspace
 
 
 def joined(features: TypedFeatures, fill: Fill, workspace: Workspace) -> np.ndarray:
-    """Narrower types are widened by a fixed random matrix, as in NARS."""
+    """Narrower types are widened by a fixed random matrix, as in NARS. With `ids` they are padded with zeros."""
     graph, given = features.graph, features.by_type
     assert graph.schema
     types, width = graph.schema.node_spans, features.shape[1]
-    if not given and not features.learnt:
+    if not given and not features.filling:
         raise FarhopError("No node type has features to average. Set dataset.fill.method=complex.")
+
+    def padded() -> Iterator[np.ndarray]:
+        for name, count in graph.schema.nodes.items() if graph.schema else ():
+            own: Any = given[name] if name in given else id_rows(np.arange(count), width).tocsr()
+            for rows in row_spans(count, width):
+                yield np.pad(own[rows], [(0, 0), (0, width - own.shape[1])]) if name in given else own[rows].toarray()
 
     def pieces() -> Iterator[np.ndarray]:
         workspace.require_memory(2 * features.nbytes, "Filling in the features")
         known = dict(given)
-        if fill.method != "neighbours" and features.missing:
+        if fill.method in ("complex", "transe") and features.missing:
             table = learn_embeddings(graph, fill.method, fill.embedding)[0].numpy()
             known |= {name: table[types[name]] for name in features.missing}
         known = {name: _widened(matrix, width) for name, matrix in known.items()}
@@ -37,10 +44,12 @@ def joined(features: TypedFeatures, fill: Fill, workspace: Workspace) -> np.ndar
             yield from row_pieces(known[name])
 
     entry, description = f"typed-features-{features.name(fingerprint)}", f"the features of {len(types)} node types"
-    rows = workspace.cache.fetch_rows(entry, description, features.shape, pieces())
+    rows = workspace.cache.fetch_rows(
+        entry, description, features.shape, padded() if fill.method == "ids" else pieces()
+    )
     # Neighbours' means are sums in a fixed order, which every machine rounds alike.
     is_exact = all(matrix.shape[1] == width and not is_computed(matrix) for matrix in given.values())
-    return rows if is_exact and not features.learnt else computed(rows, features.name())
+    return rows if is_exact and not features.filling else computed(rows, features.name())
 
 
 def _widened(matrix: np.ndarray, width: int) -> np.ndarray:

@@ -1,11 +1,13 @@
 """Scaling features before any model or hop sees them. No label takes part."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from farhop.data.arrays import fingerprint, key_of, row_pieces, row_spans
+from farhop.data.graph import Sight
+from farhop.data.typed_features import TypedFeatures
 from farhop.data.workspace import Workspace
 
 Scaling = Literal["none", "l1", "l2", "standard"]
@@ -22,6 +24,13 @@ def scaled(
     `fitted_on` or over all, unless their `moments` were `stored`."""
     if scaling == "none":
         return features
+    if isinstance(features, TypedFeatures):
+        parts = zip(_types_of(features, fitted_on), np.cumsum([0, *features.widths]), strict=False)
+        own = {
+            name: scaled(each, scaling, workspace, rows, None if stored is None else stored[:, at : at + each.shape[1]])
+            for (name, each, rows), at in parts
+        }
+        return cast(np.ndarray, features.join(own))
 
     def pieces() -> Iterator[np.ndarray]:
         if scaling == "standard":
@@ -40,14 +49,23 @@ def scaled(
 
 
 def moments(features: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
-    """Shape (2, F): each column's mean and deviation."""
+    """Shape (2, F): each column's mean and deviation. The types of `TypedFeatures` stand side by side."""
+    if isinstance(features, TypedFeatures):
+        return np.hstack([np.empty((2, 0)), *(moments(each, own) for _, each, own in _types_of(features, rows))])
     count = len(features if rows is None else rows)
+    if not count:
+        return np.zeros((2, features.shape[1]))
 
     def pieces() -> Iterator[np.ndarray]:
         return (features[span if rows is None else rows[span]] for span in row_spans(count, features.shape[1]))
 
     mean = np.asarray(sum(piece.sum(axis=0, dtype=np.float64) for piece in pieces())) / count
     return np.stack([mean, np.sqrt(sum(((piece - mean) ** 2).sum(axis=0) for piece in pieces()) / count)])
+
+
+def _types_of(features: TypedFeatures, rows: np.ndarray | None) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
+    for name, matrix in features.by_type.items():
+        yield name, matrix, None if rows is None else Sight(rows).among(features.graph, name)
 
 
 def _divide(values: np.ndarray, divisors: np.ndarray) -> np.ndarray:

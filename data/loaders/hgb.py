@@ -9,6 +9,7 @@ import numpy as np
 from farhop.data.cache import EntryWriter
 from farhop.data.dataset import Dataset, Split
 from farhop.data.download import fetch_file
+from farhop.data.features.fill_settings import Fill
 from farhop.data.graph import Graph
 from farhop.data.loaders.streams import reading
 from farhop.data.schema import Relation, Schema
@@ -18,7 +19,7 @@ from farhop.data.workspace import Workspace
 SPLITS, VALID_SHARE = 5, 0.2
 
 
-def load(workspace: Workspace, name: str, url: str, sha256: str | None) -> Dataset:
+def load(workspace: Workspace, name: str, url: str, sha256: str | None, fill: Fill) -> Dataset:
     """Each split draws a fifth of label.dat for validation. The test nodes are always those of label.dat.test."""
     path = fetch_file(name, url, sha256, workspace)
     with reading(path), zipfile.ZipFile(path) as archive:
@@ -41,6 +42,7 @@ def load(workspace: Workspace, name: str, url: str, sha256: str | None) -> Datas
         {kind: arrays[number] for number, kind in types.items() if number in arrays},
         labels,
         workspace,
+        fill,
         num_classes=len(classes),
         class_names=classes,
         metric="macro_f1",

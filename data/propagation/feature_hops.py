@@ -155,12 +155,13 @@ class FeatureHops:
             return
         description = f"hop {hop} of {self._shape[0]:,} x {self._shape[1]} features, {self._dtype.name}"
         with self._cache.write(self._entry(hop), description) as entry:
-            entry.stream("rows", self._shape, self._dtype, (self._in_range(piece, hop) for piece in pieces))
+            entry.stream("rows", self._shape, self._dtype, (in_range(piece, self._dtype, hop) for piece in pieces))
 
-    def _in_range(self, piece: np.ndarray, hop: int) -> np.ndarray:
-        if self._dtype != np.float32 and np.abs(piece).max() > (largest := np.finfo(self._dtype).max):
-            raise FarhopError(
-                f"Hop {hop} has values beyond {largest:g}, the range of {self._dtype.name}. "
-                "Set features.dtype=float32, or scale them with features.scaling=standard."
-            )
-        return piece
+
+def in_range(piece: np.ndarray, dtype: np.dtype, hop: int) -> np.ndarray:
+    if dtype != np.float32 and np.abs(piece).max() > (largest := np.finfo(dtype).max):
+        raise FarhopError(
+            f"Hop {hop} has values beyond {largest:g}, the range of {dtype.name}. "
+            "Set features.dtype=float32, or scale them with features.scaling=standard."
+        )
+    return piece

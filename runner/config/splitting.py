@@ -30,7 +30,8 @@ class SplitProtocol(StrictSettings):
         inductive = self.hide_valid or (dataset.inductive if self.inductive is None else self.inductive)
         if self.hide_valid and self.inductive is False:
             raise FarhopError("split.hide_valid=true makes a task inductive. Set it to false, or split.inductive=true.")
-        if inductive and dataset.derived_types:
+        # Neighbours' means are taken again from the edges that each step sees.
+        if inductive and dataset.derived_types and getattr(dataset.features, "is_learnt", True):
             raise FarhopError(
                 f"The features of {', '.join(dataset.derived_types)} were computed from the whole graph, so they would "
                 "reveal hidden nodes. Give your own with dataset.fill.folder, or set split.inductive=false."

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from farhop.data.propagation import subgraph
 from farhop.data.propagation.label_hops import Labels
 from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.propagator import Propagator
-from farhop.data.typed_features import merged
+from farhop.data.typed_features import TypedFeatures, merged
 from farhop.data.workspace import Workspace
 from farhop.runner.core.targets import SingleLabel, Targets, targets_for
 
@@ -34,6 +35,7 @@ class Problem:
         cut_offs: For each of `visible`, the date from which edges are hidden.
         visible_features: For each of `visible`, all nodes' features from its edges alone, if they depend on edges.
         direction, edge_weights: How the model reads the edges. Tricks get the weights, and both directions as one.
+        node_keys: Of a typed graph, a number for each node that it keeps in a subgraph or a grown graph.
     """
 
     graph: Graph
@@ -51,6 +53,7 @@ class Problem:
     visible_features: tuple[np.ndarray, ...] = ()
     direction: Direction = "undirected"
     edge_weights: Weighting = "raw"
+    node_keys: np.ndarray | None = None
 
     @staticmethod
     def of(
@@ -69,6 +72,7 @@ class Problem:
             graph_ids=None if dataset.graph_ids is None else torch.from_numpy(dataset.graph_ids),
             visible=tuple(torch.from_numpy(sight.nodes) for sight in sights),
             cut_offs=tuple(sight.before for sight in sights),
+            node_keys=_typed_keys(dataset),
         )
 
     @cached_property
@@ -91,8 +95,12 @@ class Problem:
         return pool[torch.isin(pool, self.visible[0])] if self.visible else pool
 
     def merged(self) -> "Problem":
-        """With one matrix for all types of a typed graph."""
-        return replace(self, features=merged(self.features), visible_features=tuple(map(merged, self.visible_features)))
+        """With one matrix for all types of a typed graph. Those that are filled in learn nothing from hidden nodes."""
+        if not isinstance(self.features, TypedFeatures):
+            return self
+        sights = [Sight(nodes.numpy(), before) for nodes, before in zip(self.visible, self.cut_offs, strict=True)]
+        own = self.visible_features or [self.features] * len(sights)
+        return replace(self, features=merged(self.features), visible_features=tuple(map(merged, own, sights)))
 
     def scaled(self, scaling: Scaling) -> "Problem":
         """With its features scaled as what training sees of them requires."""
@@ -111,11 +119,19 @@ class Problem:
     def in_sight(self, index: int) -> "Problem":
         """On the subgraph of `visible[index]`, which holds the training nodes. Its node i is `visible[index][i]`."""
         nodes, cache = self.visible[index], self.workspace.cache
-        features = self.visible_features[index] if self.visible_features else self.features
+        features: Any = self.visible_features[index] if self.visible_features else self.features
+        graph = subgraph.induced(self.graph, nodes.numpy(), cache, self.cut_offs[index])
+        if isinstance(features, TypedFeatures):
+            among = partial(Sight(nodes.numpy()).among, self.graph)
+            own = {name: subgraph.rows_of(each, among(name), cache) for name, each in features.by_type.items()}
+            features = replace(features, graph=graph, by_type=own)
+        elif features is not None:
+            features = subgraph.rows_of(features, nodes.numpy(), cache)
         return replace(
             self,
-            graph=subgraph.induced(self.graph, nodes.numpy(), cache, self.cut_offs[index]),
-            features=None if features is None else subgraph.rows_of(features, nodes.numpy(), cache),
+            graph=graph,
+            features=features,
+            node_keys=None if self.node_keys is None else self.node_keys[nodes.numpy()],
             train=positions_among(nodes, self.train),
             held_out=positions_among(nodes, self.held_out),
             graph_ids=None if self.graph_ids is None else self.graph_ids[nodes],
@@ -134,6 +150,14 @@ class Problem:
     ) -> Propagator:
         along = operator_named(operator, exponent).along(direction)
         return Propagator(self.weighted_graph, along, self.workspace, planned_work)
+
+
+def _typed_keys(dataset: Dataset) -> np.ndarray | None:
+    """Without ids, each type counts from 0."""
+    if not (isinstance(dataset.features, TypedFeatures) or dataset.features is None) or not dataset.graph.schema:
+        return None
+    counts = dataset.graph.schema.nodes.values()
+    return dataset.node_keys() if dataset.node_ids else np.concatenate([np.arange(count) for count in counts])
 
 
 def positions_among(sorted_ids: Tensor, ids: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Which columns a model's answers rest on: a node's own, and those of the other nodes."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,13 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from farhop.data.features.scaling import moments
+from farhop.data.typed_features import by_type
 from farhop.runner.core.targets import Number, Targets
 from farhop.runner.explain.picture import COLOURS, PAGE_WIDTH, Picture
 from farhop.runner.inference.trained_run import Restored
 from farhop.runner.storage.predictions import as_text
+from farhop.runner.training.learner import is_boosted
+from farhop.runner.views.metapaths import MetapathView
 from farhop.runner.views.summaries import SummaryView
 
 FEWEST_NODES, MOST_NODES = 8, 100
@@ -27,7 +31,10 @@ def draw(run: Restored) -> Picture:
     nodes, targets = _sample(run), run.view.problem.targets
     answers = _answers(run.view.predict(run.model, nodes).logits, targets)
     names = run.dataset.column_names
-    if isinstance(run.view, SummaryView):
+    if isinstance(run.view, MetapathView):
+        parts, names = _by_end_type(run, run.view, *run.view.contributions(run.model, nodes, answers))
+        method = "tree_shap" if is_boosted(run.model) else "gradient_times_deviation"
+    elif isinstance(run.view, SummaryView):
         parts, further = run.view.contributions(run.model, nodes, answers)
         names, method = names + further, "tree_shap"
     else:
@@ -42,6 +49,22 @@ def draw(run: Restored) -> Picture:
     facts = {"nodes": len(nodes), "unit": unit, "method": method}
     table = table.assign(column=table["column"].map(as_text))
     return Picture("columns", "Columns that matter", _figure(summary, facts), table, summary, facts)
+
+
+def _by_end_type(
+    run: Restored, view: MetapathView, paths: list[Tensor], further: dict[str, Tensor]
+) -> tuple[np.ndarray, list[str]]:
+    """Shape (2, n, columns), with a name for each column. Only the empty path counts as the node's own."""
+    own, given = by_type(view.problem.features, view.hops.schema), list(run.dataset.feature_names or ())
+    widths = [each.shape[1] for each in own.values()]
+    labels = iter(given if len(given) == sum(widths) else [f"feature {n}" for width in widths for n in range(width)])
+    named = {name: [f"{name}: {next(labels)}" for _ in range(width)] for name, width in zip(own, widths, strict=True)}
+    names = [
+        named.get(end) or [f"({end} ids)"] * width for end, width in zip(view.ends, view.inputs.widths, strict=True)
+    ]
+    columns = torch.cat([*paths, *(each[:, None] for each in further.values())], dim=1).double().numpy()
+    is_own = np.arange(columns.shape[1]) < (view.inputs.widths[0] if () in view.inputs.paths else 0)
+    return np.stack([columns * is_own, columns * ~is_own]), [*chain(*names), *further]
 
 
 def _sample(run: Restored) -> Tensor:

@@ -12,7 +12,7 @@ from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.data.propagation.adjacency import Adjacency
 from farhop.data.propagation.walks import operator_rows, search_tree
-from farhop.models.inputs import HopInputs, LayeredInputs
+from farhop.models.inputs import HopInputs, LayeredInputs, MetapathInputs
 from farhop.runner.explain.neighbourhood import draw_distributions
 from farhop.runner.explain.picture import Picture
 from farhop.runner.inference.trained_run import Restored
@@ -98,6 +98,8 @@ def _steps(run: Restored) -> int:
     inputs, steps = run.view.inputs, run.configuration.spec.settings.explain.steps
     if steps is not None:
         return steps
+    if isinstance(inputs, MetapathInputs):
+        return max([1, *map(len, inputs.paths)])
     if isinstance(inputs, HopInputs):
         return max(inputs.hops, 1)
     return inputs.depth if isinstance(inputs, LayeredInputs) else STEPS_OF_AN_UNKNOWN_MODEL

@@ -15,6 +15,7 @@ from farhop.data.arrays import is_computed
 from farhop.data.features.scaling import scaled
 from farhop.data.progress import say_once
 from farhop.data.propagation.label_hops import Labels
+from farhop.data.typed_features import merged
 from farhop.models.ensemble import Ensemble
 from farhop.models.inputs import SpreadInputs
 from farhop.runner.config.code_record import digest_in, farhop_digest
@@ -31,7 +32,7 @@ from farhop.runner.storage.fitted_inputs import FittedInputs
 from farhop.runner.storage.upgrade import names_data
 from farhop.runner.tricks.base import Trick, postprocess
 from farhop.runner.tricks.stack import Stack
-from farhop.runner.views import View, new_view, times_for
+from farhop.runner.views import View, keeps_types_apart, new_view, times_for
 from farhop.runner.views.base import Workload
 from farhop.runner.views.topology import needs_dgl
 
@@ -127,7 +128,7 @@ class Predictor:
         if not is_same:
             self._require_fit(dataset, inputs, reads_features, features_last, spec.config["dataset"].get("fill") or {})
         spec.edge_use.check(dataset.graph)
-        model = spec.model_for(inputs.num_features, inputs.num_classes, dataset.graph)
+        model = spec.model_for(inputs.num_features, inputs.num_classes, dataset.graph, dataset.features)
         pseudo_labels, wanted = self._run.folder.load_into(model), model.inputs
         workspace = settings.workspace(choose_device(settings.device, needs_dgl(model)))
 
@@ -156,6 +157,7 @@ class Predictor:
 
         features = dataset.features
         if features is not None and reads_features:
+            features = features if keeps_types_apart(wanted, features) else merged(features)
             features = scaled(features, settings.features.scaling, workspace, stored=inputs.moments)
         targets = targets_for(inputs.target_type, inputs.train_classes, inputs.num_classes)
         problem = replace(

@@ -42,7 +42,7 @@ class Corpus:
         settings: PretrainSettings,
         workspace: Workspace,
     ) -> "Corpus":
-        graph, features = dataset.graph.weighted("none"), merged(dataset.features)
+        graph, features = dataset.graph.weighted("none"), merged(dataset.features, sight)
         assert features is not None
         # An objective could tell true arcs from false ones by them.
         graph = graph if graph.attributes is None else replace(graph, attributes=np.zeros_like(graph.attributes))

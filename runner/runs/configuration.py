@@ -30,7 +30,7 @@ from farhop.runner.runs.spec import UNDECIDED, Spec
 from farhop.runner.runs.teachers import SavedTeacher, has_saved_teacher, teacher_of
 from farhop.runner.training.estimates import Estimate
 from farhop.runner.training.learner import is_boosted
-from farhop.runner.views import check_inputs, new_view, say_if_merged, times_for
+from farhop.runner.views import check_inputs, keeps_types_apart, new_view, say_if_merged, times_for
 from farhop.runner.views.base import View, Workload
 from farhop.runner.views.topology import needs_dgl
 
@@ -230,9 +230,15 @@ class Configuration:
             model.compile(dynamic=True)
         return model
 
+    @property
+    def problem_as_read(self) -> Problem:
+        """A typed graph's features are merged only for a model that needs them so."""
+        is_apart = keeps_types_apart(self.meta_model.inputs, self.problem.features)
+        return self.problem.merged() if self.spec.model.reads_features and not is_apart else self.problem
+
     @cached_property
     def view(self) -> View:
-        problem, settings, stack = self.problem, self.spec.settings, self.spec.stack
+        problem, settings, stack = self.problem_as_read, self.spec.settings, self.spec.stack
         if self.spec.model.reads_features:
             problem = problem.scaled(settings.features.scaling)
         in_splits = torch.cat([problem.train, problem.held_out]).sort().values

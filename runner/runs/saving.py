@@ -88,7 +88,7 @@ def save_inputs(configuration: Configuration, checkpoint: Checkpoint, folder: Ru
     """All that predicting needs."""
     folder.write_checkpoint(checkpoint)
     dataset, scaling = configuration.setup.encoded, configuration.spec.settings.features.scaling
-    FittedInputs.of(dataset, configuration.problem, scaling, checkpoint.pseudo_labels).write(folder.path)
+    FittedInputs.of(dataset, configuration.problem_as_read, scaling, checkpoint.pseudo_labels).write(folder.path)
 
 
 def save_model(trained: Trained, folder: RunFolder, score_type: torch.dtype = torch.float32) -> Result:

@@ -9,6 +9,7 @@ import torch
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Graph
+from farhop.data.typed_features import with_widths
 from farhop.models.directions import for_both_directions
 from farhop.models.ensemble import Ensemble
 from farhop.runner.config.candidates import with_first_candidate
@@ -83,10 +84,11 @@ class Spec:
 
     def new_model(self, dataset: Dataset, num_classes: int) -> Any:
         width = None if dataset.features is None else dataset.features.shape[1]
-        return self.model_for(width, num_classes, dataset.graph)
+        return self.model_for(width, num_classes, dataset.graph, dataset.features)
 
-    def model_for(self, width: int | None, num_classes: int, graph: Graph) -> Any:
-        of_graph = {"graph_schema": graph.schema, "graph_num_nodes": graph.num_nodes, "edge_dim": graph.attribute_width}
+    def model_for(self, width: int | None, num_classes: int, graph: Graph, features: Any = None) -> Any:
+        schema = with_widths(graph.schema, features, width)
+        of_graph = {"graph_schema": schema, "graph_num_nodes": graph.num_nodes, "edge_dim": graph.attribute_width}
         build = partial(self.model, num_features=width, num_classes=num_classes, **of_graph)
         return for_both_directions(build, width, self.model.name) if self.edge_use.direction == "both" else build()
 

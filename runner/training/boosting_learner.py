@@ -19,7 +19,7 @@ from farhop.runner.storage.tensor_files import State
 from farhop.runner.training.learner import MOST_SCORED_NODES, Learner
 from farhop.runner.tricks.base import Trick
 from farhop.runner.tricks.stage import SUPERVISED, Stage
-from farhop.runner.views.summaries import HISTOGRAM_BYTES, SummaryView
+from farhop.runner.views.summaries import HISTOGRAM_BYTES, MetapathSummaryView, SummaryView
 
 FLOATS_FOR_THE_BASIS = 2**24
 FEWEST_ROWS_IN_A_ROUND = 16
@@ -63,7 +63,7 @@ class BoostingLearner(Learner):
     @cached_property
     def _table(self) -> np.ndarray:
         view, nodes = self.stage.view.in_training(self._nodes)
-        assert isinstance(view, SummaryView)
+        assert isinstance(view, SummaryView | MetapathSummaryView)
         pieces = (view.rows(nodes[span]) for span in spans(len(nodes), view.rows_at_once))
         return np.concatenate([self._model.table(*piece) for piece in pieces])
 
@@ -95,8 +95,8 @@ class BoostingLearner(Learner):
     def _fit_basis(self, width: int) -> None:
         seen = torch.cat([self.stage.problem.train, self.stage.pool])
         view, nodes = self.stage.view.in_training(seen[torch.randperm(len(seen))[: 1 + FLOATS_FOR_THE_BASIS // width]])
-        assert view.problem.features is not None
-        self._model.fit_basis(torch.from_numpy(np.asarray(view.problem.features[nodes.numpy()])))
+        assert isinstance(view, SummaryView | MetapathSummaryView)
+        self._model.fit_basis(*view.rows(nodes)[:2])
 
     def _derivatives(self, outputs: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
         """`outputs` are those of this epoch's trees so far."""

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from torch import Tensor, nn
 
-from farhop.models.inputs import SummaryInputs
+from farhop.models.inputs import MetapathSummaryInputs, SummaryInputs
 from farhop.runner.core.problem import Scores
 from farhop.runner.storage.run_folder import Weights
 from farhop.runner.storage.tensor_files import State
@@ -51,4 +51,4 @@ class Learner(Protocol):
 
 
 def is_boosted(model: nn.Module) -> bool:
-    return isinstance(getattr(model, "inputs", None), SummaryInputs)
+    return isinstance(getattr(model, "inputs", None), SummaryInputs | MetapathSummaryInputs)

@@ -13,6 +13,8 @@ from farhop.models.inputs import (
     HopInputs,
     LayeredInputs,
     MemberInputs,
+    MetapathInputs,
+    MetapathSummaryInputs,
     ModuleInputs,
     PortfolioInputs,
     SpreadInputs,
@@ -27,17 +29,20 @@ from farhop.runner.views.hops import HopView
 from farhop.runner.views.inductive import InductiveView
 from farhop.runner.views.mapped_first import MappedFirstView
 from farhop.runner.views.members import MemberView
+from farhop.runner.views.metapaths import MetapathView
 from farhop.runner.views.sampled import SampledView
 from farhop.runner.views.sampled_module import SampledModuleView
 from farhop.runner.views.spread import SpreadView
 from farhop.runner.views.subsets import SubsetView
-from farhop.runner.views.summaries import SummaryView
+from farhop.runner.views.summaries import MetapathSummaryView, SummaryView
 from farhop.runner.views.two_hops import TwoHopView
 
-__all__ = ["Perturbation", "View", "check_inputs", "new_view", "say_if_merged", "times_for"]
+__all__ = ["Perturbation", "View", "check_inputs", "keeps_types_apart", "new_view", "say_if_merged", "times_for"]
 
 _VIEWS: dict[type, type[View]] = {
     HopInputs: HopView,
+    MetapathInputs: MetapathView,
+    MetapathSummaryInputs: MetapathSummaryView,
     GraphInputs: GraphView,
     LayeredInputs: GraphView,
     ModuleInputs: GraphView,
@@ -72,11 +77,17 @@ def check_inputs(model: nn.Module, name: str, fanouts: list[int] | None) -> None
         )
 
 
+def keeps_types_apart(inputs: Any, features: Any) -> bool:
+    """Whether the model does without the merged matrix of a typed graph."""
+    return isinstance(inputs, MetapathInputs | MemberInputs) and not getattr(features, "is_learnt", False)
+
+
 def say_if_merged(name: str, inputs: Any, graph: Graph) -> None:
-    if not graph.schema or any(getattr(inputs, name, None) for name in ("typed", "subsets", "members")):
+    uses_types = isinstance(inputs, MetapathInputs | MemberInputs)
+    if not graph.schema or uses_types or any(getattr(inputs, name, None) for name in ("typed", "subsets")):
         return
     if len(graph.schema.nodes) == 1:
-        say_once(f"{name} ignores the kinds of edge, so it works on the merged graph. hgt, gamlp and sagn use them.")
+        say_once(f"{name} ignores the kinds of edge, so it works on the merged graph. sehgnn, gamlp and hgt use them.")
     else:
         say_once(f"{name} ignores types, so it works on the merged graph of {', '.join(graph.schema.nodes)} nodes.")
 
@@ -85,7 +96,6 @@ def new_view(model: nn.Module, problem: Problem, workload: Workload) -> View:
     inputs: Any = model.inputs
     if isinstance(inputs, MemberInputs):  # Its members sample and hide nodes themselves.
         return MemberView(inputs, problem, workload)
-    problem = problem.merged()
     kind = SubsetView if isinstance(inputs, HopInputs) and inputs.subsets else _VIEWS[type(inputs)]
     kind = BothDirectionsView if kind is HopView and problem.direction == "both" else kind
     kind = MappedFirstView if kind is HopView and type(model) is GBP else kind

@@ -1,18 +1,22 @@
 """A row for each node: its own columns, and summaries of its neighbourhood in each direction."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from farhop.data.arrays import PIECE_BYTES
 from farhop.data.propagation.feature_hops import FeatureHops
 from farhop.data.propagation.label_hops import Labels
 from farhop.data.propagation.summaries import DEGREE_COLUMNS, Extremes, LabelShares, degrees
-from farhop.models.inputs import SummaryInputs
+from farhop.models.inputs import MetapathSummaryInputs, SummaryInputs
+from farhop.models.label_branches import side_by_side
 from farhop.runner.core.problem import Problem
 from farhop.runner.views.base import Perturbation, View, Workload, ways_of
+from farhop.runner.views.metapaths import MetapathView
 
 # A value of the training table, its bin, and LightGBM's sample for finding the bins.
 BYTES_PER_CELL = 17
@@ -109,6 +113,50 @@ class SummaryView(View):
         ends = np.cumsum([copies * own.shape[1], own_degrees, self._degree_width - own_degrees]).tolist()
         extremes, *further = others.tensor_split(ends, dim=1)
         degree, their_degrees, labels = (part.sum(dim=1) for part in further)
-        theirs = means.sum(dim=0) + extremes.unflatten(1, (copies, own.shape[1])).sum(dim=1)
+        theirs = sum(means) + extremes.unflatten(1, (copies, own.shape[1])).sum(dim=1)
         sides = [(own, degree, torch.zeros_like(labels)), (theirs, their_degrees, labels)]
         return np.stack([np.column_stack(side) for side in sides]), ["(degree)", "(known labels)"]
+
+
+class MetapathSummaryView(MetapathView):
+    """On a typed graph: the means along metapaths, the degree in each relation, and the labels as in `LabelShares`."""
+
+    inputs: MetapathSummaryInputs
+    memory_remedy = "lower model.metapaths or model.wide_from"
+
+    def __init__(self, inputs: MetapathSummaryInputs, problem: Problem, workload: Workload) -> None:
+        super().__init__(inputs, replace(problem, workspace=replace(problem.workspace, device="cpu")), workload)
+
+    def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
+        inputs, rows = self.inputs, len(self.workload.nodes if self.workload.label_rounds > 1 else self.problem.train)
+        width = sum(inputs.widths[:1]) + sum(min(each, inputs.wide_from) for each in inputs.widths)
+        width += len(inputs.labels) * (self.problem.num_classes + 1)
+        return super().memory_bytes(0, 0) + BYTES_PER_CELL * rows * width + HISTOGRAM_BYTES
+
+    def prepare(self) -> None:
+        super().prepare()
+        columns = [np.zeros(self.problem.graph.num_classified)]
+        for links in map(
+            self.hops.links, dict.fromkeys(path[0] for path in self.inputs.paths + self.inputs.labels if path)
+        ):
+            columns += [np.diff(links.indptr), links.sum(axis=1)]
+        self._degrees = torch.from_numpy(np.log1p(np.column_stack(columns), dtype=np.float32)[:, 1:])
+
+    def _votes(self, labels: Labels) -> Labels:
+        return Labels(labels.nodes, F.pad(labels.rows, (0, 1), value=1.0))
+
+    def rows(self, nodes: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
+        """The model's arguments."""
+        hops, *labels = self.arguments(nodes)
+        own = hops.pop(0) if () in self.inputs.paths else torch.empty(len(nodes), 0)
+        for votes in labels:
+            votes[..., :-1] /= votes[..., -1:]
+        return own, hops, torch.cat([self._degrees[nodes], *map(side_by_side, labels)], dim=1)
+
+    def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
+        return model(*self.rows(nodes))
+
+    def contributions(self, model: Any, nodes: Tensor, answers: Tensor) -> tuple[list[Tensor], dict[str, Tensor]]:
+        own, means, others = model.contributions(*self.rows(nodes), answers)
+        degree, labels = (part.sum(dim=1) for part in others.tensor_split([self._degrees.shape[1]], dim=1))
+        return [own] * (() in self.inputs.paths) + means, {"(degree)": degree, "(known labels)": labels}

@@ -1,0 +1,8 @@
+train.lr: tag(log, interval(0.0005, 0.02))
+train.weight_decay: choice(0.0, 5e-5, 5e-4, 2e-3, 0.01)
+model.hidden: choice(32, 64, 128, 256)
+model.hops: range(1, 5)
+model.label_hops: choice(0, 2, 4)
+model.residual: choice(false, true)
+model.dropout: range(0.0, 0.85, 0.1)
+model.input_dropout: range(0.0, 0.85, 0.1)
