@@ -33,7 +33,7 @@ class SeHGNN(nn.Module):
         layers, output_layers: The depths of the :math:`\mathrm{MLP}_p` and of the last MLP.
         residual: Add a map of the node's own embedded features before the PReLU.
         batch_norm: In the last MLP. `all` also standardises the logits, as published.
-        init: :math:`E_p` starts as a `linear` layer does, or as `published`, uniform within ±0.5.
+        init: As `torch` starts its layers, or as `published`: Xavier-uniform, and :math:`E_p` within ±0.5.
 
     Shapes:
         hops, a matrix (B, F_p) for each path; labels (label paths, B, C); output (B, C)
@@ -58,7 +58,7 @@ class SeHGNN(nn.Module):
         output_layers: OneOrMore,
         residual: bool,
         batch_norm: Literal["all", "hidden", "none"],
-        init: Literal["linear", "published"],
+        init: Literal["torch", "published"],
         dropout: DropRate,
         input_dropout: DropRate,
     ) -> None:
@@ -69,16 +69,19 @@ class SeHGNN(nn.Module):
             raise FarhopError("No metapath reaches features or labels. Raise model.hops or model.label_hops.")
         self.dropout, self.input_dropout = dropout, input_dropout
         self.embeddings = nn.ModuleList(nn.Linear(width, hidden, bias=False) for width in widths)
-        for weight in self.embeddings.parameters() if init == "published" else ():
-            nn.init.uniform_(weight, -0.5, 0.5)
         self.layers = nn.ModuleList(PathLayer(len(widths), hidden, dropout) for _ in range(layers))
         self.query, self.key = (nn.Linear(hidden, math.ceil(hidden / 4)) for _ in range(2))
         self.value, self.gate = nn.Linear(hidden, hidden), nn.Parameter(torch.zeros(1))
-        self.fusion, self.slope = xavier(nn.Linear(len(widths) * hidden, hidden)), new_slope()
-        self.shortcut = xavier(nn.Linear(hidden, hidden, bias=False)) if residual else None
-        is_normed = batch_norm != "none"
-        self.output = Perceptron(hidden, hidden, num_classes, output_layers, dropout, batch_norm=is_normed, prelu=True)
+        self.fusion, self.slope = nn.Linear(len(widths) * hidden, hidden), new_slope()
+        self.shortcut = nn.Linear(hidden, hidden, bias=False) if residual else None
+        options = {"batch_norm": batch_norm != "none", "prelu": True, "xavier_init": False}
+        self.output = Perceptron(hidden, hidden, num_classes, output_layers, dropout, **options)
         self.last_norm = nn.BatchNorm1d(num_classes, affine=False) if batch_norm == "all" else nn.Identity()
+        if init == "published":
+            for linear in (each for each in self.modules() if isinstance(each, nn.Linear)):
+                xavier(linear)
+            for weight in self.embeddings.parameters():
+                nn.init.uniform_(weight, -0.5, 0.5)
 
     @property
     def readout(self) -> nn.Module:
@@ -108,7 +111,7 @@ class PathLayer(nn.Module):
 
     def __init__(self, paths: int, hidden: int, dropout: float) -> None:
         super().__init__()
-        self.linears = nn.ModuleList(xavier(nn.Linear(hidden, hidden)) for _ in range(paths))
+        self.linears = nn.ModuleList(nn.Linear(hidden, hidden) for _ in range(paths))
         self.norm, self.slope, self.dropout = nn.LayerNorm(paths * hidden), new_slope(), dropout
 
     def forward(self, h: Tensor) -> Tensor:

@@ -9,17 +9,17 @@ model:
   metapaths: 16 # the most for the features, and for the labels
   id_width: 128
   without: [] # node types that no path enters
-  hidden: 64
+  hidden: 128
   layers: 2
   output_layers: 2
-  residual: false
-  batch_norm: none # or hidden, all
-  init: linear # or published
+  residual: true
+  batch_norm: hidden # or all, none
+  init: torch # or published
   dropout: 0.5
   input_dropout: 0.5
   direction: auto # or undirected, in, out
   edge_weights: auto # or raw, log, none
 train:
-  lr: 0.003
+  lr: 0.001
   weight_decay: 1.0e-4
   patience: 30
