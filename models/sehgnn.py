@@ -11,6 +11,7 @@ from farhop.data import FarhopError, Schema
 from farhop.models import ops
 from farhop.models.blocks import Perceptron, new_slope, xavier
 from farhop.models.metapaths import Metapaths, metapath_inputs
+from farhop.models.ops.fused import IDENTITY, Slope
 from farhop.models.settings import DropRate, Hops, OneOrMore, Size, TwoOrMore
 
 
@@ -76,7 +77,8 @@ class SeHGNN(nn.Module):
         self.shortcut = nn.Linear(hidden, hidden, bias=False) if residual else None
         options = {"batch_norm": batch_norm != "none", "prelu": True, "xavier_init": False}
         self.output = Perceptron(hidden, hidden, num_classes, output_layers, dropout, **options)
-        self.last_norm = nn.BatchNorm1d(num_classes, affine=False) if batch_norm == "all" else nn.Identity()
+        # Its authors standardise even the evaluated batch. Slow running moments would rescale the validation loss.
+        self.last_norm = nn.BatchNorm1d(num_classes, momentum=1, affine=False) if batch_norm == "all" else nn.Identity()
         if init == "published":
             for linear in (each for each in self.modules() if isinstance(each, nn.Linear)):
                 xavier(linear)
@@ -90,16 +92,16 @@ class SeHGNN(nn.Module):
     def forward(self, hops: list[Tensor], labels: Tensor | None = None) -> Tensor:
         paths = [*hops, *([] if labels is None else labels)]
         embedded = [_mapped(x, linear) for x, linear in zip(paths, self.embeddings, strict=True)]
-        h = ops.dropout(torch.cat(embedded, dim=1), self.input_dropout, self.training)  # (B, paths * hidden)
+        h = _activated(torch.cat(embedded, dim=1), IDENTITY, self.input_dropout, self.training)  # (B, paths * hidden)
         own = h[:, : self.fusion.out_features]
         for layer in self.layers:
             h = layer(h)
         rows = h.view(len(h) * len(paths), -1)
         q, k, v = (_mapped(rows, each).unflatten(0, (len(h), -1)) for each in (self.query, self.key, self.value))
         attended = (q @ k.mT / math.sqrt(q.shape[2])).softmax(dim=2) @ v  # (B, paths, hidden)
-        z = _mapped(torch.addcmul(h, attended.flatten(1), self.gate.to(h.dtype)), self.fusion)
-        skip = self.shortcut(own) if self.shortcut else None
-        return self.last_norm(self.output(ops.norm_act_drop(z, None, self.slope, self.dropout, self.training, skip)))
+        z = _mapped(torch.addcmul(h, attended.flatten(1), self.gate), self.fusion)
+        z = z + self.shortcut(own) if self.shortcut else z
+        return self.last_norm(self.output(_activated(z, self.slope, self.dropout, self.training)))
 
 
 class PathLayer(nn.Module):
@@ -117,7 +119,13 @@ class PathLayer(nn.Module):
     def forward(self, h: Tensor) -> Tensor:
         pairs = zip(h.chunk(len(self.linears), dim=1), self.linears, strict=True)
         h = self.norm(torch.cat([_mapped(x, linear) for x, linear in pairs], dim=1))
-        return ops.norm_act_drop(h, None, self.slope, self.dropout, self.training)
+        return _activated(h, self.slope, self.dropout, self.training)
+
+
+def _activated(x: Tensor, slope: Slope, rate: float, training: bool) -> Tensor:
+    """In float32 even under autocast: the CPU's fused kernel is several times as fast as torch's dropout."""
+    with torch.autocast("cpu", enabled=False):
+        return ops.norm_act_drop(x.float() if x.is_cpu else x, None, slope, rate, training)
 
 
 def _mapped(x: Tensor, linear: nn.Module) -> Tensor:

@@ -15,6 +15,8 @@ def as_recorded(command):
     """With the defaults that conf/ had then."""
     if "task=pretrain" in command:
         return f"{command} pretrain.lr=0.001 pretrain.feature_length=null"
+    if "kind=typed model=gamlp" in command:
+        return f"{command} model.subsets=8"
     return f"{command} auto.tries=1" if "=gcn" in command and "pretrained=" not in command else command
 
 

@@ -1,4 +1,4 @@
-"""Training on typed graphs: HGT, the NARS front end, and the merged graph."""
+"""Training on typed graphs: HGT, metapaths, the NARS front end, and the merged graph."""
 
 from pathlib import Path
 
@@ -26,7 +26,9 @@ from farhop.runner.views import Perturbation
 
 TYPED = typed_dataset()
 SCHEMA = TYPED.graph.schema
-NARS = "model=gamlp model.hops=2 model.labels=published model.label_hops=2 auto.tries=1"
+GAMLP = "model=gamlp model.hops=2 auto.tries=1"
+SEHGNN = "model=sehgnn model.hidden=32"
+NARS = "model=gamlp model.subsets=8 model.hops=2 model.labels=published model.label_hops=2 auto.tries=1"
 EAGER = {name: f"trick.{name}.threshold=0.4 trick.{name}.stages=2" for name in ("rlu", "sle")}
 EAGER |= {name: f"trick.{name}.threshold=0.4 trick.{name}.final_threshold=0.4" for name in ("scr", "mcr")}
 
@@ -46,7 +48,7 @@ def test_the_mag_recipes_have_the_published_parameter_counts(experiment, publish
     assert sum(parameter.numel() for parameter in model.parameters()) == published
 
 
-@pytest.mark.parametrize(("model", "trick"), pairs(["model=hgt", NARS], TRICKS))
+@pytest.mark.parametrize(("model", "trick"), pairs(["model=hgt", NARS, SEHGNN], TRICKS))
 def test_every_trick_runs_on_the_typed_models(model, trick, on_mag):
     run = on_mag(
         f"{model} trick={trick} {EAGER.get(trick, '')} train.epochs=15 train.lr=0.02 train.pool=all predictions=true"
@@ -77,7 +79,7 @@ def test_an_untyped_model_works_on_the_merged_graph_and_says_so(model, on_mag):
     assert "works on the merged graph of paper, author" in run.err
 
 
-@pytest.mark.parametrize("model", ["model=hgt", NARS])
+@pytest.mark.parametrize("model", ["model=hgt", NARS, GAMLP])
 def test_a_typed_run_can_be_explained(model, on_mag, farhop, unrendered):
     folder = on_mag(f"{model} train.epochs=2").folder
     drawn = farhop("task=explain", "mirror=mirror", f"checkpoint={folder}", "explain.node=7").out.split()
@@ -89,7 +91,7 @@ def test_a_typed_run_can_be_explained(model, on_mag, farhop, unrendered):
     assert influence.query("node_id >= 300")["influence"].sum() > 0.01
     within_reach = np.linalg.matrix_power(dense_operator(TYPED.graph, "gcn"), 2)[7].nonzero()[0]
     assert {7} < set(influence["node_id"]) <= set(within_reach)
-    assert [table["node_id"].tolist() for table in tables.values()] == ([list(range(300))] if model == NARS else [])
+    assert [table["node_id"].tolist() for table in tables.values()] == ([list(range(300))] if "gamlp" in model else [])
 
 
 def test_the_mixer_is_a_weighted_sum_with_gradients():
@@ -109,7 +111,7 @@ def test_drawn_subsets_are_distinct_and_touch_the_papers():
 
 @pytest.mark.parametrize("kind", ["drop_node", "drop_edge"])
 def test_subset_hops_propagated_again_without_noise_are_the_cached_ones(kind):
-    view, nodes = prepared(TYPED, "model=gamlp", "model.hops=2").view, torch.tensor([5, 299, 17])
+    view, nodes = prepared(TYPED, "model=gamlp", "model.subsets=8", "model.hops=2").view, torch.tensor([5, 299, 17])
     (cached,), (again,) = view._arguments(nodes), view._arguments(nodes, Perturbation(kind, 0.0))
     assert cached.shape == (3, 8, 3, 8)
     assert_close(again, cached)
@@ -121,8 +123,9 @@ def test_subset_hops_propagated_again_without_noise_are_the_cached_ones(kind):
     [
         ("model.subsets=[[cites],[write]]", "unknown relation write. Did you mean writes?"),
         ("model.attention=smoothing", "Add model.subsets=null"),
+        ("model=sehgnn model.without=[autor]", "Did you mean author?"),
         ("model=hgt model.heads=5", "must divide"),
-        ("model=hgt split=time", "would reveal hidden nodes"),
+        ("model=hgt split=time dataset.fill.method=complex", "would reveal hidden nodes"),
         ("dataset.fill.method=rotate", "dataset.fill.method=rotate is not valid"),
         ("dataset.fill.embedding.width=7", "multiple of 2"),
     ],
