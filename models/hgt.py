@@ -35,6 +35,8 @@ class HGT(LayeredModel):
     Args:
         hidden, heads: The width of every layer, which the heads share.
         norm, last_norm: Layer normalisation in the earlier layers, and in the last.
+        per_relation: As in HGB's program: each relation has a softmax of its own, and :math:`a_t` is their mean. There
+            are no self-loops and no GELU.
     """
 
     def __init__(
@@ -51,12 +53,14 @@ class HGT(LayeredModel):
         last_norm: bool,
         dropout: DropRate,
         input_dropout: DropRate,
+        per_relation: bool = False,
     ) -> None:
         super().__init__()
         if hidden % heads:
             raise FarhopError(f"model.heads={heads} must divide model.hidden={hidden}, which the heads share.")
         types, kinds = (len(graph_schema.nodes), graph_schema.arc_kinds) if graph_schema else (1, 2)
         self.inputs = LayeredInputs(
+            self_loops=not per_relation,
             sparse_features=True,
             typed=True,
             timed=relative_time,
@@ -68,7 +72,9 @@ class HGT(LayeredModel):
         self.dropout, self.input_dropout = dropout, input_dropout
         self.input_layer = TypedLinear(types, num_features, hidden)
         self.layers = nn.ModuleList(
-            HGTLayer(hidden, heads, types, kinds, relative_time, last_norm if index == layers - 1 else norm)
+            HGTLayer(
+                hidden, heads, types, kinds, relative_time, last_norm if index == layers - 1 else norm, per_relation
+            )
             for index in range(layers)
         )
         self.output_layer = nn.Linear(hidden, num_classes)
@@ -118,16 +124,18 @@ class Messages:
         arcs: From the distinct messages, which are sorted by relation, to the receivers.
         senders, gaps: Each message's sender, and its row of the time table.
         counts: The messages of each relation.
+        owners: If `arcs` lead to pairs of a receiver and a relation, each pair's receiver.
     """
 
     arcs: ops.Arcs
     senders: Tensor
     gaps: Tensor
     counts: list[int]
+    owners: Tensor | None
 
     @staticmethod
     @derived
-    def of(graph: Any, kinds: int, timed: bool, device: torch.device) -> "Messages":
+    def of(graph: Any, kinds: int, timed: bool, per_relation: bool, device: torch.device) -> "Messages":
         senders, targets = (ids.long() for ids in graph.edges())
         nodes, rows = graph.num_src_nodes(), 2 * TIME_REACH
         codes = (graph.edata[RELATION].long() * nodes + senders) * rows + TIME_REACH
@@ -135,10 +143,14 @@ class Messages:
             gaps = graph.srcdata[TIME][targets] - graph.srcdata[TIME][senders]
             codes += gaps.nan_to_num().round().clamp(-TIME_REACH, TIME_REACH - 1).long()
         codes, numbers = codes.unique(return_inverse=True)
-        ends, shape = (numbers.cpu().numpy(), targets.cpu().numpy()), (len(codes), graph.num_dst_nodes())
+        owners, count = None, graph.num_dst_nodes()
+        if per_relation:
+            pairs, targets = (targets * kinds + graph.edata[RELATION]).unique(return_inverse=True)
+            owners, count = pairs.to(device) // kinds, len(pairs)
+        ends, shape = (numbers.cpu().numpy(), targets.cpu().numpy()), (len(codes), count)
         arcs = ops.Arcs(ends, shape, device, arc_weights(graph, device))
         counts, codes = torch.bincount(codes // rows // nodes, minlength=kinds).tolist(), codes.to(device)
-        return Messages(arcs, codes // rows % nodes, codes % rows, counts)
+        return Messages(arcs, codes // rows % nodes, codes % rows, counts, owners)
 
 
 class HGTLayer(nn.Module):
@@ -148,9 +160,11 @@ class HGTLayer(nn.Module):
         input (sources, width), output (receivers, width)
     """
 
-    def __init__(self, width: int, heads: int, types: int, kinds: int, relative_time: bool, norm: bool) -> None:
+    def __init__(
+        self, width: int, heads: int, types: int, kinds: int, relative_time: bool, norm: bool, per_relation: bool
+    ) -> None:
         super().__init__()
-        self.head_shape = (heads, width // heads)
+        self.head_shape, self.per_relation = (heads, width // heads), per_relation
         self.query, self.output = TypedLinear(types, width, width), TypedLinear(types, width, width)
         self.key_and_value = TypedLinear(types, width, 2 * width)
         # W^att and W^msg. Each square matrix is Glorot-uniform.
@@ -163,14 +177,20 @@ class HGTLayer(nn.Module):
         self.time_layer = nn.Linear(width, width) if relative_time else None
 
     def forward(self, graph: Any, h: Tensor) -> Tensor:
-        messages = Messages.of(graph, len(self.matrices), self.time_layer is not None, h.device)
+        messages = Messages.of(graph, len(self.matrices), self.time_layer is not None, self.per_relation, h.device)
         all_types: Any = node_data(graph, NODE_TYPE, h.device)
         types, own = receivers(graph, all_types), receivers(graph, h)
         keys, values = self._keys_and_values(messages, h, all_types)
         queries = self.query(own, types).unflatten(1, self.head_shape)
+        queries = queries if (owners := messages.owners) is None else queries.index_select(0, owners)
         received = ops.attend(messages.arcs, ops.Score("dot"), keys, queries, values).flatten(1)
+        if owners is None:
+            received = F.gelu(received)
+        else:
+            relations = torch.bincount(owners, minlength=len(own)).clamp_min(1).unsqueeze(1)
+            received = received.new_zeros(own.shape).index_add(0, owners, received) / relations
         gate = self.skip.sigmoid().index_select(0, types).unsqueeze(1)
-        out = torch.lerp(ops.full_precision(own), ops.full_precision(self.output(F.gelu(received), types)), gate)
+        out = torch.lerp(ops.full_precision(own), ops.full_precision(self.output(received, types)), gate)
         if self.norm_weights is None or self.norm_biases is None:
             return out
         scales, shifts = self.norm_weights.index_select(0, types), self.norm_biases.index_select(0, types)

@@ -7,6 +7,7 @@ model:
   heads: 4
   layers: 2
   relative_time: false # needs a dataset with dates
+  per_relation: false # a softmax for each relation, as in HGB
   norm: true
   last_norm: true
   dropout: 0.5

@@ -29,10 +29,19 @@ def literal_layer(layer, graph, h):
     both = by_type(layer.key_and_value, sent, types[senders]).unflatten(1, (2, *layer.head_shape))
     keys, values = (both.unsqueeze(3) @ layer.matrices[kinds]).squeeze(3).unbind(1)
     scores = (keys * queries).sum(dim=2) * layer.prior[kinds] / math.sqrt(layer.head_shape[1])
-    arcs_of = [targets == node for node in range(len(h))]
-    received = torch.stack([(scores[arcs].softmax(dim=0)[..., None] * values[arcs]).sum(dim=0) for arcs in arcs_of])
+
+    def attended(arcs):
+        return (scores[arcs].softmax(dim=0)[..., None] * values[arcs]).sum(dim=0).flatten()
+
+    def gathered(arcs):
+        if not layer.per_relation:
+            return F.gelu(attended(arcs))
+        own = kinds[arcs].unique()
+        return sum((attended(arcs & (kinds == kind)) / len(own) for kind in own), torch.zeros(h.shape[1]))
+
+    received = torch.stack([gathered(targets == node) for node in range(len(h))])
     gate = layer.skip.sigmoid()[types, None]
-    out = gate * by_type(layer.output, F.gelu(received.flatten(1)), types) + (1 - gate) * h
+    out = gate * by_type(layer.output, received, types) + (1 - gate) * h
     if layer.norm_weights is None:
         return out
     return F.layer_norm(out, out.shape[1:]) * layer.norm_weights[types] + layer.norm_biases[types]
@@ -40,7 +49,12 @@ def literal_layer(layer, graph, h):
 
 @pytest.mark.parametrize(
     ("dataset", "overrides"),
-    [(TYPED, "model.norm=false"), (TYPED, "model.relative_time=true"), (small_dataset(60), "model.last_norm=false")],
+    [
+        (TYPED, "model.norm=false"),
+        (TYPED, "model.per_relation=true"),
+        (TYPED, "model.relative_time=true"),
+        (small_dataset(60), "model.last_norm=false"),
+    ],
 )
 def test_hgt_equals_its_equations_with_gradients(dataset, overrides):
     recipe = prepared(dataset, "model=hgt", "model.hidden=12", overrides)

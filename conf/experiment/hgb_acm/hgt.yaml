@@ -9,6 +9,7 @@ model:
   hidden: 64
   heads: 8
   layers: 2
+  per_relation: true
   norm: false
   last_norm: false
   dropout: 0.2

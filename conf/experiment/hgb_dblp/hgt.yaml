@@ -9,6 +9,7 @@ model:
   hidden: 64
   heads: 8
   layers: 3
+  per_relation: true
   norm: true
   last_norm: true
   dropout: 0.2

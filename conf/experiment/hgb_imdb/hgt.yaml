@@ -9,6 +9,7 @@ model:
   hidden: 64
   heads: 8
   layers: 5
+  per_relation: true
   norm: true
   last_norm: true
   dropout: 0.2

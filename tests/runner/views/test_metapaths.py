@@ -18,9 +18,9 @@ USERS = small_dataset(200)
 SEHGNN = "model=sehgnn model.hidden=16 train.lr=0.02"
 
 
-def shop(workspace, columns=("user", "product"), order=np.arange(12), changed=()):
+def shop(workspace, columns=("user", "product"), turn=0, changed=()):
     """Generated. The users' own columns are noise: their classes show in their products and in their clubs."""
-    random, labels = np.random.default_rng(0), USERS.labels
+    random, labels, order = np.random.default_rng(0), USERS.labels, np.roll(np.arange(12), turn)
     bought = np.c_[np.arange(600) % 200, 4 * random.integers(10, size=600) + np.tile(labels, 3)]
     joined = np.c_[:200, order.argsort()[4 * random.integers(3, size=200) + labels]]
     features = {"user": random_matrix(200, 3), "product": np.eye(4, 6)[np.arange(40) % 4] + random_matrix(40, 6) / 4}
@@ -81,7 +81,7 @@ def test_a_final_model_knows_the_nodes_of_a_featureless_type_by_their_ids(worksp
     unlabelled = {"labels": np.full(252, -1), "class_names": None}
     same, shuffled = (
         predict(replace(each.without_split(), **unlabelled), result)
-        for each in (dataset, shop(workspace, ["user"], order=np.roll(np.arange(12), 5)))
+        for each in (dataset, shop(workspace, ["user"], turn=5))
     )
     assert same.equals(shuffled)
     assert (same["prediction"] == USERS.labels).mean() > 0.9
