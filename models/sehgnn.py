@@ -4,6 +4,7 @@ import math
 from typing import Annotated, Literal
 
 import torch
+import torch.nn.functional as F
 from annotated_types import Interval
 from torch import Tensor, nn
 
@@ -77,8 +78,7 @@ class SeHGNN(nn.Module):
         self.shortcut = nn.Linear(hidden, hidden, bias=False) if residual else None
         options = {"batch_norm": batch_norm != "none", "prelu": True, "xavier_init": False}
         self.output = Perceptron(hidden, hidden, num_classes, output_layers, dropout, **options)
-        # Its authors standardise even the evaluated batch. Slow running moments would rescale the validation loss.
-        self.last_norm = nn.BatchNorm1d(num_classes, momentum=1, affine=False) if batch_norm == "all" else nn.Identity()
+        self.last_norm = nn.BatchNorm1d(num_classes, momentum=1, affine=False) if batch_norm == "all" else None
         if init == "published":
             for linear in (each for each in self.modules() if isinstance(each, nn.Linear)):
                 xavier(linear)
@@ -91,6 +91,17 @@ class SeHGNN(nn.Module):
 
     def forward(self, hops: list[Tensor], labels: Tensor | None = None) -> Tensor:
         paths = [*hops, *([] if labels is None else labels)]
+        logits = self._logits(paths).float()
+        if self.last_norm is None or not self.training:
+            return self.last_norm(logits) if self.last_norm else logits
+        # Its authors standardise each evaluated batch by itself. Moments taken under dropout would have another scale.
+        with torch.no_grad():
+            clean = self.eval()._logits(paths).float()
+            self.train()
+            self.last_norm(clean)
+        return F.batch_norm(logits, None, None, training=True)
+
+    def _logits(self, paths: list[Tensor]) -> Tensor:
         embedded = [_mapped(x, linear) for x, linear in zip(paths, self.embeddings, strict=True)]
         h = _activated(torch.cat(embedded, dim=1), IDENTITY, self.input_dropout, self.training)  # (B, paths * hidden)
         own = h[:, : self.fusion.out_features]
@@ -101,7 +112,7 @@ class SeHGNN(nn.Module):
         attended = (q @ k.mT / math.sqrt(q.shape[2])).softmax(dim=2) @ v  # (B, paths, hidden)
         z = _mapped(torch.addcmul(h, attended.flatten(1), self.gate), self.fusion)
         z = z + self.shortcut(own) if self.shortcut else z
-        return self.last_norm(self.output(_activated(z, self.slope, self.dropout, self.training)))
+        return self.output(_activated(z, self.slope, self.dropout, self.training))
 
 
 class PathLayer(nn.Module):

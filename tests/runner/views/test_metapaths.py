@@ -76,7 +76,7 @@ def test_hops_propagated_again_are_the_cached_ones_unless_there_is_noise(kind, w
 
 
 def test_a_final_model_knows_the_nodes_of_a_featureless_type_by_their_ids(workspace, tmp_path):
-    settings = *SEHGNN.split(), "model.label_hops=0", "train.epochs=20", "refit=true", f"output={tmp_path}"
+    settings = *SEHGNN.split(), "model.label_hops=0", "train.epochs=60", "refit=true", f"output={tmp_path}"
     (result,) = run(dataset := shop(workspace, ["user"]), *settings)
     unlabelled = {"labels": np.full(252, -1), "class_names": None}
     same, shuffled = (
