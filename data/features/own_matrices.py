@@ -58,7 +58,7 @@ def with_scales(dataset: Dataset, encoding: Encoding, workspace: Workspace) -> D
 
 def _matrices(dataset: Dataset) -> dict[str, np.ndarray]:
     """Each node type's own, or the only one under no name."""
-    return {} if dataset.features is None else getattr(dataset.features, "by_type", None) or {"": dataset.features}
+    return {} if dataset.features is None else getattr(dataset.features, "by_type", {"": dataset.features})
 
 
 def _scaled(matrix: np.ndarray, scales: Scales, workspace: Workspace) -> np.ndarray:

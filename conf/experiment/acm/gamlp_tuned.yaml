@@ -5,6 +5,7 @@ defaults:
   - override /model: gamlp
 model:
   hops: 4
+  subsets: 8
   operator: mean
   residual: false
   input_dropout: 0.5

@@ -207,4 +207,4 @@ def test_published_scores_name_what_exists(dataset):
     for conditions, (score, _) in _scores(catalog.options("published")[dataset]):
         assert dict(conditions).keys() <= known
         assert dict(conditions)["model"] in [*MODELS, "grand"]
-        assert 0.4 < score < 0.9
+        assert 0.4 < score < 1

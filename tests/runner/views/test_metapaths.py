@@ -87,6 +87,11 @@ def test_a_final_model_knows_the_nodes_of_a_featureless_type_by_their_ids(worksp
     assert (same["prediction"] == USERS.labels).mean() > 0.9
 
 
+def test_a_users_graph_needs_no_features(workspace, tmp_path):
+    (result,) = run(shop(workspace, []), "model=trees", "train.epochs=5", "refit=false", f"output={tmp_path}")
+    assert result["test"] > 0.9
+
+
 def test_a_run_that_named_its_data_by_the_merged_matrix_still_knows_it(workspace):
     dataset = shop(workspace, ["user"])
     assert not names_data(shop(workspace).key, dataset)
