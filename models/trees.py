@@ -123,9 +123,8 @@ class Trees(nn.Module):
         self._boosters.append(lightgbm.Booster(model_str=text.decode()))
 
     def fit_basis(self, own: Tensor, means: Means) -> None:
-        """From some nodes' rows. Each metapath has components of its own."""
-        parts = zip([own, *means], self._bases(self.basis, len(means)), strict=True)
-        for rows, basis in list(parts)[: None if self._basis_rows else 1]:
+        """From some nodes' rows. Only metapaths have components of their own, so other `means` are left out."""
+        for rows, basis in zip([own, *means], self._bases(self.basis, len(means)), strict=True):
             if basis is not None:
                 directions = torch.pca_lowrank(rows, min(basis.shape[1], len(rows)), niter=4)[2]
                 basis[:, : directions.shape[1]] = directions

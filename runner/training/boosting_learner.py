@@ -95,8 +95,10 @@ class BoostingLearner(Learner):
     def _fit_basis(self, width: int) -> None:
         seen = torch.cat([self.stage.problem.train, self.stage.pool])
         view, nodes = self.stage.view.in_training(seen[torch.randperm(len(seen))[: 1 + FLOATS_FOR_THE_BASIS // width]])
-        assert isinstance(view, SummaryView | MetapathSummaryView)
-        self._model.fit_basis(*view.rows(nodes)[:2])
+        if isinstance(view, MetapathSummaryView):
+            return self._model.fit_basis(*view.rows(nodes)[:2])
+        assert view.problem.features is not None
+        self._model.fit_basis(torch.from_numpy(np.asarray(view.problem.features[nodes.numpy()])), [])
 
     def _derivatives(self, outputs: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
         """`outputs` are those of this epoch's trees so far."""
