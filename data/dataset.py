@@ -96,6 +96,7 @@ class Dataset:
         read_texts: Likewise gives each node's text, which may be empty.
         derived_types: The node types whose features were computed from the whole graph.
         features_see_edges: All features were.
+        own_width: If only some were, how many of the classified nodes' first columns were not.
         node_ids, class_names: What predictions call each node and class, in place of its number.
         feature_names: What `task=explain` calls each of the F columns. Those of one name count as one.
         stratify: A split that is drawn for lack of any other takes the same share of each class.
@@ -123,6 +124,7 @@ class Dataset:
     read_texts: Callable[[], Sequence[str]] | None = None
     derived_types: Sequence[str] = ()
     features_see_edges: bool = False
+    own_width: int | None = None
     node_ids: Sequence[str] | None = None
     class_names: Sequence[str] | None = None
     feature_names: Sequence[str] | None = None

@@ -50,6 +50,11 @@ def write_users_files(folder, mirror):
     amounts, ratings = random.integers(1, 9, (2, len(edges)))
     paid = days[edges.max(axis=1)]
     edges.assign(amount=amounts, rating=ratings, paid=paid).to_csv(folder / "payments.csv", index=False)
+    nodes.assign(label=kind).to_csv(folder / "users.csv", index=False)
+    nodes[:20].to_csv(folder / "products.csv", index=False)
+    (edges % [size, 20]).set_axis(["user_id", "product_id"], axis=1).to_csv(folder / "purchases.csv", index=False)
+    cast = {name: 2 * random.integers(9, size=size) + kind for name in ("director", "actor_1", "actor_2")}
+    nodes.assign(label=kind, **cast).to_csv(folder / "films.csv", index=False)
     scipy.io.mmwrite(folder / "web.mtx", nx.to_scipy_sparse_array(graph))
     nx.set_node_attributes(graph, {node: {"club": "ab"[node % 2], "size": nodes["size"][node]} for node in graph})
     nx.write_graphml(graph, folder / "friends.graphml")

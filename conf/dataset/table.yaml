@@ -1,10 +1,18 @@
 # Your own nodes and edges: CSV, Parquet, Excel, GraphML, GML, GEXF, Matrix Market, MATLAB or NumPy files
 _target_: farhop.data.loaders.table.Tables
 name: table
-nodes: null
+nodes: null # a file, or several as {users: users.csv, products: products.csv}
 edges: null
 graph: null # one file that holds both
 features: null # a further table, a .npy, .npz or .json file, or structural
+# Several types of node
+link_by: null # columns whose values become nodes: [director, actor_1], or by type as {person: [director, actor_1]}
+node_type: null # the one to classify; null takes the one with labels
+end_types: null # of the source and the target; null takes them from the columns' names
+tables: null # one table's own settings, as {purchases: {weight: amount}}
+fill: # the features of types that have none
+  method: neighbours # or ids, complex, transe
+  folder: null
 # Columns. null takes the obvious one
 label: null
 id: null # row numbers the rows from 0

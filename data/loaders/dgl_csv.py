@@ -11,16 +11,15 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from farhop.data.dataset import Dataset, Encoding
-from farhop.data.errors import FarhopError, suggest
+from farhop.data.errors import FarhopError
 from farhop.data.features.fill_settings import Fill
 from farhop.data.formats.reading import existing_file
 from farhop.data.graph import Graph
 from farhop.data.progress import say
-from farhop.data.tables.assembly import assemble
+from farhop.data.tables.assembly import assemble, classified_first
 from farhop.data.tables.edge_columns import EdgeColumns, EdgeSettings
-from farhop.data.tables.encoding import Stored
+from farhop.data.tables.encoding import RELATION, EdgeReading, Stored
 from farhop.data.tables.ends import numbered_edges
-from farhop.data.tables.labels import LABEL_NAMES
 from farhop.data.tables.nodes import NodeIndex, Nodes, checked_ids, node_table
 from farhop.data.tables.settings import CellSettings, Separator
 from farhop.data.tables.sources import Role, open_rows
@@ -98,37 +97,22 @@ class CSVFolder(CellSettings):
             advice = partial(_advice, columns, [types[name] for name in each.etype[::2]])
             relations[each.etype], kept = numbered_edges(table, ends, indices, self.unknown_nodes == "drop", advice)
             if len(meta.edge_data) == 1:
-                weight, weights = EdgeColumns(table, EdgeSettings(), self.decimal, kept).weights(stored)
+                trained = stored and stored.reading(RELATION)
+                weight, weights = EdgeColumns(table, EdgeSettings(), self.decimal, kept).weights(trained)
             if unused := [name for name in table.names if name not in (*columns, graph, weight and table.find(weight))]:
                 say(f"{table.path}: {listed(unused)} is not used. dataset=table takes weights and values on edges.")
 
-        first = self._classified(types, encoding)
-        types = {first: types[first], **types}
+        types = classified_first(types, self.label, self.node_type, stored)
+        first = next(iter(types))
         if len(types) == len(relations) == 1:
             structure = Graph(relations[meta.edge_data[0].etype], types[first].table.height)
         else:
             structure = Graph.typed({name: nodes.table.height for name, nodes in types.items()}, relations)
         graph_ids = pl.concat([graphs[name] for name in types]).rank("dense").to_numpy().astype(np.int64)
         several = graph_ids if graph_ids.max() > 1 else None
-        rest: dict[str, Any] = {"graph_ids": several, "direction_matters": True, "weight": weight}
-        return assemble(replace(structure, weights=weights), types, self, workspace, encoding, self.fill, **rest)
-
-    def _classified(self, types: dict[str, Nodes], encoding: Encoding | None) -> str:
-        if encoding:
-            if set(trained := list(Stored.of(encoding).types)) != set(types):
-                raise FarhopError(f"The model was trained on the node types {listed(trained)}, not {listed(types)}.")
-            return trained[0]
-        if self.node_type:
-            if self.node_type not in types:
-                raise FarhopError(f"There is no node type {self.node_type}. {suggest(self.node_type, types)}")
-            return self.node_type
-        labelled = [name for name in types if types[name].table.among([self.label] if self.label else LABEL_NAMES)]
-        if len(types) > 1 and len(labelled) != 1:
-            raise FarhopError(
-                f"Cannot tell which node type to classify: {listed(labelled or types)}. "
-                "Name it with dataset.node_type, and its column with dataset.label."
-            )
-        return next(iter(labelled or types))
+        rest: dict[str, Any] = {"graph_ids": several, "direction_matters": True, "fill": self.fill}
+        readings = {RELATION: EdgeReading(weight=weight)}
+        return assemble(replace(structure, weights=weights), types, self, workspace, encoding, readings, **rest)
 
 
 def _read_meta(path: Path) -> _Meta:
@@ -145,7 +129,7 @@ def _read_meta(path: Path) -> _Meta:
     return meta
 
 
-def _advice(columns: list[str], types: list[Nodes]) -> str:
+def _advice(columns: list[str], types: list[Nodes], _end: int) -> str:
     ids = " and ".join(dict.fromkeys(nodes.id_source for nodes in types))
     return (
         f"The ends were taken from columns {' and '.join(columns)}, and the ids from {ids}. Check meta.yaml. "

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from farhop.data.dataset import Dataset, Encoding, Hidden, remembering
-from farhop.data.errors import FarhopError
+from farhop.data.errors import FarhopError, suggest
 from farhop.data.features.edge_summaries import EdgeValues
 from farhop.data.features.fill_settings import Fill
 from farhop.data.features.structural import STRUCTURAL
 from farhop.data.graph import Graph, Sight
 from farhop.data.progress import say
 from farhop.data.tables.encoders import Sentences
-from farhop.data.tables.encoding import Stored, TableEncoder
+from farhop.data.tables.encoding import EdgeReading, Encoded, Stored, TableEncoder
 from farhop.data.tables.features import Features
-from farhop.data.tables.labels import LabelColumn, label_column, unlabelled_marks
+from farhop.data.tables.labels import LABEL_NAMES, LabelColumn, label_column, unlabelled_marks
 from farhop.data.tables.nodes import Nodes
 from farhop.data.tables.numeric_targets import numeric_target, read_numbers
 from farhop.data.tables.settings import CellSettings
@@ -34,19 +34,16 @@ def assemble(
     settings: CellSettings,
     workspace: Workspace,
     encoding: Encoding | None,
+    relations: Mapping[str, EdgeReading],
     fill: Fill | None = None,
     values: EdgeValues | None = None,
-    edge_types: Sequence[str] = (),
-    weight: str | None = None,
     **rest: Any,
 ) -> Dataset:
-    """`types` are in the graph's order, with the classified one first. `rest` goes to the Dataset.
-
-    `edge_types` are the relations that a column of the edge table named, among nodes of one type. `weight` is a key.
-    """
+    """`types` are in the graph's order, with the classified one first. `rest` goes to the Dataset."""
     stored, (first, nodes) = encoding and Stored.of(encoding), next(iter(types.items()))
-    _check_settings(types.values(), settings, stored)
-    features = {name: Features(each, settings, workspace) for name, each in types.items()}
+    _check_settings(types, settings, stored)
+    others = replace(settings, features=None)
+    features = {name: Features(each, settings if name == first else others, workspace) for name, each in types.items()}
     if stored is None:
         _check_named_columns(features.values(), nodes.table, settings)
     table, in_split = nodes.table, split_columns(nodes.table, settings.split_column)
@@ -75,9 +72,7 @@ def assemble(
             types={name: each.fit(taken[name]) for name, each in features.items()},
             target_kind="number" if labels.dtype.kind == "f" else "classes",
             edge_values=edge_values,
-            edge_types=list(edge_types),
-            directed=rest["direction_matters"],
-            weight=weight,
+            relations=dict(relations),
         )
         features[first].refuse_giveaways(labels)
     elif stored.edge_values != edge_values:
@@ -88,23 +83,50 @@ def assemble(
     rest |= {"stratify": True, "target_kind": stored.target_kind, "features_see_edges": stored.structural}
     why = f"{table.path} has no column to use. Add dataset.features=structural to compute some from the edges"
 
-    def dataset_of(matrices: dict[str, np.ndarray], encoding: Encoding, names: list[str]) -> Dataset:
-        if graph.schema and not stored.edge_types:
-            return typed_dataset(graph, matrices, labels, workspace, fill, encoding=encoding, **rest)
-        own: dict[str, Any] = {"features": matrices.get(first), "feature_names": names, "why_no_features": why}
-        return Dataset(graph=graph, labels=labels, encoding=encoding, **own, **rest)
+    def dataset_of(encoded: Encoded) -> Dataset:
+        given: dict[str, Any] = {**rest, "encoding": encoded.encoding, "feature_names": encoded.names}
+        given["own_width"], is_usual = encoded.own_width, fill in (None, Fill())
+        if not graph.schema or (len(types) == 1 and is_usual):
+            return Dataset(
+                graph=graph, labels=labels, features=encoded.matrices.get(first), why_no_features=why, **given
+            )
+        filling = Fill(method="ids") if is_usual and not encoded.matrices else fill
+        return typed_dataset(graph, encoded.matrices, labels, workspace, filling, **given)
 
     encoder = TableEncoder(graph, features, values, ids, stored, encoding, workspace)
     if not (values or rest.get("time_unit") or workspace.hides_nodes):
-        return dataset_of(*encoder.encode())
+        return dataset_of(encoder.encode())
 
     @remembering
     def hiding(sights: Sequence[Sight]) -> Hidden:
-        matrices, fitted, names = encoder.encode(sights[0])
-        return Hidden(dataset_of(matrices, fitted, names), encoder.in_sights(matrices.get(first), fitted, sights))
+        encoded = encoder.encode(sights[0])
+        seen = (dataset_of(encoder.in_sight(encoded, sight)).features for sight in sights if values)
+        return Hidden(dataset_of(encoded), tuple(each for each in seen if each is not None))
 
     rest["hiding"] = hiding
-    return dataset_of(*encoder.encode())
+    return dataset_of(encoder.encode())
+
+
+def classified_first(
+    types: dict[str, Nodes], label: str | None, node_type: str | None, stored: Stored | None
+) -> dict[str, Nodes]:
+    if node_type and node_type not in types:
+        raise FarhopError(f"There is no node type {node_type}. {suggest(node_type, types)}")
+    labelled = [name for name in types if types[name].table.among([label] if label else LABEL_NAMES)]
+    if label and not (stored or labelled):
+        names = [name for nodes in types.values() for name in nodes.table.names[:1000]]
+        raise FarhopError(
+            f"No node table has the column {label}, which dataset.label names. {suggest(label, names)[:300]}"
+        )
+    if not (stored or node_type) and len(types) > 1 and len(labelled) != 1:
+        raise FarhopError(
+            f"Cannot tell which node type to classify: {listed(labelled or types)}. "
+            "Name it with dataset.node_type, and its column with dataset.label."
+        )
+    first = next(iter(stored.types)) if stored else node_type or next(iter(labelled or types))
+    if first not in types:
+        raise FarhopError(f"The model classifies {first}, and the node tables are named {listed(types)}.")
+    return {first: types[first], **types}
 
 
 def _labels(
@@ -138,11 +160,11 @@ def _check_named_columns(features: Collection[Features], table: Table, settings:
                 table.require(name, f"dataset.{setting}")
 
 
-def _check_settings(types: Collection[Nodes], settings: CellSettings, stored: Stored | None) -> None:
-    if len(types) > 1 and settings.features not in (None, STRUCTURAL):
-        raise FarhopError("A typed graph takes a feature file for each type, in dataset.fill.folder.")
+def _check_settings(types: Collection[str], settings: CellSettings, stored: Stored | None) -> None:
     if stored is None:
         return
+    if set(stored.types) != set(types):
+        raise FarhopError(f"The model was trained on the node types {listed(stored.types)}, not {listed(types)}.")
     if stored.structural != (settings.features == STRUCTURAL):
         how = "with" if stored.structural else "without"
         raise FarhopError(f"The model was trained {how} dataset.features=structural.")

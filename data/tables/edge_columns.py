@@ -3,24 +3,22 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from farhop.data.errors import FarhopError
-from farhop.data.features.edge_summaries import EdgeValues
-from farhop.data.graph import LARGEST, Graph, can_be_weights
+from farhop.data.graph import LARGEST, can_be_weights
 from farhop.data.progress import say
 from farhop.data.tables.cells import Cells
 from farhop.data.tables.encoders import categories_of
-from farhop.data.tables.encoding import Stored
+from farhop.data.tables.encoding import EdgeReading
 from farhop.data.tables.kinds import kind_of
 from farhop.data.tables.settings import Decimal, Names
 from farhop.data.tables.table import LISTED, Table, codes_of, first_true, is_unnamed, listed, natural_order, shown
 
-NODE_TYPE = "nodes"
 MOST_EDGE_TYPES = 256
 NAMED_LIKE_A_TIME = re.compile(r"time|date|year", re.IGNORECASE)
 
@@ -58,7 +56,7 @@ class EdgeColumns:
         self._table, self._settings, self._kept, self._used = table, settings, kept, set[str]()
         self._cells = Cells(table, decimal, are_features=False)
 
-    def weights(self, stored: Stored | None) -> tuple[str, np.ndarray] | tuple[None, None]:
+    def weights(self, stored: EdgeReading | None) -> tuple[str, np.ndarray] | tuple[None, None]:
         """With their column's key. `auto` takes the column that a run took, or else one named like weights."""
         if self._settings.weight != "auto":
             name = self._column("weight")
@@ -81,13 +79,12 @@ class EdgeColumns:
             return can_be_weights(self._cells.numbers(name)[self._kept])
         return False
 
-    def values(self, graph: Graph) -> EdgeValues | None:
-        """In an order that does not depend on the command's."""
+    def values(self) -> dict[tuple[str, str], np.ndarray]:
+        """By key and name, in an order that does not depend on the command's."""
         names = {self._table.require(name, "dataset.edge_values") for name in self._settings.edge_values}
         self._used |= names
-        titles = sorted(names, key=self._table.keys.__getitem__)
-        columns = {self._table.keys[name]: times_in(self._cells, name)[0][self._kept] for name in titles}
-        return EdgeValues(graph, columns, titles) if names else None
+        titles = sorted((self._table.keys[name], name) for name in names)
+        return {(key, name): times_in(self._cells, name)[0][self._kept] for key, name in titles}
 
     def times(self) -> tuple[np.ndarray, TimeUnit] | tuple[None, None]:
         if (name := self._column("edge_time")) is None:
@@ -96,10 +93,10 @@ class EdgeColumns:
         self._refuse_gaps(name, np.isnan(times), "Without a date the edge could leak the future, so fill it in")
         return times[self._kept], unit
 
-    def typed(self, graph: Graph, trained_on: Sequence[str] | None) -> Graph:
-        """With a relation for each value of `dataset.edge_type`, or for each that a run was `trained_on`."""
+    def kinds(self, trained_on: Sequence[str] | None) -> tuple[list[str], np.ndarray | None]:
+        """The values of `dataset.edge_type`, or those that a run was `trained_on`, and each edge's place among them."""
         if (name := self._column("edge_type")) is None:
-            return graph
+            return [], None
         kinds = categories_of(self._cells, name)
         self._refuse_gaps(name, kinds.is_null().to_numpy(), "Give the edge a kind")
         names = list(trained_on or sorted(kinds.filter(self._kept).unique(), key=natural_order))
@@ -111,15 +108,7 @@ class EdgeColumns:
         codes = codes_of(kinds, names)
         if (row := first_true((codes < 0) & self._kept)) is not None:
             raise self._table.mistake(row, f"the model knows the kinds {listed(names)}, and not {shown(kinds[row])}.")
-        edges, rows = graph.edges, np.arange(graph.num_edges)
-        if graph.undirected:  # A relation tells its two ends apart.
-            edges, rows = np.r_[edges, edges[:, ::-1]], np.r_[rows, rows]
-        codes = codes[self._kept][rows]
-        order = codes.argsort(kind="stable")
-        groups = np.split(edges[order], np.bincount(codes, minlength=len(names)).cumsum()[:-1])
-        relations = {(NODE_TYPE, each, NODE_TYPE): group for each, group in zip(names, groups, strict=True)}
-        weights, times = (None if each is None else each[rows[order]] for each in (graph.weights, graph.times))
-        return replace(Graph.typed({NODE_TYPE: graph.num_nodes}, relations), weights=weights, times=times)
+        return names, codes[self._kept]
 
     def mention_unused(self, ends: Sequence[str]) -> None:
         unused = [name for name in self._table.names if name not in (*ends, *self._used) and not is_unnamed(name)]

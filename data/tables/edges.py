@@ -1,11 +1,13 @@
 """The edge table: where it starts, and which columns hold the ends."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.data.tables.files import FrameFile, RawRow, RowFile
-from farhop.data.tables.nodes import NodeIndex, without_digits
+from farhop.data.tables.nodes import NAMED_LIKE_AN_ID, NodeIndex, without_digits
 from farhop.data.tables.table import Table, folded, is_unnamed, listed
 
 SOURCE_NAMES = ("source", "src", "from", "head", "source_id", "src_id", "from_id", "id_1", "node_1", "node1", "citing")
@@ -87,7 +89,8 @@ def _is_an_edge(row: RawRow, known: set[str], head: list[RawRow]) -> bool:
     return are_numbers.any() or any(cell in below or without_digits(cell) in shapes for cell in row.cells)
 
 
-def end_columns(table: Table, nodes: NodeIndex, named: Named) -> tuple[str, str]:
+def end_columns(table: Table, nodes: NodeIndex, named: Named, of_types: Sequence[str] = ()) -> tuple[str, str]:
+    """`of_types` are the columns that are named after a node table."""
     ends = [
         [table.require(given, f"dataset.{setting}")] if given else table.among(usual)
         for given, setting, usual in zip(named, ("source", "target"), (SOURCE_NAMES, TARGET_NAMES), strict=True)
@@ -95,7 +98,12 @@ def end_columns(table: Table, nodes: NodeIndex, named: Named) -> tuple[str, str]
     if any(len(names) != 1 for names in ends):
         candidates = [name for name in table.names if not (is_unnamed(name) and table.names[2:])]
         if len(candidates) > 2:
-            candidates = _holding_nodes(table, candidates, nodes)
+            candidates = list(of_types) if of_types[1:] else _holding_nodes(table, candidates, nodes)
+        if len(candidates) != 2:
+            like_ids = [
+                name for name in table.names if NAMED_LIKE_AN_ID.search(name) and table[name].is_duplicated().any()
+            ]
+            candidates = like_ids if len(like_ids) == 2 else candidates
         if not table.has_header and candidates[:2] in (table.names[:1], table.names[:2]):
             candidates = table.names[:2]
         settled = [names[0] for names in ends if len(names) == 1]

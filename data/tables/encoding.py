@@ -19,10 +19,25 @@ from farhop.data.workspace import Workspace
 
 # Among an encoding's arrays, which are otherwise named by node type.
 EDGE_MOMENTS = "moments of the edge summaries"
+# The names of a node table and an edge table that were given none.
+NODE_TYPE, RELATION = "nodes", "edges"
 
 
-class Stored(BaseModel):
-    """What a run keeps of how its tables were read, as the JSON in `Encoding.text`."""
+class EdgeReading(BaseModel):
+    """How one table of edges, or one column of links, was read."""
+
+    end_types: list[str] = [NODE_TYPE, NODE_TYPE]
+    edge_types: list[str] = []
+    directed: bool = False
+    weight: str | None = None
+
+
+class Stored(EdgeReading):
+    """What a run keeps of how its tables were read, as the JSON in `Encoding.text`.
+
+    Args:
+        relations: By their tables' names. Without any, the inherited fields describe the only one.
+    """
 
     id: str
     label: str
@@ -32,9 +47,10 @@ class Stored(BaseModel):
     types: dict[str, Fitted]
     target_kind: TargetKind = "classes"
     edge_values: list[str] = []
-    edge_types: list[str] = []
-    directed: bool = False
-    weight: str | None = None
+    relations: dict[str, EdgeReading] = {}
+
+    def reading(self, name: str) -> EdgeReading:
+        return self.relations.get(name, self)
 
     @staticmethod
     def of(encoding: Encoding) -> "Stored":
@@ -45,11 +61,12 @@ class Stored(BaseModel):
 
 
 class Encoded(NamedTuple):
-    """Each type's features, how they were made, and the names of the first type's columns."""
+    """Each type's features, how they were made, their columns' names, and how many of the first's need no edges."""
 
     matrices: dict[str, np.ndarray]
     encoding: Encoding
     names: list[str]
+    own_width: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +106,7 @@ class TableEncoder:
             matrices[name] = side_by_side([matrices[name], block]) if name in matrices else block
 
         first, schema = next(iter(self.features)), self.graph.schema
+        own_width = len(names[first])
         if stored.structural:
             structure = structural_features(self.graph, text_keys(self.ids), self.workspace)
             for name, rows in schema.node_spans.items() if schema else [(first, slice(None))]:
@@ -97,16 +115,26 @@ class TableEncoder:
         if self.values:
             if not self.given:
                 arrays[EDGE_MOMENTS] = self.values.moments(sight)
-            append(first, self.values.features(arrays[EDGE_MOMENTS]), self.values.names)
+            for name, block in self._summaries(matrices, arrays[EDGE_MOMENTS]).items():
+                append(name, block, self.values.names)
         # The text is part of the dataset's key, by which a run knows its own data.
         text = self.given.text if self.given else stored.model_dump_json()
-        return Encoded(matrices, Encoding(text, arrays), names[first])
+        return Encoded(matrices, Encoding(text, arrays), [each for name in names for each in names[name]], own_width)
 
-    def in_sights(
-        self, matrix: np.ndarray | None, encoding: Encoding, sights: Sequence[Sight]
-    ) -> tuple[np.ndarray, ...]:
-        """`matrix` with the summaries of only the edges in each sight. Empty if it has no summaries."""
-        if self.values is None or matrix is None:
-            return ()
-        blocks = (self.values.features(encoding.arrays[EDGE_MOMENTS], sight) for sight in sights)
-        return tuple(np.hstack([np.asarray(matrix)[:, : -block.shape[1]], np.asarray(block)]) for block in blocks)
+    def in_sight(self, encoded: Encoded, sight: Sight) -> Encoded:
+        """With the summaries of only the edges in sight."""
+        matrices = dict(encoded.matrices)
+        for name, block in self._summaries(matrices, encoded.encoding.arrays[EDGE_MOMENTS], sight).items():
+            matrices[name] = np.hstack([np.asarray(matrices[name])[:, : -block.shape[1]], np.asarray(block)])
+        return encoded._replace(matrices=matrices)
+
+    def _summaries(
+        self, matrices: Mapping[str, np.ndarray], moments: np.ndarray, sight: Sight | None = None
+    ) -> dict[str, np.ndarray]:
+        """For the classified type, and the others that have features."""
+        assert self.values
+        rows, first = self.values.features(moments, sight), next(iter(self.features))
+        if self.graph.schema is None or len(self.features) == 1:
+            return {first: rows}
+        spans = {name: span for name, span in self.graph.schema.node_spans.items() if name in (first, *matrices)}
+        return {name: computed(np.asarray(rows[span]), portable_name(rows), name) for name, span in spans.items()}

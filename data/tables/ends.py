@@ -8,14 +8,18 @@ import numpy as np
 import polars as pl
 
 from farhop.data.progress import say
-from farhop.data.tables.nodes import NodeIndex, Nodes
+from farhop.data.tables.nodes import NodeIndex, Nodes, plainly
 from farhop.data.tables.table import FEWEST_ROWS_TO_JUDGE, Table, first_true, shown, word
 
 SAMPLED_ROWS = 200
 
 
 def numbered_edges(
-    table: Table, ends: Sequence[pl.Series], nodes: Sequence[NodeIndex], drop_unknown: bool, advice: Callable[[], str]
+    table: Table,
+    ends: Sequence[pl.Series],
+    nodes: Sequence[NodeIndex],
+    drop_unknown: bool,
+    advice: Callable[[int], str],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Shape (E, 2), and a mask of their rows. `ends` and `nodes` are for the sources, then the targets."""
     for ids in ends:
@@ -30,7 +34,7 @@ def numbered_edges(
                 row,
                 f"{shown(ends[end][row])} in column {ends[end].name} is not in the node table "
                 f"({unknown.sum():,} of {len(unknown):,} edges have such an end).{nodes[end].hint(ends[end][row])} "
-                + advice(),
+                + advice(end),
             )
         say(f"{table.path}: {unknown.sum():,} of {len(unknown):,} edges have an unknown end, and are left out.")
         numbers = [each[~unknown] for each in numbers]
@@ -39,7 +43,7 @@ def numbered_edges(
 
 @dataclass(frozen=True)
 class EndColumns:
-    """The two columns that were taken for the ends.
+    """The two columns that were taken for the ends, or the one of them that has ids of these `nodes`.
 
     Args:
         shift: Added to the number at each end.
@@ -47,7 +51,7 @@ class EndColumns:
     """
 
     table: Table
-    names: tuple[str, str]
+    names: tuple[str, ...]
     nodes: Nodes
     shift: int = 0
     are_rows: bool = False
@@ -59,13 +63,13 @@ class EndColumns:
     @cached_property
     def unknown(self) -> pl.Series:
         unknown = [ids.filter(self.nodes.index.numbers(ids) < 0).alias("id") for ids in self.ids]
-        return pl.concat(unknown).drop_nulls().unique().sort()
+        return plainly(pl.concat(unknown).drop_nulls().unique()).unique().sort()
 
     @property
     def taken(self) -> str:
         return (
             f"The ids were taken from {self.nodes.id_source}, and the ends from "
-            f"columns {self.names[0]} and {self.names[1]} of {self.table.path}."
+            f"column{'s' * (len(self.names) - 1)} {' and '.join(self.names)} of {self.table.path}."
         )
 
     def advice(self) -> str:
@@ -89,12 +93,13 @@ class EndColumns:
         """The settings under which the ends do match, or nothing."""
         if self.unknown.is_empty():
             return ""
-        return " ".join([*self._other_ids(), *self._other_ends(), *self._other_counting()] or self._missed_header())
+        readings = [*self._other_ids(), *self._other_ends()] or self._other_spelling()
+        return " ".join([*readings, *self._other_counting()] or self._missed_header())
 
     def _ids_in(self, written: pl.Series) -> pl.Series:
         if not (self.shift or self.are_rows):
             return written
-        numbers, count = written.cast(pl.Int64, strict=False) + self.shift, len(self.nodes.index.ids)
+        numbers, count = plainly(written).cast(pl.Int64, strict=False) + self.shift, len(self.nodes.index.ids)
         is_stray = numbers.is_null() | (~numbers.is_between(0, count - 1) if self.are_rows else False)
         if (row := first_true(is_stray & written.is_not_null())) is not None:
             what = f"row from 0 to {count - 1}" if self.are_rows else "whole number"
@@ -105,7 +110,7 @@ class EndColumns:
 
     @cached_property
     def _distinct(self) -> pl.Series:
-        return pl.concat([ids.unique().alias("id") for ids in self.ids]).drop_nulls().unique()
+        return plainly(pl.concat([ids.unique().alias("id") for ids in self.ids]).drop_nulls()).unique()
 
     @property
     def _matched(self) -> int:
@@ -131,13 +136,13 @@ class EndColumns:
             and are_nodes(ids)
             and (name in self.names or 4 * ids.n_unique() > max(self._matched, 4))
         ]
-        if len(fitting) == 2 and set(fitting) != set(self.names):
+        if len(fitting) == len(self.names) == 2 and set(fitting) != set(self.names):
             settings = f"{word('dataset.source', fitting[0])} {word('dataset.target', fitting[1])}"
             yield f"The columns {fitting[0]} and {fitting[1]} hold those ids: set {settings}."
 
     def _other_counting(self) -> Iterator[str]:
         numbers, index = self._distinct.cast(pl.Int64, strict=False), self.nodes.index
-        if numbers.has_nulls() or self.shift or self.are_rows:
+        if numbers.has_nulls() or self.shift or self.are_rows or self._other_spelling():
             return
         rows = np.empty(0)
         for shift, than in [(-1, "more"), (1, "less")]:
@@ -149,6 +154,14 @@ class EndColumns:
             fits = counted.min() >= 0 and len(index.ids) / 2 <= counted.max() < len(index.ids)
             if fits and not np.array_equal(counted, rows):
                 yield f"If the ends count the node table's rows from {first}, set {settings}."
+
+    def _other_spelling(self) -> list[str]:
+        if len(rounded := self.unknown.filter(self.unknown.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$|^\d{16,}\.0$"))):
+            return [f"{shown(rounded[0])} is an id that was saved as a number and lost digits. Export the ids as text."]
+        near = self.nodes.index.look_alikes(self.unknown)
+        if 2 * near.count() <= len(near) or (row := first_true(near.is_not_null())) is None:
+            return []
+        return [f"Most unknown ends, such as {shown(self.unknown[row])}, are misspelt ids. {self.comparison}"]
 
     def _missed_header(self) -> list[str]:
         below = (ids[1:].is_in(self.unknown.implode()).any() for ids in self.ids)

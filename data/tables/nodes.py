@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,8 @@ from farhop.data.tables.table import Table, folded, is_unnamed, listed, shown
 
 ID_NAMES = ("id", "node_id", "nodeid", "node", "vertex")
 NAMED_LIKE_AN_ID = re.compile(r"(^|[\W_])(id|ID|Id|idx|[uUgG]uid|index)$|[a-z]I[dD]$|^Unnamed: ")
+# Not 1.000, which may be a thousand, or 1.23457e+11, which was rounded.
+WRITTEN_AS_A_FLOAT = r"^-?(?:(?:0|[1-9][0-9]*)[.,](?:00?|0{4,})|[0-9](?:\.(?:[0-9]{1,2}|[0-9]{15,}))?e\+[0-9]+)$"
 ROW = "row"
 TOTALS = ("total", "totals", "sum", "grand_total")
 
@@ -27,6 +30,12 @@ class Nodes:
     table: Table
     index: "NodeIndex"
     own_columns: Sequence[str]
+
+    @staticmethod
+    def without_a_table(name: str, ids: pl.Series) -> "Nodes":
+        if (ids := plainly(ids.drop_nulls()).unique().sort().alias("id")).is_empty():
+            raise FarhopError(f"The columns that lead to the type {name} are empty. Fill in at least one cell.")
+        return Nodes(FrameFile(Path(name), ids.to_frame()).table(), NodeIndex(ids), ["id"])
 
     @property
     def id_source(self) -> str:
@@ -83,7 +92,7 @@ def _is_like_the_rest(first: RawRow, head: Sequence[RawRow]) -> bool:
 
 def id_column(table: Table, in_edges: Sequence[str], setting: str = "dataset.id") -> str:
     """The column with a usual name, unless another holds far more of the cells that are `in_edges`."""
-    sample = pl.Series(sorted(set(in_edges) - {""}), dtype=pl.String)
+    sample = plainly(pl.Series(sorted(set(in_edges) - {""}), dtype=pl.String)).unique()
 
     def found_in(name: str) -> int:
         column = table.text(name)
@@ -138,26 +147,39 @@ class NodeIndex:
         self.ids, self._exact = ids, Lookup(ids)
 
     def numbers(self, wanted: pl.Series) -> np.ndarray:
-        """-1 for an unknown id. An accent matches whether it is stored with its letter or after it."""
+        """-1 for an unknown id. One that no node has as it is typed may match when both are `plainly` written."""
         found = self._exact.positions(wanted)
-        rows = np.flatnonzero(found < 0)
-        if len(rows) and (self._has_accents or _has_accents(wanted[rows])):
-            found[rows] = Lookup(self.ids.str.normalize("NFC")).positions(wanted[rows].str.normalize("NFC"))
+        if len(rows := np.flatnonzero(found < 0)):
+            found[rows] = self._plain.positions(plainly(wanted[rows]))
         return found
 
     @cached_property
-    def _has_accents(self) -> bool:
-        return _has_accents(self.ids)
+    def _plain(self) -> Lookup:
+        return self._exact if (ids := plainly(self.ids)).equals(self.ids) else Lookup(ids)
 
-    def hint(self, unknown: str) -> str:
-        """Names the id that it probably stands for."""
+    def look_alikes(self, unknown: pl.Series) -> pl.Series:
+        """The id that each probably stands for, or null."""
 
         def loosely(ids: pl.Series) -> pl.Series:
-            return ids.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"^0+|\.0*$", "")
+            return ids.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"^'?0*|\.0*$|['\",\s]", "")
 
-        near = self.ids.filter(loosely(self.ids) == loosely(pl.Series([unknown]))[0])
-        return f" Ids are text, and {shown(near[0])} is another id." if len(near) else ""
+        return self.ids.gather(pl.Series(Lookup(loosely(self.ids)).positions(loosely(unknown))).replace(-1, None))
+
+    def hint(self, unknown: str) -> str:
+        near = self.look_alikes(pl.Series([unknown]))[0]
+        return "" if near is None else f" Ids are text, and {shown(near)} is another id."
 
 
-def _has_accents(texts: pl.Series) -> bool:
-    return texts.str.len_bytes().sum() > texts.str.len_chars().sum()
+def plainly(ids: pl.Series) -> pl.Series:
+    """With each accent in its letter, and 78 for the 78.0 or 7.8e+01 that a program writes once a column has floats."""
+    if ids.str.len_bytes().sum() > ids.str.len_chars().sum():
+        ids = ids.str.normalize("NFC")
+    rows = ids.str.contains(WRITTEN_AS_A_FLOAT).arg_true()
+    numbers = ids[rows].str.replace(",", ".").cast(pl.Float64)
+    is_whole = (numbers == numbers.round()) & (numbers.abs() < 2**53)
+    whole = numbers.filter(is_whole).cast(pl.Int64).cast(pl.String)
+    return ids.clone().scatter(rows.filter(is_whole), whole) if len(whole) else ids
+
+
+def are_words(ids: pl.Series) -> bool:
+    return not plainly(ids).cast(pl.Int64, strict=False).count()

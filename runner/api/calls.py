@@ -42,7 +42,8 @@ def run(
             the `dataset` that the overrides choose.
         overrides: As on the command line, such as "model=gcn" or "runs=3".
         nodes: A frame with the nodes' ids, labels and features. It is read as `dataset=table` reads a file, under the
-            same `dataset.*` settings, and so are a NetworkX graph's attributes.
+            same `dataset.*` settings, and so are a NetworkX graph's attributes. Both this and `graph` may be a
+            dict of several frames by name.
         features: Shape (N, F). With `nodes`, it may be a further frame with the ids.
         labels: N class numbers or names, or zeros and ones of shape (N, C). None, NaN or -1 marks a node to predict.
             Numbers with fractions, or any with "dataset.target_kind=number", are regressed. There -1 is a value.
@@ -57,7 +58,7 @@ def run(
         FarhopError: For a mistake in the settings or the data.
     """
     from farhop.runner.api.given import Given
-    from farhop.runner.report.cautions import cautions_of
+    from farhop.runner.report.cautions import cautions_of, use_of_the_graph
     from farhop.runner.report.intervals import interval_text
     from farhop.runner.report.results import Run
     from farhop.runner.report.rows import rows_of
@@ -75,7 +76,7 @@ def run(
         if ends := interval_text(row):
             metric, tested = row.first.metric, row.first.split["test"]
             say(f"With {tested:,} test nodes, the 95% interval of the test {metric.name} is {ends}{metric.unit}.")
-        for caution in cautions_of(row):
+        for caution in filter(None, [use_of_the_graph(row), *cautions_of(row)]):
             say(caution)
     return results
 

@@ -1,7 +1,8 @@
 """Which loader takes a caller's objects: that of tables for whatever has ids and columns, or that of arrays."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import scipy.sparse
@@ -37,11 +38,13 @@ class Given(NamedTuple):
         if graph is None and not data:
             return Given([], {})
         typed = dict(word.lstrip("+").partition("=")[::2] for word in overrides)
-        names_nodes = "nodes" in data or "dataset.nodes" in typed
+        names_nodes = "nodes" in data or any(key.startswith("dataset.nodes") for key in typed)
         has_columns = _is_path(graph) or is_a(graph, "networkx", "Graph")
         kind = "table" if names_nodes or (has_columns and "labels" not in data) or graph is None else "arrays"
-        if kind == "arrays" and (typed.get("dataset") == "table" or (is_frame(graph) and not data)):
-            raise FarhopError("Pass a frame with the nodes' ids, labels and features as nodes=, and the edges first.")
+        if kind == "arrays" and (typed.get("dataset") == "table" or (_is_tables(graph) and not data)):
+            raise FarhopError(
+                "Pass a frame with the nodes' ids, labels and features as nodes=, and the edges or None first."
+            )
         if typed.get("dataset", kind) != kind:
             raise FarhopError(
                 f"dataset={typed['dataset']} has its own data. Leave that out, or pass None as the graph and no arrays."
@@ -59,8 +62,21 @@ class Given(NamedTuple):
                 f"with dataset.{'label' if arrays[0] == 'labels' else 'split_column'}."
             )
         data |= {} if graph is None else {"edges" if names_nodes else "graph": graph}
+        for key in [key for key in ("nodes", "edges") if isinstance(data.get(key), Mapping)]:
+            for name, table in data.pop(key).items():
+                # As DGL and PyG name a relation.
+                if key == "edges" and isinstance(name, tuple) and len(name) == 3:
+                    source, target, name = *map(quoted, name[::2]), "_".join(name)
+                    chosen.append(f"dataset.tables.{name}.end_types=[{source},{target}]")
+                if not re.fullmatch(r"[A-Za-z_]\w*", str(name), re.ASCII):
+                    raise FarhopError(f"{name!r} cannot name a table of {key}. Use the letters a to z, digits and _.")
+                data[f"{key}.{name}"] = table
         names = [f"dataset.{key}={quoted(value) if _is_path(value) else HELD}" for key, value in data.items()]
         return Given([*chosen, *names], {key: _for_tables(key, value) for key, value in data.items()})
+
+
+def _is_tables(value: Any) -> bool:
+    return is_frame(value) or (isinstance(value, Mapping) and any(map(is_frame, value.values())))
 
 
 def _is_path(value: Any) -> bool:
@@ -69,4 +85,4 @@ def _is_path(value: Any) -> bool:
 
 def _for_tables(key: str, value: Any) -> Any:
     is_whole = _is_path(value) or is_frame(value) or scipy.sparse.issparse(value) or is_a(value, "networkx", "Graph")
-    return value if is_whole or key == "nodes" else as_array(value)
+    return value if is_whole or key.startswith(("nodes", "edges.")) else as_array(value)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from farhop.data.dataset import Dataset
 from farhop.data.features.own_matrices import is_of_matrices
-from farhop.data.formats.frames import as_polars, is_a
+from farhop.data.formats.frames import as_polars, is_a, is_frame
 from farhop.data.tables.encoding import Stored
 from farhop.data.tables.table import folded
 from farhop.runner.core.problem import Scores
@@ -45,7 +45,8 @@ def _own_values(dataset: Dataset, objects: dict[str, Any]) -> tuple[list[Any], l
     if is_a(graph, "networkx", "Graph"):
         rows = (row.items() for _, row in graph.nodes(data=True))  # type: ignore[union-attr]
         return list(graph or ()), [v for row in rows for key, v in row if stored and folded(str(key)) == stored.label]
-    if not stored or isinstance(nodes := objects.get("nodes", ""), str) or not hasattr(nodes, "columns"):
+    nodes: Any = stored and objects.get(f"nodes.{next(iter(stored.types))}", objects.get("nodes"))
+    if not stored or not is_frame(nodes):
         return [], list(np.ravel(np.asarray(objects.get("labels", []), object)))
     columns = {folded(column.name): column for column in as_polars(nodes, "nodes")}
     ids, labels = (columns[key].drop_nulls().to_list() if key in columns else [] for key in (stored.id, stored.label))

@@ -7,18 +7,21 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 TEXT_SETTING = re.compile(
     r"(output|cache|mirror|checkpoint|pretrained|explain\.(?:id|node)|objective\.word_vectors|trick\.distill\.teacher|dataset\.(?:"
-    r"fill\.folder|graph|nodes|edges|features|path|label|id|source|target|split_column|separator|label_separator|"
+    r"fill\.folder|graph|(?:nodes|edges)(?:\.\w+)?|link_by|features|path|label|id|source|target|split_column|separator|label_separator|"
     r"feature_id|adjacency|(?:node|edge|feature)_sheet|"
     r"time|weight|edge_values|edge_type|edge_time|ignore|numbers|categories|texts|vectors|unlabelled))=(.+)"
 )
 LIST_SETTING = re.compile(
     r"(checkpoint|dataset\.(edge_values|ignore|numbers|categories|texts|vectors|unlabelled))=\[.*\]"
+    r"|dataset\.(nodes|edges|link_by)=(\[.*\]|\{.*\})"
 )
 # A generated graph's sizes, and a row number.
 NUMBER_SETTING = re.compile(
     r"dataset\.(nodes|features)=(-?[\d_.]+(e\d+)?|range\(.*\))|explain\.node=(0|[1-9]\d*|range\(.*\))"
 )
 ALWAYS_TAKEN = ("dataset.features=", "dataset.append=", "model.direction=", "model.edge_weights=")
+# The user names the keys below these.
+BY_NAME = ("dataset.nodes.", "dataset.edges.", "dataset.tables.", "dataset.link_by.")
 
 
 def flags_first(words: list[str]) -> list[str]:
@@ -34,7 +37,7 @@ def for_hydra(argument: str) -> str:
     """Any dataset takes `dataset.features` and `dataset.append`, and any model `model.direction` and
     `model.edge_weights`, though not all of their configs have the keys."""
     quoted = quote_if_needed(argument)
-    return f"++{quoted}" if argument.startswith(ALWAYS_TAKEN) else quoted
+    return f"++{quoted}" if argument.startswith(ALWAYS_TAKEN + BY_NAME) else quoted
 
 
 def quote_if_needed(argument: str) -> str:

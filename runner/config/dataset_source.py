@@ -34,15 +34,17 @@ class DatasetSource:
         self.name = self._loader.name
         self._features = section.get("features")
         kinds = None if self._loader.takes("append") else section.get("append")
-        self._is_users = not self._loader.built_in or self._loader.target_name.startswith(USERS_LOADERS)
-        given = {"append": kinds or [], "scale_features": section.get("scale_features", self._is_users)}
+        self.is_users = not self._loader.built_in or self._loader.target_name.startswith(USERS_LOADERS)
+        given = {"append": kinds or [], "scale_features": section.get("scale_features", self.is_users)}
         shared = checked(_Shared, given, "dataset")
         self.appended, self._is_scaled = shared.append, shared.scale_features
 
     def load(self, workspace: Workspace, encoding: Reading = "fit") -> Dataset:
         """With a run's `encoding`, the data is read as that run read its own."""
         if self.appended:
-            dataset = with_appended(self._read(replace(workspace, preflight=None), encoding), self.appended, workspace)
+            own = self._read(replace(workspace, preflight=None), encoding)
+            width = len(own.column_names) * (not own.features_see_edges) if own.own_width is None else own.own_width
+            dataset = with_appended(own, self.appended, workspace).unchecked(own_width=width)
         else:
             dataset = copy.copy(self._read(workspace, encoding))
         vars(dataset)["is_own"] = self._is_own(dataset)
@@ -68,7 +70,7 @@ class DatasetSource:
             dataset = replace(dataset, scale_features=False).read(workspace, None)
         if not isinstance(dataset, Dataset):
             raise FarhopError("dataset._target_ must return a farhop.data.Dataset.")
-        if self._is_users:
+        if self.is_users:
             # Their owner may have written to the arrays since they were checked and named.
             graph, matters = replace(dataset.graph), dataset.direction_matters
             matters = not (graph.undirected or graph.follows()) if matters is None else matters
@@ -77,6 +79,6 @@ class DatasetSource:
             dataset = with_features(dataset, str(self._features), workspace)
         if stored and is_of_matrices(stored):
             return with_scales(replace(dataset, hiding=None), stored, workspace)
-        if encoding == "fit" and dataset.encoding is None and (self._is_users or self._is_scaled):
+        if encoding == "fit" and dataset.encoding is None and (self.is_users or self._is_scaled):
             return with_fitted_scales(dataset, workspace, self._is_scaled)
         return dataset

@@ -232,7 +232,14 @@ class Time(SplitProtocol):
         return fingerprint(dataset.times("split=time"))
 
     def draw(self, dataset: Dataset, number: int) -> Split:
-        return splits.by_time(dataset, *map(float, (self.train_from, self.valid_from, self.test_from)))
+        split = splits.by_time(dataset, *map(float, (self.train_from, self.valid_from, self.test_from)))
+        edges, limit = dataset.graph.times, float(self.valid_from if self.hide_valid else self.test_from)
+        if self.inductive and edges is not None and len(edges) and edges.min() >= limit:
+            raise FarhopError(
+                f"Training would see no edge: it ends at {time_text(limit, dataset)}, and the first edge is dated "
+                f"{time_text(edges.min(), dataset)}. Check that the nodes' and the edges' dates mean the same."
+            )
+        return split
 
     def sights(self, dataset: Dataset) -> tuple[Sight, ...]:
         limits = [(self.valid_from, self.hide_valid), (self.test_from, self.inductive)]

@@ -60,13 +60,15 @@ def _seen_from(folder: Path, section: dict[str, Any]) -> dict[str, Any]:
     """Relative paths lead from where the run was made, while the files are still there."""
 
     def moved(key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [moved(key, each) for each in value]
         if isinstance(value, dict):
-            return _seen_from(folder, value)
+            return {name: moved(key if key in PATH_KEYS else name, each) for name, each in value.items()}
         may_be_path = key in PATH_KEYS and isinstance(value, str) and value != STRUCTURAL
         is_path = may_be_path and ((folder / value).exists() or parts_of(folder / value))
         return str(folder / value) if is_path and folder != Path.cwd() else value
 
-    return {key: moved(key, value) for key, value in section.items()}
+    return moved("dataset", section)
 
 
 def _targets(section: Any, path: str) -> Iterator[tuple[str, str]]:

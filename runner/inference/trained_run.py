@@ -98,7 +98,7 @@ class TrainedRun:
         if not self.folder.scores.exists():
             return True
         stored = self.folder.read_scores(scores.targets)
-        sample = stored.nodes[:: 1 + len(stored.nodes) // COMPARED_NODES]
+        sample = stored.nodes[:: 1 + len(stored.nodes) // COMPARED_NODES].contiguous()
         ours, theirs = (scores.targets.probabilities(each.of(sample)) for each in (scores, stored))
         return float((ours - theirs).abs().amax(dim=1).mean()) < LARGEST_MEAN_CHANGE
 

@@ -13,7 +13,7 @@ from farhop.runner.report.names import plain_label
 from farhop.runner.report.rows import Row, deviation, score_text, seeds_text, value_text
 
 WORDS = ("model", "tricks", "settings", "seeds", "verdict")
-SCORES = ("seeds", "tried", "valid", "test", "test interval", "constant")
+SCORES = ("seeds", "tried", "valid", "test", "test interval", "constant", "no edges")
 OTHER_FIGURES = ("params", "s/run", "published")
 COMPARISON = ("pairs", "test gain", "95% interval", "p", "verdict")
 
@@ -30,7 +30,8 @@ def cells_of(row: Row) -> dict[str, str]:
         "valid": score_text(row.values("valid"), metric),
         "test": score_text(row.values("test"), metric),
         "test interval": interval_text(row),
-        "constant": "" if (constant := row.constant("test")) is None else score_text([constant], metric),
+        "constant": "" if (constant := row.baseline("constant")) is None else score_text([constant], metric),
+        "no edges": "" if (plain := row.baseline("without_edges")) is None else score_text([plain], metric),
         "params": f"{row.first.parameters:,}",
         "s/run": f"{row.seconds:.1f}",
         "published": f"{metric.shown(row.published[0]):.2f}".removesuffix("0") if row.published else "",
@@ -63,7 +64,7 @@ def figures_of(rows: list[Row]) -> list[str]:
 def heading(column: str, unit: str) -> str:
     if column == "test interval":
         return "test, 95% interval"
-    return f"{column} {unit}".rstrip() if column in ("valid", "test", "constant", "published") else column
+    return f"{column} {unit}".rstrip() if column in ("valid", "test", "constant", "no edges", "published") else column
 
 
 def tried_text(row: Row) -> str:
@@ -112,6 +113,10 @@ def further_numbers_of(row: Row) -> dict[str, float | None]:
     return numbers
 
 
+def baselines_of(row: Row) -> dict[str, float | None]:
+    return {name: row.baseline(name) for name in ("constant", "without_edges")}
+
+
 def records_of(report: Report) -> list[dict[str, Any]]:
     """One for each row, and then one for each failure. All have the same keys."""
     swept = sorted({key for section in report.sections for row in section.rows for key in [*row.shown, *section.shown]})
@@ -124,7 +129,8 @@ def records_of(report: Report) -> list[dict[str, Any]]:
             "rank": rank,
         }
         | numbers_of(row)
-        | {"error": None, "notes": " ".join([*row.notes, *cautions_of(row)]) or None, "constant": row.constant("test")}
+        | {"error": None, "notes": " ".join([*row.notes, *cautions_of(row)]) or None}
+        | baselines_of(row)
         | {key: _plain(row.facts.get(key)) for key in swept if key not in ("configuration", "data")}
         | {"name": row.label}
         | further

@@ -17,6 +17,7 @@ SORTED_BY = {
     "test": "test",
     "test interval": "test_low",
     "constant": "constant",
+    "no edges": "without_edges",
     "params": "parameters",
     "s/run": "seconds",
     "published": "published",

@@ -30,14 +30,14 @@ class RareScores(BaseModel):
     constant: float
 
 
-class ConstantScores(BaseModel):
-    """result.json's `constant`."""
+class BaselineScores(BaseModel):
+    """result.json's `constant` and `without_edges`."""
 
     valid: float
     test: float
 
 
-class FurtherScores(ConstantScores):
+class FurtherScores(BaselineScores):
     """An entry of result.json's `metrics`."""
 
     higher_is_better: bool
@@ -75,7 +75,8 @@ class Run(BaseModel):
     tried: int
     tuned_over: int | None
     test_jackknife: Annotated[list[float], Field(min_length=GROUPS, max_length=GROUPS)] | None
-    constant: ConstantScores | None
+    constant: BaselineScores | None
+    without_edges: BaselineScores | None = None
     rare: RareScores | None
     metrics: dict[str, FurtherScores] = {}
     costs: dict[str, float] = {}

@@ -94,9 +94,9 @@ class Row:
     def has_uncounted_tuning(self) -> bool:
         return any(run.tuned_over is None for run in self.runs.values())
 
-    def constant(self, part: str) -> float | None:
-        """The mean score of one answer for all nodes, if every run has recorded it."""
-        scores = [getattr(run.constant, part) for run in self.runs.values() if run.constant]
+    def baseline(self, name: str, part: str = "test") -> float | None:
+        """The mean score of the `constant` answer or of the MLP `without_edges`, if every run has recorded it."""
+        scores = [getattr(each, part) for each in (getattr(run, name) for run in self.runs.values()) if each]
         return fmean(scores) if len(scores) == len(self.runs) else None
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from farhop.data.progress import say
 from farhop.runner.process.terminal import print_table
 from farhop.runner.report.analysis import Report
+from farhop.runner.report.cautions import use_of_the_graph
 from farhop.runner.report.cells import COMPARISON, answer_of, cells_of, figures_of, heading, method_of, one_line
 from farhop.runner.report.standings_sheet import sheet_of
 
@@ -36,6 +37,8 @@ def print_report(report: Report) -> None:
             print(f"These are the best {MOST_ROWS} of {len(section.rows):,} configurations. The files have all.")
     if any(row.comparison for row in report.rows):
         print(f"\n{method_of(report)}")
+    if len(report.rows) == 1 and (verdict := use_of_the_graph(report.rows[0])):
+        say(verdict)
     for note in report.notes:
         say(one_line(note))
     for table in report.tables:

@@ -9,6 +9,7 @@ import torch
 from farhop.runner.config.deciding import flat_settings
 from farhop.runner.process.distributed import World
 from farhop.runner.runs.configuration import Configuration
+from farhop.runner.runs.without_edges import scores_without_edges
 from farhop.runner.storage.fitted_inputs import FittedInputs
 from farhop.runner.storage.predictions import write_predictions, write_scored_nodes
 from farhop.runner.storage.result_file import Result
@@ -75,7 +76,11 @@ def save(trained: Trained, folder: RunFolder) -> Result:
         write_predictions(folder.predictions, scores, setup.dataset)
     write_scored_nodes(folder.scored_nodes, scores, setup.dataset, setup.evaluator.positive)
     copy_members(trained.members, folder)
-    return figures | {"metrics": further}
+    is_users = trained.configuration.spec.source.is_users
+    return figures | {
+        "metrics": further,
+        "without_edges": scores_without_edges(trained.configuration) if is_users else None,
+    }
 
 
 def copy_members(members: dict[int, RunFolder], folder: RunFolder) -> None:

@@ -127,7 +127,9 @@ def _dataset_section(trained: TrainedRun, commanded: dict[str, Any], invocation:
         raise FarhopError(f"The run read {section['features']}. Name the new nodes' file with dataset.features.")
     if "graph" in changed:
         section = section | {"nodes": None, "edges": None}
-    return section | {key: commanded[key] for key in changed}
+    # One of several tables can be replaced alone.
+    by_name = {key for key in changed if isinstance(section.get(key), dict) and isinstance(commanded[key], dict)}
+    return section | {key: section[key] | commanded[key] if key in by_name else commanded[key] for key in changed}
 
 
 def _with_classes_of(trained: TrainedRun, dataset: Dataset) -> Dataset:

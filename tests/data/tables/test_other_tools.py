@@ -126,6 +126,9 @@ def test_a_graph_that_looks_wrong_stops_unless_it_is_meant(read):
     with pytest.raises(FarhopError, match=r"The ids begin 'n0'.* and the ends 'N0'") as refusal:
         read()
     assert "unknown_nodes" not in str(refusal.value)
+    with pytest.raises(FarhopError, match=r"no node seems to be missing.*misspelt"):
+        read("unknown_nodes=add")
+    sample.edges.map("other {}".format).to_csv("edges.csv", index=False)
     with pytest.raises(FarhopError, match=r"40 of the 40 labelled nodes would have no edge.*column id.*check_graph"):
         read("unknown_nodes=add")
     assert read("check_graph=false", "unknown_nodes=add").graph.num_nodes == 80

@@ -142,7 +142,7 @@ def test_the_ends_can_be_named_or_numbered(workspace, tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"edges": f"{EDGES}\n7,07\n"}, r"edges.csv, line 6: '07' in column target .* '007' is .*unknown_nodes=add"),
+        ({"edges": f"{EDGES}\n7,07\n"}, r"edges.csv, line 6: '07' in column target .* '007' is .*Write them alike"),
         ({"edges": "8,9\n007,NA\n"}, "edges.csv, line 1: '8' in column 1 is not in the node table"),
         ({"edges": "ann,bo\n007,ann\n"}, "edges.csv, line 1: 'ann' in column 1 is not in the node table"),
         ({"nodes": "id,topic\nu1,a\nu2,b\n", "edges": "u8,u9\nu1,u2\n"}, "line 1: 'u8' in column 1 is not in"),
