@@ -23,7 +23,6 @@ train:
   weight_decay: 0.0
   select: loss
   patience: 20
-  precision: bfloat16
 reference:
   source: the SeHGNN paper
   test: 94.05 ± 0.35

@@ -22,7 +22,6 @@ train:
   weight_decay: 0.0
   select: loss
   patience: 20
-  precision: bfloat16
 reference:
   source: the SeHGNN paper
   test: 95.06 ± 0.17
