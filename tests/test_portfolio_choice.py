@@ -52,6 +52,7 @@ def test_the_default_members_are_those_that_the_stored_errors_choose():
     assert {name for task in portfolio.tasks() for name in task.members} == pool.keys()
 
 
+@pytest.mark.full
 def test_each_score_comes_from_the_choice_without_its_graph():
     rows, tasks = collect.read_rows(auto.SCORES), portfolio.tasks()
     assert rows

@@ -73,6 +73,7 @@ def test_the_callers_modes_change_nothing_and_are_kept(mode, usual, tmp_path):
     assert predictions.equals(usual[1])
 
 
+@pytest.mark.full
 def test_peak_memory_is_the_runs_own(tmp_path):
     def peak(hidden, seed=0):
         return (

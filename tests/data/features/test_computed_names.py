@@ -21,6 +21,7 @@ def other_rounding(monkeypatch):
     return lambda: monkeypatch.setattr(EntryWriter, "stream", rounded)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("is_table", "setting", "other"),
     [

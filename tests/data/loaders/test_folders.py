@@ -44,6 +44,7 @@ def test_a_csv_folder_is_read_as_dgl_reads_it(workspace, tmp_path):
     assert (ours.train.tolist(), ours.valid.tolist(), ours.test.tolist()) == ([0], [1], [2])
 
 
+@pytest.mark.full
 def test_a_typed_csv_folder_trains_and_predicts_a_grown_one(workspace, tmp_path, farhop):
     authors, writes = [["node_id"], ["ada"], ["0"]], [["src_id", "dst_id"], ["ada", 0], ["ada", 2], ["0", 1]]
     edges = {("author", "writes", "paper"): writes, ("paper", "cites", "paper"): CITES}

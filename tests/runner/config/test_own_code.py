@@ -30,6 +30,7 @@ def test_an_edited_helper_gets_no_stage_from_before(farhop, tmp_path):
     assert outcomes(fresh.output).items() < outcomes(mended.output).items()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("helper", "edited"),
     [

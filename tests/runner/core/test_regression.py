@@ -27,6 +27,7 @@ def test_every_model_regresses(model):
     assert trained(PRICES, f"model={model}", "train.epochs=80", "features.scaling=none")[0].test > least
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "settings", ["model=mlp trick=correct_smooth", "model=gamlp model.labels=cross_fitted model.input_dropout=0"]
 )

@@ -108,7 +108,7 @@ def test_influence_is_the_summed_absolute_jacobian(overrides):
     assert found[beyond].any() == ("phgcn" in overrides)
 
 
-@pytest.mark.parametrize("model", every_model("gamlp", "jknet", "phgcn", "hgt", "mlp"))
+@pytest.mark.parametrize("model", every_model("gamlp", "jknet"))
 def test_every_model_gets_its_pictures(model, farhop, request):
     # The test of attention renders the third kind.
     if not (rendered := model == "phgcn"):

@@ -190,6 +190,7 @@ def browser(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.full
 def test_mistakes_in_a_browser(browser, farhop, tmp_path):
     fraud, nodes = write_fraud(tmp_path / "fraud"), tmp_path / "fraud/nodes.csv"
     nodes.write_text(nodes.read_text().replace("fraud", "<img src=x>"))

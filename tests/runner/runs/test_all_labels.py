@@ -75,7 +75,7 @@ def test_labelled_nodes_keep_the_answers_that_were_scored(farhop, tmp_path):
     "settings",
     [
         "model=gamlp trick=rlu model.labels=cross_fitted",
-        "model=mlp trick=distill trick.distill.teacher=sgc",
+        slow("model=mlp trick=distill trick.distill.teacher=sgc"),
         slow("model=trees trick=[sle,correct_smooth]"),
         slow("model=gcn trick=scr trick.scr.warmup=1"),
         slow("model=gbp trick=mcr trick.mcr.warmup=1"),

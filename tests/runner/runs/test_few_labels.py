@@ -50,6 +50,7 @@ def test_random_labels_get_no_flattering_score_and_no_confidence(settings, fitte
     assert frame.confidence[60:].mean() < 0.45
 
 
+@pytest.mark.full
 def test_thirty_labels_give_a_good_answer_and_an_honest_confidence(fitted):
     result, frame = fitted(known(30), "train.epochs=50")
     assert (len(result["folds"]), result["choice"]["name"]) == (4, "scarce_labels")

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import pytest
 from forking import forking
-from helpers import EASY, metrics_of, outcomes, slow, small_dataset, write_ogb
+from helpers import EASY, metrics_of, outcomes, small_dataset, write_ogb
 from own_code import edit_helper, write_own_code
 from safetensors.torch import load_file
 from tables import predictions_in
@@ -192,7 +192,8 @@ class History:
             assert rows == {name: fresh.outcome[0]["test"] for name, (_, fresh) in finished.items()}
 
 
-@pytest.mark.parametrize("seed", [slow(0), 1, *map(slow, range(2, int(os.environ.get("FARHOP_HISTORIES", 12))))])
+@pytest.mark.full
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FARHOP_HISTORIES", 12))))
 def test_every_finished_run_is_what_a_fresh_one_would_be(seed, command, fresh_run, tmp_path):
     history = History(tmp_path, random.Random(seed), command, fresh_run)
     history.world.write(tmp_path)

@@ -157,6 +157,7 @@ def test_the_protocol_owns_up_to_an_experiment(farhop, mine):
     assert "experiment=synthetic/good. Some methods began from settings that had been tuned" in said
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("sweep", ["benchmark", "search"])
 def test_a_winner_is_named_after_its_data_and_never_overwritten(sweep, farhop, mine):
     search = "hydra/sweeper=optuna", "hydra.sweeper.n_trials=1", "hydra.sweeper.study_name=best_sgc"

@@ -58,6 +58,7 @@ def test_with_time_to_spare_it_is_the_ensemble_of_its_members():
     assert ours.left_out == {}
 
 
+@pytest.mark.full
 def test_members_are_shortened_or_left_out_to_keep_the_time_and_the_run_can_be_repeated(farhop, clock):
     members = listed("mlp", "sgc", "gcn train.epochs=12", "sage", "gbp", "s2gc", "sign", "gat", "jknet")
     command = *EASY, "model=auto", "auto.tries=1"
@@ -223,6 +224,7 @@ def test_every_default_member_trains(dataset):
     assert outcome.valid > 0.5
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model", ["auto", "ensemble"])
 def test_a_full_disk_stops_the_run_and_counts_against_no_member(model, farhop, start_farhop, tmp_path):
     command = *EASY, f"model={model}", listed("label_propagation", "mlp model.hidden=4000"), "train.epochs=3"

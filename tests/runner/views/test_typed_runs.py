@@ -79,6 +79,7 @@ def test_an_untyped_model_works_on_the_merged_graph_and_says_so(model, on_mag):
     assert "works on the merged graph of paper, author" in run.err
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("model", ["model=hgt", NARS, GAMLP])
 def test_a_typed_run_can_be_explained(model, on_mag, farhop, unrendered):
     folder = on_mag(f"{model} train.epochs=2").folder
