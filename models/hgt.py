@@ -36,7 +36,7 @@ class HGT(LayeredModel):
         hidden, heads: The width of every layer, which the heads share.
         norm, last_norm: Layer normalisation in the earlier layers, and in the last.
         per_relation: As in HGB's program: each relation has a softmax of its own, and :math:`a_t` is their mean. There
-            are no self-loops and no GELU.
+            are no self-loops, no GELU and no dropout before the first layer, and the relations' matrices start smaller.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class HGT(LayeredModel):
             arc_floats=FLOATS_PER_ATTENTION * heads + (4 * hidden if relative_time else 0),
             node_floats=4 * hidden * min(kinds, 3),
         )
-        self.dropout, self.input_dropout = dropout, input_dropout
+        self.dropout, self.input_dropout, self.first_dropout = dropout, input_dropout, 0.0 if per_relation else dropout
         self.input_layer = TypedLinear(types, num_features, hidden)
         self.layers = nn.ModuleList(
             HGTLayer(
@@ -85,7 +85,7 @@ class HGT(LayeredModel):
     def convolve(self, index: int, graph: Any, h: Any, initial: None) -> Tensor:
         if index == 0:
             types = node_data(graph, NODE_TYPE, next(self.parameters()).device)
-            h = ops.dropout(self.input_layer(h, types).tanh(), self.dropout, self.training)
+            h = ops.dropout(self.input_layer(h, types).tanh(), self.first_dropout, self.training)
         return ops.dropout(self.layers[index](graph, h), self.dropout, self.training)
 
 
@@ -167,8 +167,8 @@ class HGTLayer(nn.Module):
         self.head_shape, self.per_relation = (heads, width // heads), per_relation
         self.query, self.output = TypedLinear(types, width, width), TypedLinear(types, width, width)
         self.key_and_value = TypedLinear(types, width, 2 * width)
-        # W^att and W^msg. Each square matrix is Glorot-uniform.
-        bound = math.sqrt(3 * heads / width)
+        # W^att and W^msg. Each square matrix is Glorot-uniform, or for HGB their whole stack.
+        bound = math.sqrt(6 / (heads + kinds)) * heads / width if per_relation else math.sqrt(3 * heads / width)
         self.matrices = nn.Parameter(torch.empty(kinds, 2, *self.head_shape, width // heads).uniform_(-bound, bound))
         self.prior, self.skip = nn.Parameter(torch.ones(kinds, heads)), nn.Parameter(torch.ones(types))
         self.norm_weights = nn.Parameter(torch.ones(types, width)) if norm else None

@@ -1,7 +1,7 @@
 """SeHGNN."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -34,7 +34,8 @@ class SeHGNN(nn.Module):
         without: Node types that no path enters.
         layers, output_layers: The depths of the :math:`\mathrm{MLP}_p` and of the last MLP.
         residual: Add a map of the node's own embedded features before the PReLU.
-        batch_norm: In the last MLP. `all` also standardises the logits, as published.
+        batch_norm: In the last MLP. `all`, as published, also standardises the logits, and evaluates with
+            the moments of the graph's nodes.
         init: As `torch` starts its layers, or as `published`: Xavier-uniform, and :math:`E_p` within ±0.5.
 
     Shapes:
@@ -42,6 +43,7 @@ class SeHGNN(nn.Module):
     """
 
     features_optional = True
+    lacks_moments: Tensor
 
     def __init__(
         self,
@@ -78,7 +80,8 @@ class SeHGNN(nn.Module):
         self.shortcut = nn.Linear(hidden, hidden, bias=False) if residual else None
         options = {"batch_norm": batch_norm != "none", "prelu": True, "xavier_init": False}
         self.output = Perceptron(hidden, hidden, num_classes, output_layers, dropout, **options)
-        self.last_norm = nn.BatchNorm1d(num_classes, momentum=1, affine=False) if batch_norm == "all" else None
+        self.last_norm = nn.BatchNorm1d(num_classes, affine=False) if batch_norm == "all" else None
+        self.register_buffer("lacks_moments", torch.tensor(0))
         if init == "published":
             for linear in (each for each in self.modules() if isinstance(each, nn.Linear)):
                 xavier(linear)
@@ -90,18 +93,21 @@ class SeHGNN(nn.Module):
         return self.output
 
     def forward(self, hops: list[Tensor], labels: Tensor | None = None) -> Tensor:
-        paths = [*hops, *([] if labels is None else labels)]
-        logits = self._logits(paths).float()
-        if self.last_norm is None or not self.training:
-            return self.last_norm(logits) if self.last_norm else logits
-        # Its authors standardise each evaluated batch by itself. Moments taken under dropout would have another scale.
-        with torch.no_grad():
-            clean = self.eval()._logits(paths).float()
-            self.train()
-            self.last_norm(clean)
-        return F.batch_norm(logits, None, None, training=True)
+        logits = self.output(self._fused(hops, labels)).float()
+        if self.training and self.last_norm:
+            self.lacks_moments.fill_(1)
+        return self.last_norm(logits) if self.last_norm else logits
 
-    def _logits(self, paths: list[Tensor]) -> Tensor:
+    def take_moments(self, hops: list[Tensor], labels: Tensor | None = None) -> None:
+        """From typical nodes, without dropout. Training nodes' logits are larger, which would distort others' loss."""
+        x = self._fused(hops, labels)
+        for linear, norm in zip(self.output.linears, self.output.norms, strict=True):
+            x = _activated(_keeping_moments(norm, linear(x)), self.output.slope, 0, False)
+        _keeping_moments(self.last_norm, self.output.last(x))
+        self.lacks_moments.fill_(0)
+
+    def _fused(self, hops: list[Tensor], labels: Tensor | None) -> Tensor:
+        paths = [*hops, *([] if labels is None else labels)]
         embedded = [_mapped(x, linear) for x, linear in zip(paths, self.embeddings, strict=True)]
         h = _activated(torch.cat(embedded, dim=1), IDENTITY, self.input_dropout, self.training)  # (B, paths * hidden)
         own = h[:, : self.fusion.out_features]
@@ -112,7 +118,7 @@ class SeHGNN(nn.Module):
         attended = (q @ k.mT / math.sqrt(q.shape[2])).softmax(dim=2) @ v  # (B, paths, hidden)
         z = _mapped(torch.addcmul(h, attended.flatten(1), self.gate), self.fusion)
         z = z + self.shortcut(own) if self.shortcut else z
-        return self.output(_activated(z, self.slope, self.dropout, self.training))
+        return _activated(z, self.slope, self.dropout, self.training)
 
 
 class PathLayer(nn.Module):
@@ -137,6 +143,10 @@ def _activated(x: Tensor, slope: Slope, rate: float, training: bool) -> Tensor:
     """In float32 even under autocast: the CPU's fused kernel is several times as fast as torch's dropout."""
     with torch.autocast("cpu", enabled=False):
         return ops.norm_act_drop(x.float() if x.is_cpu else x, None, slope, rate, training)
+
+
+def _keeping_moments(norm: Any, x: Tensor) -> Tensor:
+    return F.batch_norm(x.float(), norm.running_mean, norm.running_var, norm.weight, norm.bias, True, momentum=1)
 
 
 def _mapped(x: Tensor, linear: nn.Module) -> Tensor:

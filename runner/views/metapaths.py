@@ -9,14 +9,17 @@ import torch
 from torch import Tensor, nn
 
 from farhop.data.arrays import PIECE_BYTES, row_spans
+from farhop.data.graph import mixed_bits
 from farhop.data.propagation.label_hops import Labels
 from farhop.data.propagation.metapath_hops import BYTES_PER_EDGE, COPIES, MetapathHops, dense
 from farhop.data.tensors import to_device
 from farhop.data.typed_features import by_type, id_rows
 from farhop.models.inputs import MetapathInputs
-from farhop.runner.core.problem import Problem
+from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.views.base import Perturbation, View, Workload
 from farhop.runner.views.row_store import RowStore
+
+NODES_FOR_MOMENTS = 1024
 
 
 class MetapathView(View):
@@ -75,6 +78,14 @@ class MetapathView(View):
     @property
     def rows_at_once(self) -> int:
         return max(1, min(2048, 4 * PIECE_BYTES // (4 * sum(self.inputs.widths) + self._label_row_bytes + 1)))
+
+    def predict(self, model: Any, nodes: Tensor) -> Scores:
+        if getattr(model, "lacks_moments", False):
+            count, keys = self.problem.graph.num_classified, self.problem.node_keys
+            order = mixed_bits((np.arange(count) if keys is None else keys[:count]).astype(np.uint64)).argsort()
+            with self._evaluating(model):
+                model.take_moments(*self.arguments(torch.from_numpy(np.sort(order[:NODES_FOR_MOMENTS]))))
+        return super().predict(model, nodes)
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         return model(*self.arguments(nodes, perturbation))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import assert_close, build_model, load, prepared, random_matrix, slow, small_dataset, trained
+from helpers import assert_close, build_model, load, prepared, random_matrix, slow, small_dataset, trained, trainer_of
 
 from farhop.data import Graph, Schema, typed_dataset
 from farhop.data.arrays import fingerprint
@@ -132,3 +132,16 @@ def test_hgbs_graphs_have_their_sizes_and_protocol(name, nodes, widths, edges, s
     assert [list(map(len, each)) for each in splits] == [split] * 5
     assert [len({tuple(sorted(ids)) for ids in part}) for part in zip(*splits, strict=True)] == [5, 5, 1]
     assert (dataset.metric, dataset.multilabel) == ("macro_f1", name == "imdb")
+
+
+def test_published_sehgnn_is_evaluated_with_the_moments_of_all_nodes(workspace):
+    trainer = trainer_of(shop(workspace), *SEHGNN.split(), "model.batch_norm=all", "model.output_layers=3")
+    stage = trainer.begin_stage(0, None, None).stage
+    view, model, nodes = stage.view, stage.model, torch.arange(200)
+    view.logits(model.train(), nodes[:20])
+    few, logits = view.predict(model, nodes[:3]).logits, view.predict(model, nodes).logits
+    model.dropout = model.input_dropout = model.output.dropout = 0
+    for layer in model.layers:
+        layer.dropout = 0
+    assert_close(few, logits[:3])
+    assert torch.allclose(logits, view.logits(model.train(), nodes), atol=0.05)
