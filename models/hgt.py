@@ -36,7 +36,8 @@ class HGT(LayeredModel):
         hidden, heads: The width of every layer, which the heads share.
         norm, last_norm: Layer normalisation in the earlier layers, and in the last.
         per_relation: As in HGB's program: each relation has a softmax of its own, and :math:`a_t` is their mean. There
-            are no self-loops, no GELU and no dropout before the first layer, and the relations' matrices start smaller.
+            are no self-loops, no GELU and no dropout before the first layer. The relations' matrices start smaller, and
+            each :math:`W_\tau` as if it had its type's own columns, or one for each node of a type without features.
     """
 
     def __init__(
@@ -71,6 +72,11 @@ class HGT(LayeredModel):
         )
         self.dropout, self.input_dropout, self.first_dropout = dropout, input_dropout, 0.0 if per_relation else dropout
         self.input_layer = TypedLinear(types, num_features, hidden)
+        if per_relation and graph_schema:
+            for (name, count), linear in zip(graph_schema.nodes.items(), self.input_layer, strict=True):
+                bound = graph_schema.widths.get(name, count) ** -0.5
+                for parameter in linear.parameters():
+                    nn.init.uniform_(parameter, -bound, bound)
         self.layers = nn.ModuleList(
             HGTLayer(
                 hidden, heads, types, kinds, relative_time, last_norm if index == layers - 1 else norm, per_relation
