@@ -87,6 +87,8 @@ class Configuration:
         """Seeds with the same split and noise share everything."""
         if self.setup.serves(seed):
             return self
+        # They refer back to it, so their prepared data would otherwise wait for the garbage collector.
+        vars(self).pop("_open_candidates", None)
         return Configuration.of(self.spec, Setup.of(self.spec, self.setup.loaded, seed))
 
     @cached_property
@@ -131,11 +133,13 @@ class Configuration:
         """For each of its open settings, what it chooses among on validation."""
         return [] if self.chosen_from else options_for(self.spec, self.meta_model, self.setup)
 
-    @cached_property
+    @property
     def candidates(self) -> dict[tuple[str, ...], "Configuration"]:
         """Its first choice's, with the first option of any later one. They stay prepared from seed to seed."""
-        if not self.options:
-            return {(): self}
+        return self._open_candidates if self.options else {(): self}
+
+    @cached_property
+    def _open_candidates(self) -> dict[tuple[str, ...], "Configuration"]:
         later = [next(iter(options)) for options in self.options[1:]]
         return {(name, *later): self._filled_in((name, *later)) for name in self.options[0]}
 
@@ -154,12 +158,16 @@ class Configuration:
         spec = self.spec.with_config(with_values(self.spec.config, values))
         return replace(Configuration.of(spec, self.setup, self.all_nodes), chosen_from=self)
 
-    @cached_property
+    @property
     def folds(self) -> list["Configuration"]:
         """Of a settled configuration: itself on each fold, or alone. The outer run calibrates over all of them."""
+        return self._on_folds or [self]
+
+    @cached_property
+    def _on_folds(self) -> list["Configuration"]:
         spec, parts = self.spec.with_train(UNDECIDED), enumerate(self.setup.folds)
         folds = [Configuration.of(spec, setup, self.all_nodes and not index) for index, setup in parts]
-        return [replace(fold, chosen_from=self) for fold in folds] or [self]
+        return [replace(fold, chosen_from=self) for fold in folds]
 
     @property
     def refits(self) -> bool:

@@ -1,5 +1,7 @@
 """What a run decides on validation: among candidates for `auto` settings, among stages, and on post-processing."""
 
+import gc
+import weakref
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -15,6 +17,7 @@ from farhop.runner.core.evaluator import Evaluator
 from farhop.runner.storage import autosave
 from farhop.runner.training.gradient_learner import GradientLearner
 from farhop.runner.training.loop import Trainer
+from farhop.runner.views.base import View
 
 ALL = "train.epochs=8", "model.label_folds=2"
 DATASET = small_dataset()
@@ -184,3 +187,21 @@ def test_the_number_of_tries_tells_rows_apart_and_one_try_records_its_values(far
     assert ("auto.tries=1" in run.out, "auto.tries=2" in run.out) == (True, True)
     (one,) = (result for result in run.results if result["settings"]["auto.tries"] == 1)
     assert one["choice"]["values"]["train"]["weight_decay"] == 0.002
+
+
+@pytest.mark.parametrize("model", ["sgc", "gamlp"])
+def test_a_seed_with_a_split_of_its_own_frees_the_data_of_the_one_before(farhop, monkeypatch, model):
+    alive, counts, prepare = weakref.WeakSet(), [], View.prepare_once
+
+    def counting(view):
+        alive.add(view)
+        counts.append(len(alive))
+        prepare(view)
+
+    monkeypatch.setattr(View, "prepare_once", counting)
+    gc.disable()
+    try:
+        farhop(f"model={model}", "split=random", "runs=4", "train.epochs=1", "auto.tries=2")
+    finally:
+        gc.enable()
+    assert max(counts) == max(counts[: len(counts) // 2])
