@@ -16,7 +16,7 @@ model:
   batch_norm: hidden # or all, none
   init: torch # or published
   dropout: 0.5
-  input_dropout: 0.5
+  input_dropout: 0.1
   direction: auto # or undirected, in, out
   edge_weights: auto # or raw, log, none
 train:

@@ -77,7 +77,11 @@ def _weights(spec: Spec, dataset: Dataset) -> Options:
 
 def _class_weights(spec: Spec, model: nn.Module, setup: Setup) -> Options:
     is_trained = is_boosted(model) or any(parameter.numel() for parameter in model.parameters())
-    if not (setup.evaluator.has_rare_classes and is_trained and spec.config["train"].get("class_weight") == "auto"):
+    # Macro-F1 counts the least common of several labels as much as the others, which the plain loss does not.
+    may_help = setup.evaluator.has_rare_classes or (
+        setup.loaded.multilabel and setup.evaluator.metric.name == "macro_f1"
+    )
+    if not (may_help and is_trained and spec.config["train"].get("class_weight") == "auto"):
         return {}
     return {"unweighted": {"train": {"class_weight": "none"}}, "balanced": {"train": {"class_weight": "balanced"}}}
 

@@ -21,6 +21,7 @@ train:
   epochs: 300
   lr: 0.001
   weight_decay: 1.0e-4
+  class_weight: none
   select: loss
   patience: 30
 reference:

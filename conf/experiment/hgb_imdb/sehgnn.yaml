@@ -20,6 +20,7 @@ train:
   epochs: 200
   lr: 0.001
   weight_decay: 0.0
+  class_weight: none
   select: loss
   patience: 20
 reference:

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import multilabel_dataset, slow, trained
+from helpers import multilabel_dataset, run_in_memory, slow, trained
 from sklearn import metrics as reference
 from tables import predictions_in, write_fraud
 
@@ -95,3 +95,9 @@ def test_class_weights_on_several_labels():
 def test_settings_that_do_not_suit_the_task(settings, cause, farhop, steps):
     assert cause in farhop("dataset=synthetic", "dataset.nodes=100", *settings).error
     assert not steps
+
+
+@pytest.mark.parametrize(("metric", "tried"), [("macro_f1", ["unweighted", "balanced"]), ("micro_f1", [])])
+def test_several_labels_are_offered_class_weights_under_macro_f1(metric, tried):
+    found = run_in_memory(multilabel_dataset(), "model=sgc", "train.epochs=2", f"metric={metric}")
+    assert list((found.fields.get("choice") or {}).get("valid", [])) == tried
