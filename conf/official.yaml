@@ -1,5 +1,6 @@
 # The sizes that datasets were published with, for task=reproduce and dry_run=true.
 # `edges` counts the rows that farhop reads, and `split` the public one. `content` is the hash of the whole dataset.
+# `widths` are the columns of the node types that have any, where those differ from `features`.
 cora:
   nodes: 2708
   edges: 10556
@@ -115,6 +116,43 @@ acm:
   relations:
     paper written_by author: 13407
     paper about subject: 4019
+hgb_acm:
+  nodes: 10942
+  edges: 273936
+  undirected: true
+  features: 1902
+  classes: 3
+  types: {paper: 3025, author: 5959, subject: 56, term: 1902}
+  widths: {paper: 1902, author: 1902, subject: 1902}
+  relations:
+    paper paper_paper paper: 5343
+    paper paper_author author: 9949
+    paper paper_subject subject: 3025
+    paper paper_term term: 255619
+hgb_dblp:
+  nodes: 26128
+  edges: 119783
+  undirected: true
+  features: 4231
+  classes: 4
+  types: {author: 4057, paper: 14328, term: 7723, venue: 20}
+  widths: {author: 334, paper: 4231, term: 50}
+  relations:
+    author author_paper paper: 19645
+    paper paper_term term: 85810
+    paper paper_venue venue: 14328
+hgb_imdb:
+  nodes: 21420
+  edges: 43321
+  undirected: true
+  features: 3489
+  classes: 5
+  types: {movie: 4932, director: 2393, actor: 6124, keyword: 7971}
+  widths: {movie: 3489, director: 3341, actor: 3341}
+  relations:
+    movie movie_director director: 4932
+    movie movie_actor actor: 14779
+    movie movie_keyword keyword: 23610
 ogbn-arxiv:
   nodes: 169343
   edges: 1166243

@@ -12,6 +12,7 @@ from farhop.data.arrays import placeholder
 from farhop.data.dataset import SPLITS, Dataset
 from farhop.data.features.appended import width_with
 from farhop.data.features.structural import STRUCTURAL, WIDTH
+from farhop.data.typed_features import TypedFeatures
 from farhop.runner.config import catalog
 from farhop.runner.config.dataset_source import DatasetSource
 from farhop.runner.config.validation import StrictSettings
@@ -29,6 +30,7 @@ class Official(StrictSettings):
     content: str | None = None
     types: dict[str, int] = Field(default_factory=dict)
     relations: dict[str, int] = Field(default_factory=dict)
+    widths: dict[str, int] = Field(default_factory=dict)
 
     def width(self, section: dict[str, Any], of_file: int | None) -> int:
         """Of the features that a dataset's config leads to."""
@@ -38,7 +40,7 @@ class Official(StrictSettings):
         fill = section.get("fill") or {}
         if section.get("features"):
             return WIDTH + 1 if section["features"] == STRUCTURAL else of_file or self.features
-        is_learnt = fill.get("method", "neighbours") != "neighbours"
+        is_learnt = fill.get("method") in ("complex", "transe")
         return max(self.features, fill["embedding"]["width"]) if is_learnt else self.features
 
     def placeholders(self, width: int) -> Dataset:
@@ -51,7 +53,10 @@ class Official(StrictSettings):
             labels = np.where(np.arange(self.nodes) < graph.num_classified, 0, -1)
         parts = np.split(np.arange(sum(self.split)), np.cumsum(self.split[:2])) if self.split else ()
         split: dict[str, Any] = dict(zip(SPLITS, parts, strict=False))
-        features = placeholder((self.nodes, width), np.float32)
+        features: Any = placeholder((self.nodes, width), np.float32)
+        if self.widths and width == self.features:
+            by_type = {name: placeholder((self.types[name], own), np.float32) for name, own in self.widths.items()}
+            features = TypedFeatures(graph, by_type, lambda typed: placeholder(typed.shape, np.float32))
         return Dataset(graph=graph, features=features, labels=labels, num_classes=self.classes, **split)
 
     def differences(self, dataset: Dataset, width: int, has_own_features: bool) -> list[str]:

@@ -96,7 +96,8 @@ def test_the_losses_are_those_of_a_plain_loop(is_tuned, seed, words, tmp_path):
 @pytest.mark.parametrize("model", [name if name in ("tutorial", "onblocks") else slow(name) for name in ON_GRAPHS])
 def test_every_form_samples_neighbours(model, own):
     perturbed = "trick=scr", "trick.scr.perturbation=drop_edge"
-    done = own(*NOISY, f"model={model}", "train.fanouts=4", "train.batch_size=40", "train.epochs=20", *perturbed)
+    fanouts = "train.fanouts=[4,4]" if model == "kipf" else "train.fanouts=4"  # Its depth does not show.
+    done = own(*NOISY, f"model={model}", fanouts, "train.batch_size=40", "train.epochs=20", *perturbed)
     assert done.result["test"] > 0.65
 
 
@@ -131,7 +132,7 @@ def test_a_module_is_pretrained_and_only_its_last_layer_starts_anew(model, objec
     shared = weights.keys() & encoder.keys()
     assert 0 < len(shared) < len(weights)
     assert all(torch.equal(weights[key], encoder[key]) for key in shared)
-    assert done.result["test"] > 0.7
+    assert done.result["test"] > 2 * done.result["constant"]["test"]
 
 
 @pytest.mark.parametrize("model", ["converted", slow("typed"), "relational"])

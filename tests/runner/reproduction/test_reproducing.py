@@ -195,6 +195,7 @@ def test_the_official_sizes_are_the_real_ones(name, workspace, mirror):
     dataset = load(replace(workspace, mirror=mirror), f"dataset={name}")
     assert official.differences(dataset, official.features, True) == []
     assert dataset.graph.schema == official.placeholders(1).graph.schema
+    assert not official.widths or list(official.widths.values()) == dataset.features.widths
 
 
 @pytest.mark.parametrize("dataset", [name for name in catalog.options("published") if name.startswith("ogbn-")])

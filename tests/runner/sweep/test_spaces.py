@@ -15,6 +15,8 @@ from farhop.runner.sweep.search.space import Dimension
 
 REAL_TRICKS = [name for name in TRICKS if name != "none"]
 SCHEDULE = ("train.epochs", "train.patience", "train.validate_every", "train.select")
+# They describe one graph or one program, or are chosen on validation anyway.
+PARTICULAR = ("model.without", "model.id_width", "model.metapaths", "train.class_weight")
 # When a trick acts and which stage it keeps, and the quirks of its authors' program.
 NOT_TUNED = ("warmup", "refresh", "batch_size", "keep", "evaluation_decay", "ramp_decay", "follow_rlu", "main_pass")
 # These take their nodes from another trick's stages, so a space for scr alone cannot offer them.
@@ -79,7 +81,7 @@ def test_the_spaces_hold_the_published_models(name):
     settings = {
         key: value
         for key, value in flat_settings(recipe).items()
-        if key.split(".")[0] in ("model", "train", "features") and key not in SCHEDULE
+        if key.split(".")[0] in ("model", "train", "features") and key not in SCHEDULE + PARTICULAR
     }
     assert out_of_reach(settings, "model", model) == {}
 

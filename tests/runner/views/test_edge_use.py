@@ -18,7 +18,7 @@ DIRECTED = replace(PLAIN, graph=Graph(SPARSE_EDGES, 120, weights=WEIGHTS))
 NODES = torch.arange(0, 120, 17)
 # Trees and ensembles answer nothing before they are trained, and have tests of their own.
 WITH_EDGES = [name for name in MODELS if name not in ("mlp", "trees", "ensemble")]
-ONE_WAY_ONLY = ("appnp", "gcnii", "gprgnn", "h2gcn", "label_propagation", "linkx")
+ONE_WAY_ONLY = ("appnp", "gcnii", "gprgnn", "h2gcn", "label_propagation", "linkx", "sehgnn")
 
 
 def logits(dataset, *overrides):
