@@ -64,9 +64,13 @@ class World:
         """The same function, whose backward pass leaves the mean of all processes' gradients."""
         if self.size == 1 or not any(parameter.requires_grad for parameter in model.parameters()):
             return loss_of
-        return nn.parallel.DistributedDataParallel(
+        parallel = nn.parallel.DistributedDataParallel(
             _WholeStep(model, loss_of), broadcast_buffers=False, find_unused_parameters=True
         )
+        # Set last, so freed last. Were its reducer the group's last owner, it would hold the GIL while it waits for
+        # Gloo's threads, which need the GIL to end.
+        vars(parallel)["last_owner"] = dist.group.WORLD
+        return parallel
 
     @contextmanager
     def own_noise(self, epoch: int, step: int, device: str) -> Iterator[None]:
@@ -119,6 +123,7 @@ def joined(device: str) -> Iterator[World]:
     dist.init_process_group(backend, store=own_keys, rank=rank, world_size=size)
     store.add(GROUPS_SO_FAR, int(rank == 0))
     try:
+        World.current().barrier()  # A job that fails at once must not begin the next under the old count.
         yield World.current()
     finally:
         console.quiet = False

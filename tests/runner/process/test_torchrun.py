@@ -31,18 +31,26 @@ COMMANDS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def team(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("team")
+def in_two_processes(folder, script, *arguments):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = "--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"
     torchrun = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
-        script = Path(__file__).with_name("each_rank.py")
-        job = subprocess.run(
-            [*torchrun, script, json.dumps(COMMANDS)], cwd=folder, capture_output=True, text=True, timeout=600
-        )
+        command = [*torchrun, Path(__file__).with_name(script), *arguments]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
+
+
+@pytest.mark.full
+def test_freeing_a_model_after_its_group_never_hangs(tmp_path):
+    job = in_two_processes(tmp_path, "many_groups.py")
+    assert job.returncode == 0, job.stderr
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("team")
+    job = in_two_processes(folder, "each_rank.py", json.dumps(COMMANDS))
     assert job.returncode == 0, job.stderr
     return folder, job, [json.loads((folder / f"rank{rank}.json").read_text()) for rank in range(2)]
 
