@@ -43,7 +43,8 @@ def on_slurm(start_farhop, mine):
 
 
 def logs_in(output):
-    return "".join(path.read_text() for path in output.glob("multirun/*/.submitit/*/*_log.*"))
+    paths = *output.glob("multirun/*/.submitit/*/*_log.*"), *output.glob("multirun/**/*.log")
+    return "".join(path.read_text() for path in paths)
 
 
 def test_a_grid_under_a_limit_of_one_minute_trains_no_epoch_twice(on_slurm, farhop, tmp_path):
