@@ -108,6 +108,7 @@ def scores(folder):
         "model=gcn trick=[sle,distill,scr,correct_smooth]",
     ],
 )
+@pytest.mark.full
 def test_variants_and_stacks_learn(overrides, farhop):
     assert farhop(*QUICK, *overrides.split(), "auto.tries=1").result["test"] > LEARNT
 
@@ -156,6 +157,7 @@ def experiments(are_ogb, always):
 
 
 @pytest.mark.parametrize("experiment", experiments(False, "^cora/(best|grand|gcn_classic|sagn_sle)$"))
+@pytest.mark.full
 def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     files = [f"mirror={request.getfixturevalue('mirror')}"] if "url" in config["dataset"] else []

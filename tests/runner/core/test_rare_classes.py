@@ -40,6 +40,7 @@ def test_accuracy_misses_the_frauds_and_the_default_finds_them(farhop, tmp_path)
     assert found["precision_recall"]["recall"][-1] == 1
 
 
+@pytest.mark.full
 def test_predicting_uses_the_stored_threshold_and_temperature(farhop, tmp_path):
     table = write_fraud(tmp_path)
     run = farhop(*table, *QUICK, *FOR_FRAUD, "train.threshold=0.05", "predictions=true", "runs=2")

@@ -32,6 +32,7 @@ def trials(run):
     return pd.read_csv(run.output / "benchmark/trials.csv", keep_default_na=False).drop(columns="seconds")
 
 
+@pytest.mark.full
 def test_own_methods_get_equal_budgets_fresh_seeds_and_one_table(farhop, mine, steps):
     write(mine / "idle.py", TRICK)
     write(mine / "trick/idle.yaml", "# @package _global_\ntrick: {idle: {_target_: idle.Idle, strength: 1.0}}\n")

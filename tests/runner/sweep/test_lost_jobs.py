@@ -57,6 +57,7 @@ def fail(monkeypatch):
     ],
     ids=["trial", "search", "batch", "defaults", "winner"],
 )
+@pytest.mark.full
 def test_a_sweep_stops_at_a_lost_job_and_then_ends_as_an_unbroken_one(sweep, epoch, error, farhop, fail):
     fail(epoch, error)
     stopped = farhop(*sweep, "model=sgc", output="out")

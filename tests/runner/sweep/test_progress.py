@@ -82,6 +82,7 @@ def test_a_benchmark_counts_its_trials_and_its_winners(farhop, every_tenth):
 
 
 @pytest.mark.parametrize("launcher", [slow(()), JOBLIB], ids=["basic", "joblib"])
+@pytest.mark.full
 def test_a_terminal_has_one_display_for_all_jobs(launcher, start_farhop):
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "200"}

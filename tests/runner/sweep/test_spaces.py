@@ -47,6 +47,7 @@ def out_of_reach(settings, group, name):
 
 
 @pytest.mark.parametrize(("group", "name"), [*(("model", n) for n in MODELS), *(("trick", n) for n in REAL_TRICKS)])
+@pytest.mark.full
 def test_every_ready_space_gives_valid_settings(group, name):
     config, dataset, dimensions = compose(f"{group}={name}", "device=cpu"), small_dataset(), dimensions_of(group, name)
     study, names = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0)), {}

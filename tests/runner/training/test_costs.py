@@ -63,6 +63,7 @@ def test_one_epoch_is_never_warm(farhop):
 
 
 @pytest.mark.parametrize("dropout", [0.5, 0])
+@pytest.mark.full
 def test_memory_is_the_models_own_in_every_run_of_a_process(dropout, farhop):
     def mebibytes(hidden):
         settings = f"model.hidden={hidden}", f"model.dropout={dropout}", "model.input_dropout=0", "train.epochs=3"

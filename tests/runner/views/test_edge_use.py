@@ -155,6 +155,7 @@ def write(folder, features, labels, edges, weights=None):
 
 
 @pytest.mark.parametrize(("model", "told_by"), pairs(["sage", "gamlp"], ["direction", "weights"]))
+@pytest.mark.full
 def test_defaults_learn_what_only_the_edges_tell(model, told_by, farhop, tmp_path):
     graph, setting = {
         "weights": (told_by_weights(600), "dataset.weight=amount"),
