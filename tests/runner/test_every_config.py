@@ -89,21 +89,21 @@ def scores(folder):
         "model=label_propagation",
         "model=label_propagation trick=correct_smooth",
         "model.attention=jk model.residual=true model.batch_norm=all",
-        slow("model.attention=smoothing"),
+        "model.attention=smoothing",
         "model.labels=published trick=rlu trick.rlu.stages=2 train.batch_size=64 train.epochs=10",
         "model.labels=attention trick=sle train.pool=all",
         "model.labels=cross_fitted model.label_folds=3 trick=rlu",
-        slow("model=sagn model.labels=cross_fitted model.label_folds=3"),
-        slow("model=sage model.aggregator=gcn"),
+        "model=sagn model.labels=cross_fitted model.label_folds=3",
+        "model=sage model.aggregator=gcn",
         "model=sage model.aggregator=pool model.input_layer=true model.output_layer=true model.norm=layer",
-        slow("model=jknet model.jump=lstm model.conv=gat train.precision=bfloat16"),
-        slow("model=phgcn model.blur=wide_taps train.precision=bfloat16"),
-        slow("model=phgcn model.global_attention=exact"),
+        "model=jknet model.jump=lstm model.conv=gat train.precision=bfloat16",
+        "model=phgcn model.blur=wide_taps train.precision=bfloat16",
+        "model=phgcn model.global_attention=exact",
         "model=gcnii model.layers=4 train.precision=bfloat16 train.select=loss metric=macro_f1",
         "features.dtype=float16",
-        slow("features.scaling=standard train.precision=bfloat16 model.batch_norm=all model.output_layers=3"),
-        slow("model=sagn train.precision=bfloat16"),
-        slow("model=gcn train.precision=bfloat16"),
+        "features.scaling=standard train.precision=bfloat16 model.batch_norm=all model.output_layers=3",
+        "model=sagn train.precision=bfloat16",
+        "model=gcn train.precision=bfloat16",
         "trick=[rlu,distill,mcr,correct_smooth]",
         "model=gcn trick=[sle,distill,scr,correct_smooth]",
     ],
@@ -150,13 +150,13 @@ def test_every_model_trains_on_a_real_graph_with_its_defaults(model, farhop, mir
     assert farhop("dataset=cora", f"mirror={mirror}", f"model={model}", "train.epochs=2").result["status"] == "finished"
 
 
-def experiments(are_ogb, always):
+def ogb_experiments(always):
     """Most repeat a recipe with other numbers. `make test-full` trains all."""
-    names = [name for name in EXPERIMENTS if name.startswith("ogbn-") == are_ogb]
+    names = [name for name in EXPERIMENTS if name.startswith("ogbn-")]
     return [name if re.search(always, name) else slow(name) for name in names]
 
 
-@pytest.mark.parametrize("experiment", experiments(False, "^cora/(best|grand|gcn_classic|sagn_sle)$"))
+@pytest.mark.parametrize("experiment", [name for name in EXPERIMENTS if not name.startswith("ogbn-")])
 @pytest.mark.full
 def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
@@ -172,7 +172,7 @@ def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request)
 
 @pytest.mark.parametrize(
     "experiment",
-    experiments(True, "arxiv/(label|structure)|(products/gamlp_rlu_scr|mag/sagn_sle|M/gamlp_rlu|giant_sagn_mcr_cs)$"),
+    ogb_experiments("arxiv/(label|structure)|(products/gamlp_rlu_scr|mag/sagn_sle|M/gamlp_rlu|giant_sagn_mcr_cs)$"),
 )
 def test_every_experiment_runs_on_a_generated_graph_in_its_layout(experiment, farhop, tmp_path):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")

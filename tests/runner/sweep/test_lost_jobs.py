@@ -51,9 +51,9 @@ def fail(monkeypatch):
     [
         (BENCHMARK, 3, FULL_DISK),
         (SEARCH, 3, MemoryError()),
-        slow((*SEARCH, "hydra.sweeper.n_jobs=3"), 3, FULL_DISK),
-        slow(BENCHMARK, 1, MemoryError()),
-        slow(BENCHMARK, 7, FULL_DISK),
+        ((*SEARCH, "hydra.sweeper.n_jobs=3"), 3, FULL_DISK),
+        (BENCHMARK, 1, MemoryError()),
+        (BENCHMARK, 7, FULL_DISK),
     ],
     ids=["trial", "search", "batch", "defaults", "winner"],
 )

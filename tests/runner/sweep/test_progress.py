@@ -7,7 +7,7 @@ from contextlib import suppress
 from statistics import fmean
 
 import pytest
-from helpers import EASY, slow
+from helpers import EASY
 
 from farhop.runner.sweep import progress
 from farhop.runner.sweep.progress import SweepProgress
@@ -81,7 +81,7 @@ def test_a_benchmark_counts_its_trials_and_its_winners(farhop, every_tenth):
     assert (counts_in(said)[-1], said.count("400 nodes with")) == ((12, 12), 1)
 
 
-@pytest.mark.parametrize("launcher", [slow(()), JOBLIB], ids=["basic", "joblib"])
+@pytest.mark.parametrize("launcher", [(), JOBLIB], ids=["basic", "joblib"])
 @pytest.mark.full
 def test_a_terminal_has_one_display_for_all_jobs(launcher, start_farhop):
     ours, theirs = pty.openpty()

@@ -179,7 +179,7 @@ def test_an_interrupted_ensemble_ends_as_an_unbroken_one(farhop, interrupt, step
     assert outcomes(farhop(*command, "rerun=true", output="out").output) == outcomes(whole.output)
 
 
-@pytest.mark.parametrize("settings", [["trick=correct_smooth"], slow(["train.class_weight=balanced"])])
+@pytest.mark.parametrize("settings", [["trick=correct_smooth"], ["train.class_weight=balanced"]])
 @pytest.mark.full
 def test_a_moved_ensemble_repeats_its_predictions_and_predicts_on_a_grown_graph(settings, farhop, tmp_path):
     listed = members("gcn features.scaling=standard", "trees train.lr=0.3 model.label_hops=0", "label_propagation")

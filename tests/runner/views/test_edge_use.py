@@ -154,7 +154,8 @@ def write(folder, features, labels, edges, weights=None):
     return write_graph(folder, columns, edges, None if weights is None else {"amount": weights})
 
 
-@pytest.mark.parametrize(("model", "told_by"), pairs(["sage", "gamlp"], ["direction", "weights"]))
+@pytest.mark.parametrize("model", ["sage", "gamlp"])
+@pytest.mark.parametrize("told_by", ["direction", "weights"])
 @pytest.mark.full
 def test_defaults_learn_what_only_the_edges_tell(model, told_by, farhop, tmp_path):
     graph, setting = {
