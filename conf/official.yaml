@@ -1,6 +1,6 @@
 # The sizes that datasets were published with, for task=reproduce and dry_run=true.
 # `edges` counts the rows that farhop reads, and `split` the public one. `content` is the hash of the whole dataset.
-# `widths` are the columns of the node types that have any, where those differ from `features`.
+# `widths` are the columns of each node type that has any. Without it, every type has `features`.
 cora:
   nodes: 2708
   edges: 10556

@@ -70,7 +70,8 @@ class HGT(LayeredModel):
             arc_floats=FLOATS_PER_ATTENTION * heads + (4 * hidden if relative_time else 0),
             node_floats=4 * hidden * min(kinds, 3),
         )
-        self.dropout, self.input_dropout, self.first_dropout = dropout, input_dropout, 0.0 if per_relation else dropout
+        self.dropout, self.input_dropout = dropout, input_dropout
+        self.first_dropout = 0.0 if per_relation else dropout
         self.input_layer = TypedLinear(types, num_features, hidden)
         if per_relation and graph_schema:
             for (name, count), linear in zip(graph_schema.nodes.items(), self.input_layer, strict=True):

@@ -1,6 +1,7 @@
 """Precomputed hops along the metapaths of a typed graph, each in its end type's own columns."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -81,11 +82,15 @@ class MetapathView(View):
 
     def predict(self, model: Any, nodes: Tensor) -> Scores:
         if getattr(model, "lacks_moments", False):
-            count, keys = self.problem.graph.num_classified, self.problem.node_keys
-            order = mixed_bits((np.arange(count) if keys is None else keys[:count]).astype(np.uint64)).argsort()
             with self._evaluating(model):
-                model.take_moments(*self.arguments(torch.from_numpy(np.sort(order[:NODES_FOR_MOMENTS]))))
+                model.take_moments(*self.arguments(self._nodes_for_moments))
         return super().predict(model, nodes)
+
+    @cached_property
+    def _nodes_for_moments(self) -> Tensor:
+        count, keys = self.problem.graph.num_classified, self.problem.node_keys
+        order = mixed_bits((np.arange(count) if keys is None else keys[:count]).astype(np.uint64)).argsort()
+        return torch.from_numpy(np.sort(order[:NODES_FOR_MOMENTS]))
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         return model(*self.arguments(nodes, perturbation))
