@@ -46,6 +46,7 @@ benchmark:
   seconds: null # of training for each cell's search
   search_runs: 1 # the seeds of a trial
   tune: each_split # or once
+  halving: true # trials that are behind on validation stop early
   head_start: false # begin from your own tuned/ files, and try every `auto` candidate
 
 checkpoint: null # the run's folder, for task=explain; task=predict also averages a list or a pattern with *
@@ -87,9 +88,11 @@ deterministic: false
 features:
   scaling: none
   dtype: float32
+  components: auto # the columns that models of hops get in place of wide, sparse features; null keeps them all
 
 auto:
   tries: null # how many of the candidates a run tries; null for all
+  halving: true # those that are behind on validation stop early
   candidates: {} # a model's values for its settings that are `auto`. The best on validation is kept
   scarce_labels: null # a candidate that comes first where a run cross-validates
 
@@ -110,7 +113,7 @@ train:
   threshold: auto # of the positive class's probability: fit, none or a number
   temperature: auto # of the probabilities: fit, none or a number
   pool: auto # or held_out, all: the nodes that tricks may learn from
-  precision: float32
+  precision: auto # or float32, bfloat16. auto trains large products in bfloat16, on a processor made for that
   compile: false
 
 pretrain:

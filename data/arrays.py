@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import xxhash
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 PIECE_BYTES = 16 * 2**20
 
@@ -50,6 +51,49 @@ class StoredArray(np.memmap):
     content_hash: str | None = None
 
 
+class LazyMatrix(NDArrayOperatorsMixin):
+    """Acts as a float32 matrix, which is built only when all its values are read."""
+
+    dtype, ndim = np.dtype(np.float32), 2
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        raise NotImplementedError
+
+    @property
+    def whole(self) -> np.ndarray:
+        raise NotImplementedError
+
+    @property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        return 4 * self.size
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.whole[index]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter(self.whole)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.whole, dtype) if copy else np.asarray(self.whole, dtype)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        arrays = (each.whole if isinstance(each, LazyMatrix) else each for each in inputs)
+        return getattr(ufunc, method)(*arrays, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(name)
+        return getattr(self.whole, name)
+
+
 class ComputedArray(np.ndarray):
     """A read-only array whose last digits depend on the machine. Its slices and copies carry no `source`."""
 
@@ -80,15 +124,13 @@ def placeholder(shape: tuple[int, ...], dtype: type) -> np.ndarray:
 
 
 def is_placeholder(array: np.ndarray) -> bool:
-    return getattr(array, "content_hash", None) == "placeholder"
+    return isinstance(array, StoredArray) and array.content_hash == "placeholder"
 
 
 def fingerprint(array: np.ndarray | None) -> str | None:
     if array is None:
         return None
-    if isinstance(array, StoredArray) and array.content_hash:
-        return array.content_hash
-    return content_hash(array, array.shape)
+    return getattr(array, "content_hash", None) or content_hash(array, array.shape)
 
 
 def content_hash(array: np.ndarray, shape: tuple[int, ...]) -> str:

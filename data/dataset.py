@@ -8,10 +8,21 @@ from itertools import combinations
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
+import scipy.sparse
 
-from farhop.data.arrays import StoredArray, fingerprint, is_computed, key_of, portable_name, text_keys
+from farhop.data.arrays import (
+    LazyMatrix,
+    StoredArray,
+    checked_sparse,
+    fingerprint,
+    is_computed,
+    key_of,
+    portable_name,
+    text_keys,
+)
 from farhop.data.errors import FarhopError, suggest
 from farhop.data.graph import Graph, Sight, check_node_ids
+from farhop.data.sparse_features import as_features
 from farhop.data.targets import (
     MULTI_LABEL,
     NUMBER,
@@ -79,7 +90,7 @@ class Dataset:
 
     Args:
         graph: The edges.
-        features: Shape (N, F), or None. `typed_dataset` gives `TypedFeatures`, which act as such an array.
+        features: Shape (N, F), or None. A SciPy matrix stays sparse. It and `TypedFeatures` then act as such an array.
         labels: Class numbers of shape (N,), or for a multi-label task zeros and ones of shape (N, C). A node
             without a label has -1 or NaN, throughout its row.
         num_classes: Given outright, since a class may be absent from any split.
@@ -139,7 +150,9 @@ class Dataset:
     def __post_init__(self) -> None:
         nodes = self.graph.num_nodes
         # What comes from the cache was checked on its way in.
-        if self.features is not None and not isinstance(self.features, StoredArray | TypedFeatures):
+        if scipy.sparse.issparse(self.features):
+            object.__setattr__(self, "features", _checked_sparse_features(self.features, nodes))
+        if self.features is not None and not isinstance(self.features, StoredArray | LazyMatrix):
             features = np.ascontiguousarray(self.features, dtype=np.float32)
             if features.ndim != 2 or len(features) != nodes or not features.size:
                 raise FarhopError(f"{nodes:,} nodes need features of shape ({nodes}, F), not {features.shape}.")
@@ -291,6 +304,15 @@ class Dataset:
         if len(unlabelled := ids[~self.is_labelled(ids)]):
             raise FarhopError(f"Node {unlabelled[0]} is in the {name} split but has no label. Label it or take it out.")
         return distinct.astype(np.int64)
+
+
+def _checked_sparse_features(matrix: Any, nodes: int) -> Any:
+    if matrix.ndim != 2 or matrix.shape[0] != nodes or not matrix.shape[1]:
+        raise FarhopError(f"{nodes:,} nodes need features of shape ({nodes}, F), not {matrix.shape}.")
+    entries = checked_sparse(matrix).tocoo()
+    for row in entries.row[~np.isfinite(entries.data.astype(np.float32))][:1]:
+        check_finite(entries.tocsr()[[row]].astype(np.float32).toarray(), "The feature matrix", row)
+    return as_features(matrix)
 
 
 def check_finite(features: np.ndarray, source: str, first_node: int = 0) -> None:

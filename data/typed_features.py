@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from farhop.data.arrays import key_of, portable_name
+from farhop.data.arrays import LazyMatrix, key_of, portable_name
 from farhop.data.graph import Graph, Sight, mixed_bits
 from farhop.data.schema import Schema
 
@@ -17,7 +16,7 @@ COLUMNS_OF_AN_ID = 4
 
 
 @dataclass(frozen=True, eq=False)
-class TypedFeatures(NDArrayOperatorsMixin):
+class TypedFeatures(LazyMatrix):
     """What `typed_dataset` gives as `Dataset.features`.
 
     It also acts as one (N, F) array, in which narrower types are widened and the others filled in. That array is
@@ -33,7 +32,6 @@ class TypedFeatures(NDArrayOperatorsMixin):
     by_type: dict[str, np.ndarray]
     merge: Callable[["TypedFeatures"], np.ndarray]
     filling: tuple[str, dict[str, Any]] | None = None
-    dtype, ndim = np.dtype(np.float32), 2
 
     def join(self, by_type: Mapping[str, np.ndarray]) -> "TypedFeatures":
         """With other matrices, such as scaled ones."""
@@ -59,7 +57,7 @@ class TypedFeatures(NDArrayOperatorsMixin):
         return key_of("computed", self.name())
 
     @cached_property
-    def merged(self) -> np.ndarray:
+    def whole(self) -> np.ndarray:
         return self.merge(self)
 
     @property
@@ -68,32 +66,7 @@ class TypedFeatures(NDArrayOperatorsMixin):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self), max([*self.widths, self.filling[1]["width"] if self.filling else 1])
-
-    @property
-    def size(self) -> int:
-        return self.shape[0] * self.shape[1]
-
-    @property
-    def nbytes(self) -> int:
-        return 4 * self.size
-
-    def __len__(self) -> int:
-        return self.graph.num_nodes
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.merged[index]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.merged, dtype) if copy else np.asarray(self.merged, dtype)
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        return getattr(ufunc, method)(*map(merged, inputs), **options)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(np.ndarray, name):
-            raise AttributeError(name)
-        return getattr(self.merged, name)
+        return self.graph.num_nodes, max([*self.widths, self.filling[1]["width"] if self.filling else 1])
 
 
 def merged(features: Any, sight: Sight | None = None) -> Any:
@@ -102,7 +75,7 @@ def merged(features: Any, sight: Sight | None = None) -> Any:
         return features
     if sight and features.missing and not features.filling:
         features = replace(features, graph=features.graph.with_only(sight.edges_of(features.graph)))
-    return features.merged
+    return features.whole
 
 
 def by_type(features: np.ndarray | None, schema: Schema) -> dict[str, np.ndarray]:

@@ -63,7 +63,8 @@ class Perceptron(nn.Module):
         return x
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.last(self.before_last(x))
+        h = self.before_last(x)
+        return self.last(h) if isinstance(h, Tensor) else ops.linear(h, self.last.weight, self.last.bias)
 
 
 class InitialResidualPerceptron(nn.Module):

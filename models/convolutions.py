@@ -24,14 +24,7 @@ FLOATS_PER_ATTENTION = 8
 
 
 def affine(linear: nn.Linear, x: Features) -> Tensor:
-    return _mapped(x, linear.weight, linear.bias)
-
-
-def _mapped(x: Features, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """x @ weight.T + bias, for dense or sparse rows."""
-    if isinstance(x, Tensor):
-        return ops.linear(x, weight, bias)
-    return x @ weight.T if bias is None else (x @ weight.T).add_(bias)
+    return ops.linear(x, linear.weight, linear.bias)
 
 
 def _own_affine(graph: Any, x: Features, *linears: nn.Linear) -> Tensor:
@@ -39,18 +32,14 @@ def _own_affine(graph: Any, x: Features, *linears: nn.Linear) -> Tensor:
     weight, bias = (reduce(torch.add, [getattr(each, name) for each in linears]) for name in ("weight", "bias"))
     if isinstance(x, Tensor):
         return ops.linear(receivers(graph, x), weight, bias)
-    return receivers(graph, _mapped(x, weight, bias))
-
-
-def drop(x: Features, rate: float, training: bool) -> Any:
-    return ops.dropout(x, rate, training) if isinstance(x, Tensor) else x.dropout(rate, training)
+    return receivers(graph, ops.linear(x, weight, bias))
 
 
 def _summed_and_mapped(matrix: ops.ArcMatrix, x: Features, weight: Tensor, added: Tensor) -> Tensor:
     """matrix @ x @ weight + added. The sum over the arcs is taken on the narrower side of the weights."""
     if isinstance(x, Tensor) and weight.shape[0] <= weight.shape[1]:
         return ops.linear(matrix @ x, weight.T, added)
-    return (matrix @ _mapped(x, weight.T)).add_(added)
+    return (matrix @ ops.linear(x, weight.T)).add_(added)
 
 
 def with_residual(layer: nn.Module, residual: nn.Linear, graph: Any, x: Features) -> Tensor:
@@ -104,8 +93,8 @@ class SAGELayer(SAGEConv):
             return (sums + receivers(graph, rows)) / (counts + 1)
 
         if isinstance(x, Tensor) and weight.shape[0] <= weight.shape[1]:
-            return _mapped(mean(x), weight.T)
-        return mean(_mapped(x, weight.T))
+            return ops.linear(mean(x), weight.T)
+        return mean(ops.linear(x, weight.T))
 
 
 class GATLayer(GATConv):

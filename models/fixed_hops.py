@@ -1,9 +1,7 @@
 r"""Models that classify one fixed mixture of hops, :math:`Z = \sum_k w_k T^k X`.
 
-Each takes `hops` of shape (1, B, F), which holds Z, and returns logits of shape (B, C).
+Each takes `hops` of shape (1, B, F), which holds Z, or a list with Z as sparse rows. It returns logits of shape (B, C).
 """
-
-from typing import Any
 
 from pydantic import PositiveFloat
 from torch import Tensor, nn
@@ -11,7 +9,6 @@ from torch import Tensor, nn
 from farhop.models import ops
 from farhop.models.blocks import Perceptron
 from farhop.models.inputs import HopInputs
-from farhop.models.ops.fused import RELU
 from farhop.models.settings import DropRate, Hops, OneOrMore, Share, Size
 
 
@@ -23,7 +20,7 @@ class _Affine(nn.Linear):
         return self
 
     def forward(self, hops: Tensor) -> Tensor:
-        return super().forward(hops[0])
+        return ops.linear(hops[0], self.weight, self.bias)
 
 
 class SGC(_Affine):
@@ -32,7 +29,7 @@ class SGC(_Affine):
 
     def __init__(self, num_features: int, num_classes: int, *, hops: Hops, operator: str) -> None:
         super().__init__(num_features, num_classes)
-        self.inputs = HopInputs(hops, operator, weights=(*[0.0] * hops, 1.0))
+        self.inputs = HopInputs(hops, operator, weights=(*[0.0] * hops, 1.0), sparse_features=True)
 
 
 class S2GC(_Affine):
@@ -41,7 +38,7 @@ class S2GC(_Affine):
 
     def __init__(self, num_features: int, num_classes: int, *, hops: OneOrMore, operator: str, alpha: Share) -> None:
         super().__init__(num_features, num_classes)
-        self.inputs = HopInputs(hops, operator, weights=(alpha, *[(1 - alpha) / hops] * hops))
+        self.inputs = HopInputs(hops, operator, weights=(alpha, *[(1 - alpha) / hops] * hops), sparse_features=True)
 
 
 class MLP(nn.Module):
@@ -63,7 +60,7 @@ class MLP(nn.Module):
         late_norm: bool = False,
     ) -> None:
         super().__init__()
-        self.inputs = HopInputs(hops=0)
+        self.inputs = HopInputs(hops=0, sparse_features=True)
         self.input_dropout = input_dropout
         self.perceptron = Perceptron(
             num_features,
@@ -136,21 +133,7 @@ class GBP(MLP):
         return self.perceptron(ops.dropout(z, self.input_dropout, self.training))
 
     @property
-    def first_weight(self) -> Tensor:
-        """:math:`W`, of shape (hidden, F)."""
-        return self.perceptron.linears[0].get_parameter("weight")
-
-    @property
-    def begins_with_map(self) -> bool:
-        """Nothing comes between :math:`Z` and :math:`W`."""
-        return self.input_norm is None and not self.input_dropout
-
-    def from_mapped(self, mapped: Tensor) -> Tensor:
-        r"""The logits in training, from :math:`Z W^\top`."""
-        perceptron: Any = self.perceptron
-        norm, bias = next(iter(perceptron.norms), None), perceptron.linears[0].bias
-        fused_dropout = 0 if perceptron.late_norms else perceptron.dropout
-        h = ops.norm_act_drop(mapped, norm, RELU, fused_dropout, self.training, bias=bias)
-        for late_norm in perceptron.late_norms:
-            h = ops.dropout(late_norm(h), perceptron.dropout, self.training)
-        return self.readout(h)
+    def begins_with_narrow_map(self) -> bool:
+        """Nothing comes between :math:`Z` and a map that at least halves its width."""
+        hidden, features = self.perceptron.linears[0].get_parameter("weight").shape
+        return self.input_norm is None and not self.input_dropout and 2 * hidden <= features

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from farhop.data.tensors import to_device
 from farhop.models import ops
-from farhop.models.convolutions import Features, affine, drop
+from farhop.models.convolutions import Features, affine
 from farhop.models.graphs import arc_weights, derived
 from farhop.models.inputs import TwoHopInputs
 from farhop.models.settings import DropRate, Size
@@ -55,7 +55,7 @@ class H2GCN(nn.Module):
             nn.init.xavier_uniform_(linear.weight)
 
     def forward(self, graph: Any, features: Features) -> Tensor:
-        h = affine(self.input_layer, drop(features, self.input_dropout, self.training))
+        h = affine(self.input_layer, ops.dropout(features, self.input_dropout, self.training))
         rounds = [ops.full_precision(h.relu() if self.activation == "relu" else h)]
         for _ in range(self.layers):
             rounds.append(torch.cat([ring @ rounds[-1] for ring in _rings(graph, h.device)], dim=1))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from farhop.data import FarhopError, Schema
 from farhop.models import ops
-from farhop.models.convolutions import FLOATS_PER_ATTENTION, Features, affine, drop
+from farhop.models.convolutions import FLOATS_PER_ATTENTION, Features, affine
 from farhop.models.graphs import arc_weights, derived, node_data, receivers
 from farhop.models.inputs import NODE_TYPE, RELATION, TIME, LayeredInputs
 from farhop.models.layered import LayeredModel
@@ -87,7 +87,7 @@ class HGT(LayeredModel):
         self.output_layer = nn.Linear(hidden, num_classes)
 
     def embed(self, features: Features) -> Features:
-        return drop(features, self.input_dropout, self.training)
+        return ops.dropout(features, self.input_dropout, self.training)
 
     def convolve(self, index: int, graph: Any, h: Any, initial: None) -> Tensor:
         if index == 0:

@@ -7,6 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from farhop.models import ops
+from farhop.models.ops.kernels import has_kernel
+from farhop.models.ops.recursive_attention import LEAKY_SLOPE, recursive_weights
 
 ScoreActivation = Literal["leaky_relu", "sigmoid"]
 
@@ -32,6 +34,12 @@ class HopScorer(nn.Linear):
         :math:`w \cdot G_k` is the same mixture of the numbers :math:`w \cdot H_j`, so :math:`G_k` is never
         formed. `products` holds `halves` times each hop, in shape (2, B, hops).
         """
+        if not has_kernel(products):
+            return self.plain_recursive(products, rate)
+        biased = products + F.pad(self.bias, (1, 0)).view(2, 1, 1)
+        return recursive_weights(biased, self.activation == "sigmoid", rate * self.training)
+
+    def plain_recursive(self, products: Tensor, rate: float) -> Tensor:
         as_reference, as_hop = products
         scores = self._activate(as_reference[:, :1] + as_hop[:, :1])
         for hop in range(1, products.shape[2]):
@@ -46,7 +54,7 @@ class HopScorer(nn.Linear):
 
     def _activate(self, scores: Tensor) -> Tensor:
         scores = scores + self.bias
-        return scores.sigmoid() if self.activation == "sigmoid" else F.leaky_relu(scores, 0.2)
+        return scores.sigmoid() if self.activation == "sigmoid" else F.leaky_relu(scores, LEAKY_SLOPE)
 
 
 def weighted_sum(weights: Tensor, hops: Tensor) -> Tensor:

@@ -42,6 +42,8 @@ class HopInputs:
         weights: Fixed weights for hops 0..K. `hops` is then their weighted sum, of shape (1, B, F).
         limit: Append the limit of T^k X to `hops`.
         subsets: On a typed graph, S lists of relations' names. `hops` then has shape (K + 1, S, B, F).
+        sparse_features: Its one matrix goes straight to `ops.linear`, or without hops to `ops.dropout`, so it may be
+            sparse rows.
     """
 
     hops: int
@@ -51,6 +53,7 @@ class HopInputs:
     limit: bool = False
     labels: LabelInputs | None = None
     subsets: tuple[tuple[str, ...], ...] | None = None
+    sparse_features: bool = False
 
 
 @dataclass(frozen=True)

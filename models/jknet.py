@@ -16,7 +16,6 @@ from farhop.models.convolutions import (
     GCNLayer,
     SAGELayer,
     affine,
-    drop,
 )
 from farhop.models.graphs import mask_rows
 from farhop.models.hop_attention import weighted_sum
@@ -88,7 +87,7 @@ class JKNet(LayeredModel):
         self.layers = nn.ModuleList(map(BothDirections, self.layers))
 
     def embed(self, features: Features) -> Tensor:
-        return affine(self.input_layer, drop(features, self.input_dropout, self.training))
+        return affine(self.input_layer, ops.dropout(features, self.input_dropout, self.training))
 
     def convolve(self, index: int, graph: Any, h: Tensor, initial: None) -> Tensor:
         return self.layers[index](graph, ops.dropout(h, self.dropout, self.training, mask_rows(graph))).relu()

@@ -8,6 +8,7 @@ from farhop.models.convolutions import Features
 from farhop.models.encoder import Encoder
 from farhop.models.graphs import Reach, receivers
 from farhop.models.inputs import LayeredInputs
+from farhop.models.parts import parts_of
 
 
 class LayeredModel(Encoder):
@@ -44,8 +45,8 @@ class LayeredModel(Encoder):
         """Whether, in the present mode, a `Reach` gives what the whole graph gives, dropout's masks included."""
         if not (self.supports_reach and self.training):
             return self.supports_reach
-        has_batch_statistics = any(isinstance(part, nn.BatchNorm1d) for part in self.modules())
-        drops_attention = any(getattr(part, "attention_dropout", 0) for part in self.modules())
+        has_batch_statistics = any(isinstance(part, nn.BatchNorm1d) for part in parts_of(self))
+        drops_attention = any(vars(part).get("attention_dropout") for part in parts_of(self))
         return not (has_batch_statistics or drops_attention)
 
     @property

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import Features, affine, drop
+from farhop.models.convolutions import Features, affine
 from farhop.models.graphs import sum_matrix
 from farhop.models.inputs import GraphInputs
 from farhop.models.settings import DropRate, OneOrMore, Size
@@ -60,7 +60,7 @@ class LINKX(nn.Module):
 
     def forward(self, graph: Any, features: Features) -> Tensor:
         links = self.on_adjacency(sum_matrix(graph, self.node_bias.device) @ self.node_weights + self.node_bias)
-        own = self.on_features(affine(self.input_layer, drop(features, self.input_dropout, self.training)))
+        own = self.on_features(affine(self.input_layer, ops.dropout(features, self.input_dropout, self.training)))
         links, own = ops.full_precision(links), ops.full_precision(own)
         return self.readout(self.final((self.mixing(torch.cat([links, own], dim=1)) + links + own).relu()))
 

@@ -17,7 +17,6 @@ from farhop.models.convolutions import (
     GCNLayer,
     SAGELayer,
     affine,
-    drop,
     with_residual,
 )
 from farhop.models.graphs import mask_rows
@@ -92,8 +91,8 @@ class ConvolutionStack(LayeredModel):
         self.layers = nn.ModuleList(map(BothDirections, self.layers))
 
     def embed(self, features: Features) -> Features:
-        x = drop(features, self.input_dropout, self.training)
-        return x if self.input_layer is None else drop(affine(self.input_layer, x), self.dropout, self.training)
+        x = ops.dropout(features, self.input_dropout, self.training)
+        return x if self.input_layer is None else ops.dropout(affine(self.input_layer, x), self.dropout, self.training)
 
     def convolve(self, index: int, graph: Any, h: Features, initial: None) -> Tensor:
         layer = self.layers[index]

@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import BothDirections, Features, GATLayer, affine, drop
+from farhop.models.convolutions import BothDirections, Features, GATLayer, affine
 from farhop.models.graphs import within_each_graph
 from farhop.models.inputs import GraphInputs
 from farhop.models.ops.fused import RELU
@@ -82,7 +82,7 @@ class Polynormer(nn.Module):
             layer.attention = BothDirections(layer.get_submodule("attention"))
 
     def forward(self, graph: Any, features: Features) -> Tensor:
-        x = affine(self.input_layer, drop(features, self.input_dropout, self.training))
+        x = affine(self.input_layer, ops.dropout(features, self.input_dropout, self.training))
         outputs = [ops.dropout(x, self.dropout, self.training)]
         for layer, beta in zip(self.layers, self.local_betas(), strict=True):
             outputs.append(layer(graph, outputs[-1], beta))

@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import Features, affine, drop
+from farhop.models.convolutions import Features, affine
 from farhop.models.graphs import mask_rows, symmetric_matrix
 from farhop.models.inputs import LayeredInputs
 from farhop.models.layered import LayeredModel
@@ -29,7 +29,7 @@ class PropagatedLogits(LayeredModel):
         self.output_layer = nn.Linear(hidden, num_classes)
 
     def embed(self, features: Features) -> Tensor:
-        h = affine(self.input_layer, drop(features, self.input_dropout, self.training))
+        h = affine(self.input_layer, ops.dropout(features, self.input_dropout, self.training))
         return ops.full_precision(self.output_layer(ops.norm_act_drop(h, None, RELU, self.dropout, self.training)))
 
 
@@ -116,7 +116,7 @@ class GCNII(LayeredModel):
         return [{"params": ends}, {"params": list(self.weights), **own_decay}]
 
     def embed(self, features: Features) -> Tensor:
-        return affine(self.input_layer, drop(features, self.dropout, self.training)).relu()
+        return affine(self.input_layer, ops.dropout(features, self.dropout, self.training)).relu()
 
     def convolve(self, index: int, graph: Any, h: Tensor, initial: Tensor) -> Tensor:
         received = symmetric_matrix(graph, h.device) @ ops.dropout(h, self.dropout, self.training, mask_rows(graph))

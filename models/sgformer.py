@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import BothDirections, Features, GCNLayer, affine, drop
+from farhop.models.convolutions import BothDirections, Features, GCNLayer, affine
 from farhop.models.graphs import within_each_graph
 from farhop.models.inputs import GraphInputs
 from farhop.models.ops.fused import RELU
@@ -71,7 +71,7 @@ class SGFormer(nn.Module):
         self.layers = nn.ModuleList(map(BothDirections, self.layers))
 
     def forward(self, graph: Any, features: Features) -> Tensor:
-        h = x = drop(features, self.input_dropout, self.training)
+        h = x = ops.dropout(features, self.input_dropout, self.training)
         for index, layer in enumerate(self.layers):
             h = layer(graph, ops.norm_act_drop(h, None, RELU, self.dropout, self.training) if index else h)
         return self.readout(torch.lerp(self.attention(graph, x), ops.full_precision(h), self.graph_weight))

@@ -57,7 +57,8 @@ def reference_of(experiment: str) -> dict[str, Any]:
     """With what it inherits."""
     content = yaml.safe_load(experiment_files()[experiment].read_bytes())
     parent = content["defaults"][0]
-    inherited = reference_of(parent.removeprefix("/experiment/")) if isinstance(parent, str) else {}
+    has_parent = isinstance(parent, str) and parent != "/exact"
+    inherited = reference_of(parent.removeprefix("/experiment/")) if has_parent else {}
     return inherited | content.get("reference", {})
 
 

@@ -105,11 +105,14 @@ def interrupt(monkeypatch):
 
 
 @pytest.fixture
-def steps():
+def steps(monkeypatch):
     """Grows by one with each step of any optimiser."""
     from torch.optim.optimizer import register_optimizer_step_post_hook
 
-    made = []
+    from farhop.runner.training.adam import PlainAdam
+
+    made, step = [], PlainAdam.step
+    monkeypatch.setattr(PlainAdam, "step", lambda self: step(self) or made.append(1))
     with register_optimizer_step_post_hook(lambda *_: made.append(1)):
         yield made
 

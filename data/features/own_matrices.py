@@ -11,6 +11,7 @@ from farhop.data.dataset import Dataset, Encoding, Hidden, remembering
 from farhop.data.errors import FarhopError
 from farhop.data.features.scales import Scales
 from farhop.data.graph import Sight
+from farhop.data.sparse_features import as_features, dense
 from farhop.data.workspace import Workspace
 
 # Among an encoding's arrays: the JSON of `ByType`, whether each edge stood for both directions, and whether the labels
@@ -29,8 +30,9 @@ def with_fitted_scales(dataset: Dataset, workspace: Workspace, is_wanted: bool) 
     matrices = _matrices(dataset) if is_wanted and not dataset.features_see_edges else {}
 
     def fitted_on(sight: Sight | None) -> Dataset:
-        seen = {name: each[sight.among(dataset.graph, name)] if sight else each for name, each in matrices.items()}
-        scales = {name: Scales.fit(each) for name, each in seen.items() if len(each)}
+        rows = {name: getattr(each, "matrix", each) for name, each in matrices.items()}
+        seen = {name: each[sight.among(dataset.graph, name)] if sight else each for name, each in rows.items()}
+        scales = {name: Scales.fit(each) for name, each in seen.items() if each.shape[0]}
         text = ByType(scales).model_dump_json()
         # Features that stay as they are keep their key.
         name = key_of(text) if any(each.columns for each in scales.values()) else ""
@@ -69,8 +71,11 @@ def _scaled(matrix: np.ndarray, scales: Scales, workspace: Workspace) -> np.ndar
         raise FarhopError(
             f"The run and this graph differ in the number of features: {scales.width} and {matrix.shape[1]}."
         )
-    if not scales.columns and max(matrix.max(), -matrix.min()) <= scales.bound:
+    rows = getattr(matrix, "matrix", matrix)
+    if not scales.columns and max(rows.max(), -rows.min()) <= scales.bound:
         return matrix
+    if not scales.columns and rows is not matrix:
+        return as_features(scales.apply(rows))
     if isinstance(matrix, StoredArray):  # It may be larger than memory.
         shape = len(matrix), scales.width + len(scales.flagged)
         name, pieces = (
@@ -79,5 +84,5 @@ def _scaled(matrix: np.ndarray, scales: Scales, workspace: Workspace) -> np.ndar
         )
         scaled = workspace.cache.fetch_rows(name, f"{len(matrix):,} rows of features, scaled", shape, pieces)
     else:
-        scaled = scales.apply(matrix)
+        scaled = scales.apply(dense(matrix))
     return computed(scaled, portable_name(matrix), scales.model_dump()) if is_computed(matrix) else scaled

@@ -7,6 +7,7 @@ import numpy as np
 
 from farhop.data.arrays import fingerprint, key_of, row_pieces, row_spans
 from farhop.data.graph import Sight
+from farhop.data.sparse_features import SparseFeatures, as_features
 from farhop.data.typed_features import TypedFeatures
 from farhop.data.workspace import Workspace
 
@@ -32,13 +33,18 @@ def scaled(
         }
         return cast(np.ndarray, features.join(own))
 
+    order = 1 if scaling == "l1" else 2
+    if isinstance(features, SparseFeatures) and scaling != "standard":
+        rows = features.matrix.astype(np.float64)
+        rows.data /= (abs(rows).power(order).sum(axis=1) ** (1 / order)).repeat(np.diff(rows.indptr))
+        return as_features(rows)
+
     def pieces() -> Iterator[np.ndarray]:
         if scaling == "standard":
             mean, deviation = moments(features, fitted_on) if stored is None else stored
             for piece in row_pieces(features):
                 yield _divide(piece - mean, deviation)
         else:
-            order = 1 if scaling == "l1" else 2
             for piece in row_pieces(features):
                 yield _divide(piece, np.linalg.norm(piece.astype(np.float64), order, axis=1, keepdims=True))
 

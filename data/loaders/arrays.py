@@ -40,13 +40,15 @@ def load(
             raise FarhopError(f"A Dataset has its own {min(arrays)}. Leave that argument out.")
         return graph if directed == "auto" else replace(graph, direction_matters=directed)
     whole = unpacked(graph)
-    arrays = {name: as_array(value) for name, value in ((whole.arrays if whole else {}) | arrays).items()}
+    arrays = (whole.arrays if whole else {}) | arrays
+    stays_sparse = scipy.sparse.issparse(arrays.get("features")) and not (whole and whole.graph.schema)
+    arrays = {name: each if stays_sparse and name == "features" else as_array(each) for name, each in arrays.items()}
     features = _numeric(arrays["features"]) if "features" in arrays else None
     if "labels" not in arrays:
         if not whole and features is None:
             remedy = USE_NODES if is_frame(graph) else "None, NaN or -1 marks a node to predict."
             raise FarhopError(f"Give labels, with one for each node. {remedy}")
-        arrays["labels"] = np.full(whole.graph.num_classified if whole else len(arrays["features"]), np.nan)
+        arrays["labels"] = np.full(whole.graph.num_classified if whole else arrays["features"].shape[0], np.nan)
     rest: dict[str, Any] = _targets(arrays["labels"], target_kind, run_encoding) | {"stratify": True}
     rest |= _split({part: arrays[part] for part in SPLITS if part in arrays}, len(arrays["labels"]))
     whole = whole or _unpacked_edges(graph, len(rest["labels"]))

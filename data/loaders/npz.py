@@ -54,7 +54,7 @@ def load_sparse(
         labels, adjacency = arrays["labels"], _sparse(arrays, "adj").tocoo()
         return Dataset(
             graph=Graph(np.stack([adjacency.row, adjacency.col], axis=1), len(labels)),
-            features=_sparse(arrays, "attr").astype(np.float32).toarray(),
+            features=_sparse(arrays, "attr"),
             labels=labels,
             num_classes=int(labels.max()) + 1,
             **split,

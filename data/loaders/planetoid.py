@@ -69,15 +69,15 @@ def load(
         with parsing(path := folder / f"ind.{name}.{part}", "Planetoid", "Fetch it again"):
             return convert(_content(path))
 
-    known_features, test_features = read("allx", _dense), read("tx", _dense)
+    known_features, test_features = read("allx", _sparse), read("tx", _sparse)
     known_labels, test_labels = read("ally", _one_hot), read("ty", _one_hot)
     num_train = len(read("y", _one_hot))
     num_nodes, edges = read("graph", _edges)
     test = read("test.index", lambda text: np.array(text.split(), dtype=np.int64))
     check_node_ids(test, num_nodes, str(folder / f"ind.{name}.test.index"))
     if not (
-        len(test) == len(test_features) == len(test_labels)
-        and len(known_features) == len(known_labels) <= num_nodes
+        len(test) == test_features.shape[0] == len(test_labels)
+        and known_features.shape[0] == len(known_labels) <= num_nodes
         and known_features.shape[1] == test_features.shape[1]
         and known_labels.shape[1] == test_labels.shape[1]
     ):
@@ -88,9 +88,9 @@ def load(
         )
 
     # Citeseer has ids without a row in any file. They keep zero features and no label.
-    described = np.concatenate([np.arange(len(known_features)), test])
-    features = np.zeros((num_nodes, known_features.shape[1]), np.float32)
-    features[described] = np.concatenate([known_features, test_features])
+    described = np.concatenate([np.arange(known_features.shape[0]), test])
+    rows = scipy.sparse.vstack([known_features, test_features], format="coo")
+    features = scipy.sparse.coo_array((rows.data, (described[rows.row], rows.col)), (num_nodes, rows.shape[1]))
     one_hot = np.concatenate([known_labels, test_labels])
     labels = np.full(num_nodes, UNLABELLED)
     labels[described] = np.where(one_hot.any(axis=1), one_hot.argmax(axis=1), UNLABELLED)
@@ -122,10 +122,10 @@ def _content(path: Path) -> Any:
         return _DataUnpickler(file, encoding="latin1").load()
 
 
-def _dense(sparse: _SparseFields) -> np.ndarray:
+def _sparse(sparse: _SparseFields) -> Any:
     fields = vars(sparse)
     matrix = scipy.sparse.csr_matrix((fields["data"], fields["indices"], fields["indptr"]), fields["_shape"])
-    return checked_sparse(matrix).toarray()
+    return checked_sparse(matrix)
 
 
 def _one_hot(labels: np.ndarray) -> np.ndarray:

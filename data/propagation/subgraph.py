@@ -8,6 +8,7 @@ from farhop.data.arrays import fingerprint, key_of, row_pieces, row_spans
 from farhop.data.cache import Cache, EntryWriter
 from farhop.data.graph import Graph, Sight
 from farhop.data.schema import Schema
+from farhop.data.sparse_features import SparseFeatures, as_features
 
 
 def induced(graph: Graph, nodes: np.ndarray, cache: Cache, before: float = np.inf) -> Graph:
@@ -46,6 +47,8 @@ def induced(graph: Graph, nodes: np.ndarray, cache: Cache, before: float = np.in
 
 
 def rows_of(features: np.ndarray, nodes: np.ndarray, cache: Cache) -> np.ndarray:
+    if isinstance(features, SparseFeatures):
+        return as_features(features.matrix[nodes])
     shape = (len(nodes), features.shape[1])
     name = f"subset-{key_of(fingerprint(features), fingerprint(nodes))}"
     pieces = (features[nodes[rows]] for rows in row_spans(*shape))

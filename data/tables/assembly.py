@@ -14,6 +14,7 @@ from farhop.data.features.fill_settings import Fill
 from farhop.data.features.structural import STRUCTURAL
 from farhop.data.graph import Graph, Sight
 from farhop.data.progress import say
+from farhop.data.sparse_features import dense
 from farhop.data.tables.encoders import Sentences
 from farhop.data.tables.encoding import EdgeReading, Encoded, Stored, TableEncoder
 from farhop.data.tables.features import Features
@@ -91,7 +92,9 @@ def assemble(
                 graph=graph, labels=labels, features=encoded.matrices.get(first), why_no_features=why, **given
             )
         filling = Fill(method="ids") if is_usual and not encoded.matrices else fill
-        return typed_dataset(graph, encoded.matrices, labels, workspace, filling, **given)
+        return typed_dataset(
+            graph, {name: dense(each) for name, each in encoded.matrices.items()}, labels, workspace, filling, **given
+        )
 
     encoder = TableEncoder(graph, features, values, ids, stored, encoding, workspace)
     if not (values or rest.get("time_unit") or workspace.hides_nodes):

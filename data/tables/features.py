@@ -22,6 +22,7 @@ from farhop.data.formats.frames import is_frame
 from farhop.data.formats.reading import existing_file
 from farhop.data.held import HELD
 from farhop.data.progress import say
+from farhop.data.sparse_features import SPARSE_BELOW_DENSITY, as_features
 from farhop.data.tables.cells import Cells
 from farhop.data.tables.encoders import (
     Categories,
@@ -295,6 +296,13 @@ def joined(
     dense: list[np.ndarray], sparse: scipy.sparse.csr_array | None, projection: np.ndarray | None, workspace: Workspace
 ) -> np.ndarray | None:
     blocks = dense
+    is_kept = projection is None and not any(map(is_computed, dense))
+    if (
+        sparse is not None
+        and is_kept
+        and sum(block.shape[1] for block in dense) < SPARSE_BELOW_DENSITY * sparse.shape[1]
+    ):
+        return as_features(scipy.sparse.hstack([*map(scipy.sparse.csr_array, dense), sparse]))
     if sparse is not None:
         width = (sparse if projection is None else projection).shape[1] + sum(block.shape[1] for block in dense)
         workspace.require_memory(8 * sparse.shape[0] * width, "The feature matrix", "lower dataset.max_columns")

@@ -19,7 +19,7 @@ FLOATS_AT_ONCE = 2**24
 
 
 def full_precision(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32))
+    return x if x.dtype == torch.float32 else x.to(torch.promote_types(x.dtype, torch.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,9 @@ class ArcMatrix:
 
     def __matmul__(self, x: Tensor) -> Tensor:
         self.arcs.require_rows(x)
-        return _Product.apply(self, full_precision(x))
+        return (
+            _Product.apply(self, full_precision(x)) if x.requires_grad else _sums(self.by_receiver, full_precision(x))
+        )
 
     @cached_property
     def by_receiver(self) -> tuple[Rows, Tensor | None]:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from farhop.data.tensors import to_device
@@ -45,10 +44,10 @@ class Rows:
 
     def sums(self, table: Tensor, weights: Tensor | None) -> Tensor:
         """Each node's sum of its other ends' rows, without a gradient. `weights` are in this grouping's order."""
-        table = table.detach().contiguous()
-        return F.embedding_bag(
-            self.others, table, self.offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
-        )
+        # F.embedding_bag would check its arguments for as long as a small sum takes.
+        return torch.embedding_bag(
+            table.detach().contiguous(), self.others, self.offsets, False, 0, False, weights, True
+        )[0]
 
     @cached_property
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -17,13 +17,26 @@ Slope = Tensor | float
 Mask = tuple[int, float, np.ndarray]
 WHOLE = np.empty(0, np.int64)
 NO_MASK: Mask = 0, 0.0, WHOLE
+ROWS_PER_SEED = pow(kernels.ROW_STEP, -1, 2**64)
 
 
-def dropout(x: Tensor, rate: float, training: bool, rows: Tensor | None = None) -> Tensor:
+def dropout(x: Any, rate: float, training: bool, rows: Tensor | None = None) -> Any:
     """If `x` holds some rows of a matrix, `rows` begins with their numbers. The kernel then draws that one's mask."""
     if not (training and rate):
         return x
+    if not isinstance(x, Tensor):  # Sparse rows.
+        return x.dropout(rate, training)
     return _Dropout.apply(x, _new_mask(rate, rows)) if has_kernel(x) else F.dropout(x, rate)
+
+
+def dropout_each(matrices: Tensor, rate: float, training: bool) -> Tensor:
+    """With the masks that `dropout` would draw for one matrix after another."""
+    if not (training and rate and has_kernel(matrices)):
+        return dropout(matrices, rate, training)
+    # A row's key depends on seed + row * ROW_STEP alone, so a seed is an offset of the rows.
+    firsts = np.array([new_seed() * ROWS_PER_SEED % 2**64 for _ in range(len(matrices))], np.uint64)
+    rows = firsts[:, None] + np.arange(matrices.shape[1], dtype=np.uint64)
+    return _Dropout.apply(matrices, (0, float(rate), rows.ravel().view(np.int64)))
 
 
 def norm_act_drop(
@@ -37,7 +50,8 @@ def norm_act_drop(
     rows: Tensor | None = None,
 ) -> Tensor:
     """Drop(PReLU(norm(x + bias) + skip)) on a matrix. `slope` is PReLU's parameter, RELU or IDENTITY."""
-    if not has_kernel(x) or (norm is not None and not training and torch.is_grad_enabled()):
+    is_small = norm is None and not (training and rate) and (slope is IDENTITY or x.numel() < kernels.THREADED_FROM)
+    if is_small or not has_kernel(x) or (norm is not None and not training and torch.is_grad_enabled()):
         return plain_norm_act_drop(x, norm, slope, rate, training, skip, bias, rows)
     if norm is not None and not training:
         return _with_running_moments(x if bias is None else x + bias, norm, slope, skip)
@@ -79,7 +93,7 @@ def linear_norm_act_drop(
     """`norm_act_drop` of `linear(x)`. For inference the normalisation is folded into the weights."""
     weight: Tensor = linear.weight
     bias: Tensor | None = linear.bias
-    if norm is not None and training and has_kernel(x):
+    if norm is not None and training and has_kernel(weight):
         return norm_act_drop(products.linear(x, weight), norm, slope, rate, training, skip, bias)
     if norm is not None and not training:
         mean, variance = _running_moments(norm)

@@ -4,6 +4,8 @@ A dropout mask is a hash of (seed, row, column), so the backward pass draws it a
 Sums go over fixed blocks of rows, so no result depends on the number of threads.
 """
 
+import threading
+
 import numba
 import numpy as np
 import torch
@@ -14,6 +16,9 @@ from farhop.data.compiling import cached_njit
 BLOCK = 64
 THREADED_FROM = 2**15
 Array = np.ndarray
+ROW_STEP = 0x9E3779B97F4A7C15
+# Numba keeps a count for each thread. Setting it takes as long as a small kernel.
+_numba = threading.local()
 
 kernel = cached_njit(parallel=True, nogil=True, error_model="numpy", fastmath={"contract"})
 _inline = numba.njit(inline="always")
@@ -40,7 +45,11 @@ def as_array(x: torch.Tensor) -> Array:
 def use_threads_for(x: torch.Tensor) -> None:
     """As many as torch has, which is how a parallel sweep limits each job. Small work is not worth sharing."""
     threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS) if x.numel() >= THREADED_FROM else 1)
+    wanted = min(threads, numba.config.NUMBA_NUM_THREADS) if x.numel() >= THREADED_FROM else 1
+    if getattr(_numba, "threads", None) == wanted:
+        return
+    numba.set_num_threads(wanted)
+    _numba.threads = wanted
     # Starting Numba's OpenMP pool resets the count that it shares with torch.
     if torch.get_num_threads() != threads:
         torch.set_num_threads(threads)
@@ -49,7 +58,7 @@ def use_threads_for(x: torch.Tensor) -> None:
 @_inline
 def row_keys(seed: int, row: int) -> tuple[uint32, uint32]:
     """SplitMix64's output function (Steele et al. 2014)."""
-    z = uint64(seed) + uint64(row) * uint64(0x9E3779B97F4A7C15)
+    z = uint64(seed) + uint64(row) * uint64(ROW_STEP)
     z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
     z ^= z >> uint64(31)
@@ -63,7 +72,7 @@ def _named_row_keys(seed: int, names: Array, row: int) -> tuple[uint32, uint32]:
 
 
 @_inline
-def _mask(first_key: uint32, second_key: uint32, column: int, cut: uint32, boost: float32) -> float32:
+def mask_at(first_key: uint32, second_key: uint32, column: int, cut: uint32, boost: float32) -> float32:
     """MurmurHash3's finaliser, keyed twice. The casts keep it in 32-bit vector lanes."""
     h = uint32(first_key + uint32(uint32(column) * uint32(0x9E3779B9)))
     h = uint32(uint32(h ^ (h >> uint32(16))) * uint32(0x85EBCA6B))
@@ -83,7 +92,7 @@ def dropout(x: Array, seed: int, rate: float, names: Array, out: Array) -> None:
         cut, boost = cut_and_boost(rate)
         first_key, second_key = _named_row_keys(seed, names, row)
         for column in range(x.shape[1]):
-            out[row, column] = x[row, column] * _mask(first_key, second_key, column, cut, boost)
+            out[row, column] = x[row, column] * mask_at(first_key, second_key, column, cut, boost)
 
 
 @kernel
@@ -129,7 +138,7 @@ def activate(
             if skip is not None:
                 y += skip[row, column]
             gain = float32(1) if y > 0 else float32(slope)
-            out[row, column] = y * gain * _mask(first_key, second_key, column, cut, boost)
+            out[row, column] = y * gain * mask_at(first_key, second_key, column, cut, boost)
 
 
 @kernel
@@ -158,7 +167,7 @@ def activate_backward(
                 y = (x[row, column] - affine[0, column]) * affine[1, column] + affine[2, column]
                 if skip is not None:
                     y += skip[row, column]
-                kept = grad[row, column] * _mask(first_key, second_key, column, cut, boost)
+                kept = grad[row, column] * mask_at(first_key, second_key, column, cut, boost)
                 out[row, column] = kept if y > 0 else kept * float32(slope)
                 negative[column] = float32(0) if y > 0 else kept * y
             for column in range(x.shape[1]):

@@ -47,7 +47,7 @@ class _Mix(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, kept: np.ndarray, weights: Tensor, biases: Tensor, *tensors: Tensor) -> Tensor:
         kernels.use_threads_for(tensors[0])
-        ctx.kept = kept
+        ctx.kept, ctx.in_bfloat16 = kept, products.uses_bfloat16()
         ctx.save_for_backward(weights, biases, *tensors)
         total, scales = weights.T @ biases, as_array(weights)
         for hop, rows in enumerate(map(np.flatnonzero, kept)):
@@ -67,10 +67,12 @@ class _Mix(torch.autograd.Function):
         for hop, kept in enumerate(ctx.kept):
             state, matrix, rows = tensors[hop], tensors[len(ctx.kept) + hop], np.flatnonzero(kept)
             kept_grad = grad if len(rows) == len(grad) else grad.index_select(0, torch.from_numpy(rows))
-            at_matrices.append(products.weight_gradient(kept_grad, _take(state, rows, scales[hop])))
+            with products.bfloat16_products(ctx.in_bfloat16):
+                kept_grad = products.as_factor(kept_grad, matrix.T)
+                at_matrices.append(products.weight_gradient(kept_grad, _take(state, rows, scales[hop])))
+                at_scaled = products.linear(kept_grad, matrix.T)
             at_states.append(state.new_empty(state.shape))
             slots, outputs = np.where(kept, kept.cumsum() - 1, -1), (at_states[-1].numpy(), at_weights[hop].numpy())
-            at_scaled = products.linear(kept_grad, matrix.T)
             kernels.take_rows_backward(as_array(at_scaled), as_array(state), slots, scales[hop], *outputs)
         return None, at_weights, weights @ grad, *at_states, *at_matrices
 

@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from farhop.data.tensors import to_device
 from farhop.models.ops import kernels, sparse_kernels
+from farhop.models.ops.aggregation import ArcMatrix
 from farhop.models.ops.arcs import Arcs
 from farhop.models.ops.fused import dropout
 from farhop.models.ops.kernels import as_array, has_kernel
@@ -26,10 +28,11 @@ class SparseRows:
     values: Tensor
 
     @staticmethod
-    def from_dense(matrix: Tensor) -> "SparseRows":
-        rows, columns = (index.contiguous() for index in matrix.nonzero(as_tuple=True))
-        pattern = Arcs((columns.cpu().numpy(), rows.cpu().numpy()), (matrix.shape[1], len(matrix)), matrix.device)
-        return SparseRows(pattern, matrix[rows, columns])
+    def of(matrix: Any, device: str | torch.device = "cpu") -> "SparseRows":
+        """Of a SciPy matrix or an array."""
+        entries, device = scipy.sparse.csr_array(matrix).tocoo(), torch.device(device)
+        pattern = Arcs((entries.col, entries.row), matrix.shape[::-1], device)
+        return SparseRows(pattern, to_device(torch.tensor(entries.data), device))
 
     def places(self, rows: Tensor) -> "SparseRows":
         """These rows, with each entry's place in `values` for its value. `at` then fills in the values. CPU only."""
@@ -44,7 +47,7 @@ class SparseRows:
         return replace(places, values=self.values.index_select(0, places.values))
 
     def dropout(self, rate: float, training: bool) -> "SparseRows":
-        return replace(self, values=dropout(self.values, rate, training))
+        return replace(self, values=dropout(self.values, rate, training)) if rate and training else self
 
     def __mul__(self, row_scales: Tensor) -> "SparseRows":
         """Scale the rows by a column of shape (N, 1)."""
@@ -66,6 +69,23 @@ class StackedRows:
 
     def __matmul__(self, weight: Tensor) -> Tensor:
         return torch.cat([self.sparse @ weight, self.dense @ weight])
+
+
+@dataclass(frozen=True)
+class SpreadRows:
+    """Some `rows` of the sum of weights[k] hop^k x. A product maps x first, so that the hops carry few columns."""
+
+    x: SparseRows
+    hop: ArcMatrix
+    weights: tuple[float, ...]
+    rows: Tensor
+
+    def __matmul__(self, weight: Tensor) -> Tensor:
+        mapped, (*earlier, last) = self.x @ weight, self.weights
+        total = last * mapped
+        for share in reversed(earlier):
+            total = torch.add(self.hop @ total, mapped, alpha=share) if share else self.hop @ total
+        return total.index_select(0, self.rows)
 
 
 class _Product(torch.autograd.Function):

@@ -170,17 +170,18 @@ def load_dataset(name: str, *overrides: str, config_dir: Folder = None) -> Datas
 
     If the overrides set `split` or `transform`, it is split and transformed as for the run of their `seed`.
     """
+    from farhop.data.sparse_features import dense
     from farhop.runner.runs.setup import Setup
     from farhop.runner.runs.spec import Spec
 
     with job([f"dataset={name}", *overrides], config_dir) as config:
         spec = Spec.parse(config)
         dataset = spec.source.load(spec.settings.workspace())
-        if not any(key_of_override(word).startswith(("split", "transform")) for word in overrides):
-            return dataset
-        setup = Setup.of(spec, dataset)
-    # The other fixed splits would test on nodes whose labels have noise.
-    return setup.dataset.unchecked(fixed_splits=(), inductive=bool(setup.protocol.inductive))
+        if any(key_of_override(word).startswith(("split", "transform")) for word in overrides):
+            setup = Setup.of(spec, dataset)
+            # The other fixed splits would test on nodes whose labels have noise.
+            dataset = setup.dataset.unchecked(fixed_splits=(), inductive=bool(setup.protocol.inductive))
+    return dataset.unchecked(features=dense(dataset.features))
 
 
 def _train(config: dict[str, Any]) -> list[Result]:

@@ -16,6 +16,7 @@ class AutoSettings(StrictSettings):
     """The `auto` section."""
 
     tries: PositiveInt | None = None
+    halving: bool = False
     common: Values = Field(default_factory=dict)
     candidates: dict[str, Values | None] = Field(default_factory=dict)
     scarce_labels: Values | None = None
@@ -50,7 +51,8 @@ def first_tries(candidates: dict[str, Values], config: dict[str, Any]) -> dict[s
 def with_values(config: dict[str, Any], values: Values) -> dict[str, Any]:
     """It has no candidates left."""
     sections = {section: {**config[section], **values[section]} for section in SECTIONS if section in values}
-    return config | sections | {"auto": {"tries": (config.get("auto") or {}).get("tries"), "candidates": {}}}
+    auto = {key: value for key, value in (config.get("auto") or {}).items() if key == "halving"}
+    return config | sections | {"auto": {"tries": (config.get("auto") or {}).get("tries"), **auto, "candidates": {}}}
 
 
 def with_first_candidate(config: dict[str, Any]) -> dict[str, Any]:

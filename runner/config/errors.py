@@ -25,7 +25,7 @@ from farhop.runner.process.interruptions import Terminated
 # Set when the user has asked for tracebacks. HYDRA_FULL_ERROR cannot say so, since the command sets it too.
 FULL_ERRORS = "FARHOP_FULL_ERROR"
 TABLE_SETTINGS = ("graph", "nodes", "edges", "label", "time", "weight", "edge_values", "edge_type", "edge_time")
-LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
+LAUNCHER_EXTRAS = {"submitit_local": "slurm", "submitit_slurm": "slurm"}
 
 
 class Unreproduced(FarhopError):

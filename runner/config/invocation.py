@@ -20,6 +20,8 @@ from farhop.runner.config.arguments import key_of_override
 LEFT_OUT_OF_COMMAND = ("seed", "runs", "rerun", "fail_fast", "output", "cache", "wandb", "report", "save_every")
 # The `hydra.job.name` of a benchmark's trials.
 TRIAL = "farhop_trial"
+# Under `hydra.job.env_set`, which reaches a job through any launcher and is no part of its run.
+HALVING = "FARHOP_HALVING"
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,12 @@ class Invocation:
         """Of a search or a benchmark."""
         return bool(self.hydra) and (self.sweeper == "OptunaSweeper" or self.hydra.job.name == TRIAL)
 
+    @property
+    def halving(self) -> tuple[int | None, ...]:
+        """The numbers of `halving_word`, if a trial has them."""
+        text = self.hydra.job.env_set.get(HALVING) if self.hydra else None
+        return tuple(int(number) if number.isdigit() else None for number in text.split("_")) if text else ()
+
     def choice(self, group: str) -> Any:
         return self.hydra.runtime.choices.get(group)
 
@@ -89,6 +97,10 @@ class Invocation:
             if self.choice(group) not in (None, "torch_module") and "name" not in config[group]:
                 with open_dict(config):
                     config[group].name = self.choice(group).replace("/", "_")
+
+
+def halving_word(pause_at: int | None, first_rung: int | None) -> str:
+    return f"++hydra.job.env_set.{HALVING}='{pause_at}_{first_rung}'"
 
 
 def compose(overrides: list[str], values: dict[str, Any] | None = None) -> tuple[Any, Invocation]:

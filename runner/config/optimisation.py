@@ -37,6 +37,14 @@ class Optimisation:
         return [self.optimizer, self.scheduler]
 
     @property
+    def is_plain_adam(self) -> bool:
+        is_adam = self.optimizer.target_name == "torch.optim.Adam" and self.optimizer.arguments.keys() <= {
+            "betas",
+            "eps",
+        }
+        return is_adam and self.scheduler.built_in and self.scheduler.name == "none"
+
+    @property
     def plans_ahead(self) -> bool:
         """The rate depends on the number of epochs, so a run cannot be shortened on the way."""
         return any(map(self.scheduler.takes, LENGTHS))

@@ -48,7 +48,7 @@ class TrainSettings(StrictSettings):
     patience: PositiveInt | None
     validate_every: PositiveInt
     pool: Literal["auto", "held_out", "all"]
-    precision: Literal["float32", "bfloat16"]
+    precision: Literal["auto", "float32", "bfloat16"]
     compile: bool
     fanouts: (
         Annotated[list[Annotated[int, Field(ge=ALL_NEIGHBOURS, lt=2**31)]], Field(min_length=1), OneOrList] | None
@@ -84,6 +84,7 @@ class FeatureSettings(StrictSettings):
 
     scaling: Scaling
     dtype: Literal["float32", "float16"]
+    components: Annotated[int, Field(ge=1, le=4096)] | Literal["auto"] | None = None
 
 
 class WandbSettings(StrictSettings):
@@ -110,6 +111,7 @@ class BenchmarkSettings(StrictSettings):
     seconds: PositiveFloat | None = None
     search_runs: Annotated[int, Field(ge=1, le=1000)] = 1
     tune: Literal["once", "each_split"] = "each_split"
+    halving: bool = True
     head_start: bool = False
 
     @property

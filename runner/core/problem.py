@@ -11,6 +11,7 @@ from torch import Tensor
 
 from farhop.data import Dataset, Graph
 from farhop.data.arrays import fingerprint, key_of
+from farhop.data.features.compression import basis_for, compressed
 from farhop.data.features.scaling import Scaling, moments, scaled
 from farhop.data.graph import Direction, Sight, Weighting
 from farhop.data.propagation import subgraph
@@ -112,6 +113,19 @@ class Problem:
         scale = partial(scaled, scaling=scaling, workspace=self.workspace, stored=self.feature_moments())
         return replace(self, features=scale(self.features), visible_features=tuple(map(scale, self.visible_features)))
 
+    def basis(self, width: int | None) -> np.ndarray | None:
+        """For `compressed`, from what training sees."""
+        seen = self.in_sight(0) if self.visible else self
+        assert seen.features is not None
+        return basis_for(seen.features, seen.propagator("gcn"), seen.train_labels, width)
+
+    def compressed(self, basis: np.ndarray | None) -> "Problem":
+        if basis is None:
+            return self
+        compress: Any = partial(compressed, basis=basis, workspace=self.workspace)
+        visible = tuple(map(compress, self.visible_features))
+        return replace(self, features=compress(self.features), visible_features=visible)
+
     def feature_moments(self) -> np.ndarray:
         assert self.features is not None
         return moments((self.visible_features or [self.features])[0], self.visible[0].numpy() if self.visible else None)
@@ -174,6 +188,8 @@ class Scores:
     targets: Targets = field(default_factory=SingleLabel)
 
     def of(self, nodes: Tensor) -> Tensor:
+        if nodes is self.nodes:
+            return self.logits.clone()
         return self.logits.index_select(0, torch.searchsorted(self.nodes, nodes))
 
     @staticmethod
@@ -190,4 +206,4 @@ class Scores:
         return Scores(nodes, self.of(nodes), self.targets)
 
     def classes_of(self, nodes: Tensor) -> Tensor:
-        return self.targets.classes(self.logits)[torch.searchsorted(self.nodes, nodes)]
+        return self.targets.classes(self.of(nodes))

@@ -88,12 +88,13 @@ def _answers(logits: Tensor, targets: Targets) -> Tensor:
 
 def _linear_contributions(run: Restored, nodes: Tensor, answers: Tensor) -> Iterator[np.ndarray]:
     """Shape (2, F) for each node: the answer's gradient times the values' distance from their column's mean."""
-    features = run.view.problem.features
+    features, basis = run.configuration.scaled_problem.features, run.configuration.basis
     assert features is not None
     means = moments(features, None)[0].astype(np.float32)
     for node, answer in zip(nodes.tolist(), answers, strict=True):
         sides = np.zeros((2, features.shape[1]))
         for sources, gradient in run.view.gradients(run.model, node, answer):
+            gradient = gradient if basis is None else gradient @ basis.T.astype(gradient.dtype)
             terms, is_own = gradient * (features[sources] - means), sources == node
             sides += np.stack([is_own, ~is_own]).astype(terms.dtype) @ terms
         yield sides

@@ -128,7 +128,8 @@ class Predictor:
         if not is_same:
             self._require_fit(dataset, inputs, reads_features, features_last, spec.config["dataset"].get("fill") or {})
         spec.edge_use.check(dataset.graph)
-        model = spec.model_for(inputs.num_features, inputs.num_classes, dataset.graph, dataset.features)
+        width = inputs.num_features if inputs.basis is None else inputs.basis.shape[1]
+        model = spec.model_for(width, inputs.num_classes, dataset.graph, dataset.features)
         pseudo_labels, wanted = self._run.folder.load_into(model), model.inputs
         workspace = settings.workspace(choose_device(settings.device, needs_dgl(model)))
 
@@ -170,8 +171,8 @@ class Predictor:
             times=times_for(spec.model.name, wanted, dataset),
             **spec.edge_use.model_dump(),
         )
-        workload = Workload(self._nodes, 2, False, settings.train.precision == "bfloat16", settings.train.fanouts)
-        view = new_view(model, problem, workload)
+        workload = Workload(self._nodes, 2, False, settings.train.precision, settings.train.fanouts)
+        view = new_view(model, problem.compressed(inputs.basis), workload)
         view.prepare_once()
         model = model.to(workspace.device).eval()
         view.use_pseudo_labels(pseudo_labels)

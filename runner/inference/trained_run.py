@@ -116,6 +116,7 @@ class TrainedRun:
                 "Point mirror or cache at the files that it used"
                 + ("." if self.inputs else ", or repeat it with rerun=true to let it predict on other graphs.")
             )
+        vars(configuration)["basis"] = self.inputs and self.inputs.basis
         model, view = configuration.new_model().eval(), configuration.view if hides_nodes else configuration.view.whole
         pseudo_labels = self.folder.load_into(model)
         view.prepare_once()

@@ -8,7 +8,6 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn
 from hydra.plugins.launcher import Launcher
 from hydra.plugins.sweeper import Sweeper
@@ -37,7 +36,6 @@ class _WithLauncher(Sweeper):
 
     config: DictConfig
     hydra_context: HydraContext
-    launcher: Launcher
 
     def __init__(self, **settings: Any) -> None:
         """They are read from the config, and checked, on first use."""
@@ -45,18 +43,14 @@ class _WithLauncher(Sweeper):
     def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
         from farhop.runner.sweep.composing import RememberingLoader
 
-        self.config = config
-        self.hydra_context = replace(hydra_context, config_loader=RememberingLoader(hydra_context.config_loader))
-        # Other launchers would pickle the remembered configs for every job.
-        is_local = config.hydra.launcher._target_.endswith(".BasicLauncher")
-        self.launcher = Plugins.instance().instantiate_launcher(
-            hydra_context=self.hydra_context if is_local else hydra_context, task_function=task_function, config=config
-        )
+        self.config, self.task_function = config, task_function
+        loader = RememberingLoader(hydra_context.config_loader.get_search_path())
+        self.hydra_context = replace(hydra_context, config_loader=loader)
 
     def multirun(self, arguments: list[str]) -> Any:
         from farhop.runner.sweep.multirun import Multirun
 
-        return Multirun(self.config, self.hydra_context, self.launcher, arguments)
+        return Multirun(self.config, self.hydra_context, self.task_function, arguments)
 
 
 class GridSweeper(_WithLauncher):

@@ -13,13 +13,13 @@ from farhop.data.propagation.adjacency import build_adjacency
 from farhop.data.propagation.budget_sampler import BudgetSampler, whole_graph
 from farhop.data.propagation.operators import operator_named
 from farhop.data.propagation.typed_adjacency import SELF_LOOP, typed_adjacency
+from farhop.data.sparse_features import sparse_of
 from farhop.data.tensors import as_tensor, to_device
 from farhop.models.encoder import Encoder
 from farhop.models.inputs import DEGREE, LayeredInputs
 from farhop.models.ops import SparseRows, StackedRows
 from farhop.runner.config.settings import PretrainSettings
 from farhop.runner.pretraining.corpus import Corpus
-from farhop.runner.views.graph import is_sparse
 from farhop.runner.views.topology import Topology, graph_for
 
 WHOLE_UP_TO_NODES = 5000
@@ -104,7 +104,6 @@ class Batches:
 
     def _rows(self, nodes: np.ndarray) -> Tensor | SparseRows:
         features = self._corpus.features[nodes]
-        rows = to_device(as_tensor(features), self.device)
         # Finding the non-zeros costs about as much as one dense product, so it pays only for rows that are kept.
-        may_be_sparse = self.is_whole and self._inputs.sparse_features
-        return SparseRows.from_dense(rows) if may_be_sparse and is_sparse(features) else rows
+        sparse = sparse_of(features) if self.is_whole and self._inputs.sparse_features else None
+        return to_device(as_tensor(features), self.device) if sparse is None else SparseRows.of(sparse, self.device)

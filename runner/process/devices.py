@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import numpy as np
@@ -12,7 +13,9 @@ from farhop.data import FarhopError, import_dgl
 from farhop.data.arrays import derived_seed
 from farhop.data.progress import say_once
 from farhop.runner.process.allocation import allocated_cores
-from farhop.runner.process.slots import own_card
+from farhop.runner.process.slots import ON_ONE_CORE, NeedsCores, own_card
+
+_job_threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def choose_device(wanted: str, needs_dgl: bool = False) -> str:
@@ -69,11 +72,25 @@ def repeatable(enabled: bool) -> Iterator[None]:
 @contextmanager
 def threaded(threads: int | None) -> Iterator[None]:
     """None takes the allocation's cores, or torch's count, which follows the OMP_NUM_THREADS that launchers set."""
-    before, threads = torch.get_num_threads(), threads or allocated_cores()
-    if threads:
+    token = _job_threads.set(threads or allocated_cores() or torch.get_num_threads())
+    try:
+        with threads_for(is_small=False, may_decline=False):
+            yield
+    finally:
+        _job_threads.reset(token)
+
+
+@contextmanager
+def threads_for(is_small: bool, may_decline: bool = True) -> Iterator[None]:
+    """One for small work, which more would only slow. Otherwise the job's."""
+    if may_decline and not is_small and ON_ONE_CORE in os.environ:
+        raise NeedsCores
+    before = torch.get_num_threads()
+    threads = 1 if is_small else _job_threads.get() or before
+    if threads != before:
         torch.set_num_threads(threads)
     try:
         yield
     finally:
-        if threads:
+        if threads != before:
             torch.set_num_threads(before)

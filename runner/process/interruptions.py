@@ -3,11 +3,10 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from farhop.data.errors import FarhopError
 from farhop.runner.process import slots
 
 ENDING = (signal.SIGINT, signal.SIGTERM)
@@ -25,8 +24,12 @@ class Preempted(KeyboardInterrupt):
     """The scheduler's warning. The job unwinds as on Ctrl-C, and is then requeued."""
 
 
-class Pruned(FarhopError):
-    """A search gave up on its trial."""
+class Pruned(Exception):
+    """Pauses a run at a rung of successive halving. It goes on from its saved state if it is asked for again."""
+
+    def __init__(self, message: str, marks: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.marks, self.seconds, self.folder = marks, 0.0, ""
 
 
 def leave(number: int, frame: Any = None) -> None:

@@ -13,7 +13,13 @@ from filelock import FileLock, Timeout
 
 from farhop.data.errors import FarhopError
 
+# In the environment of a job that runs beside others, although the user chose no launcher.
+ON_ONE_CORE = "FARHOP_ON_ONE_CORE"
 _held: ContextVar[tuple["Slots", int] | None] = ContextVar("slot", default=None)
+
+
+class NeedsCores(Exception):
+    """Hands a job that is `ON_ONE_CORE` back, to run alone."""
 
 
 @dataclass(frozen=True)

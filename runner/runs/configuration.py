@@ -13,6 +13,7 @@ from torch import nn
 from farhop.data.arrays import fingerprint
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError
+from farhop.data.sparse_features import dense
 from farhop.runner.config.candidates import Values, with_values
 from farhop.runner.config.components import Component
 from farhop.runner.config.keys import key_for
@@ -21,7 +22,7 @@ from farhop.runner.core.problem import Problem
 from farhop.runner.process.devices import choose_device
 from farhop.runner.process.distributed import World
 from farhop.runner.runs.checks import check_model, check_tricks
-from farhop.runner.runs.defaults import with_defaults
+from farhop.runner.runs.defaults import may_compress, with_defaults
 from farhop.runner.runs.members import Members, blaming_member
 from farhop.runner.runs.options import Options, options_for, values_of
 from farhop.runner.runs.rare_classes import ClassHandling
@@ -34,13 +35,15 @@ from farhop.runner.views import check_inputs, keeps_types_apart, new_view, say_i
 from farhop.runner.views.base import View, Workload
 from farhop.runner.views.topology import needs_dgl
 
+SMALL_STEP_BYTES = 48 * 2**20
+
 
 @dataclass(frozen=True, eq=False)
 class Configuration:
     """A spec on a setup, checked and keyed. Building one is cheap: nothing is propagated until it is prepared.
 
     Args:
-        meta_model: For its sizes and its inputs only.
+        meta_model: For its inputs only. It has the width of the features as they were given.
         all_nodes: Every node is scored, and not only those of the split.
         chosen_from: The configuration whose open settings this one has filled in.
     """
@@ -94,7 +97,7 @@ class Configuration:
     @cached_property
     def key(self) -> str:
         if any(len(options) > 1 for options in self.options):
-            return key_for([each.key for each in self.candidates.values()], self.options[1:])
+            return key_for([each.key for each in self.candidates.values()], self.options[1:], self.halves)
         if self.options:
             return self.first_candidate.key
         spec = self.spec
@@ -132,6 +135,12 @@ class Configuration:
     def options(self) -> list[Options]:
         """For each of its open settings, what it chooses among on validation."""
         return [] if self.chosen_from else options_for(self.spec, self.meta_model, self.setup)
+
+    @property
+    def halves(self) -> bool:
+        """Whether its poor options stop early. One fold's few nodes would show nothing."""
+        is_wanted = self.spec.config.get("auto", {}).get("halving")
+        return bool(is_wanted) and not self.setup.folds and World.current().size == 1
 
     @property
     def candidates(self) -> dict[tuple[str, ...], "Configuration"]:
@@ -188,7 +197,7 @@ class Configuration:
         if (spec := self.spec.first_stage(with_tricks)) is None:
             return None
         stage = replace(self, spec=spec, chosen_from=self)
-        vars(stage)["view"] = self.view  # The data is prepared once for both.
+        vars(stage).update(view=self.view, basis=self.basis)  # The data is prepared once for both.
         return stage
 
     @cached_property
@@ -228,10 +237,10 @@ class Configuration:
 
     @property
     def parameters(self) -> int:
-        return sum(parameter.numel() for parameter in self.meta_model.parameters())
+        return sum(parameter.numel() for parameter in self._sized_model.parameters())
 
     def new_model(self) -> nn.Module:
-        model = self.spec.new_model(self.setup.dataset, self.problem.num_classes).to(self.device)
+        model = self.spec.new_model(self.setup.dataset, self.problem.num_classes, self.basis).to(self.device)
         if self.spec.encoder:
             self.spec.encoder.load_into(model)
         if self.spec.settings.train.compile and not is_boosted(model):
@@ -245,23 +254,48 @@ class Configuration:
         return self.problem.merged() if self.spec.model.reads_features and not is_apart else self.problem
 
     @cached_property
+    def scaled_problem(self) -> Problem:
+        problem = self.problem_as_read
+        return problem.scaled(self.spec.settings.features.scaling) if self.spec.model.reads_features else problem
+
+    @cached_property
+    def basis(self) -> np.ndarray | None:
+        """What the features are multiplied by, if the model gets them compressed."""
+        if not may_compress(self.spec, self.meta_model.inputs, self.problem):
+            return None
+        width = self.spec.settings.features.components
+        return self.scaled_problem.basis(None if width == "auto" else width)
+
+    @cached_property
+    def _sized_model(self) -> Any:
+        if self.basis is None:
+            return self.meta_model
+        return self.spec.meta_model(self.setup.dataset, self.problem.num_classes, self.basis)
+
+    @cached_property
     def view(self) -> View:
-        problem, settings, stack = self.problem_as_read, self.spec.settings, self.spec.stack
-        if self.spec.model.reads_features:
-            problem = problem.scaled(settings.features.scaling)
+        problem, settings, stack = self.scaled_problem.compressed(self.basis), self.spec.settings, self.spec.stack
+        if not all(each.built_in for each in stack.components):
+            problem = replace(problem, features=dense(problem.features))
         in_splits = torch.cat([problem.train, problem.held_out]).sort().values
         workload = Workload(
             nodes=torch.arange(problem.graph.num_classified) if self.all_nodes else in_splits,
             label_rounds=1 + settings.runs * (stack.stages - 1),
             perturbed=any(trick.perturbs for trick in stack.tricks),
-            bfloat16=settings.train.precision == "bfloat16",
+            precision=settings.train.precision,
             fanouts=settings.train.fanouts,
         )
         return new_view(self.meta_model, problem, workload)
 
     @property
     def estimate(self) -> Estimate:
-        return Estimate.of(self.view, self.meta_model, self.spec.settings.train, self.spec.stack)
+        return Estimate.of(self.view, self._sized_model, self.spec.settings.train, self.spec.stack)
+
+    @property
+    def is_small(self) -> bool:
+        """Too small to gain from several threads. A number of `threads` that the user sets is kept to."""
+        is_open = self.spec.settings.threads is None and self.device == "cpu" and not self.spec.is_ensemble
+        return is_open and World.current().size == 1 and self.estimate.step < SMALL_STEP_BYTES
 
     def require_memory(self) -> None:
         self.estimate.require_memory(self.problem.workspace)

@@ -1,13 +1,17 @@
-"""The `train` settings whose right value depends on the data or the model, and needs no trial."""
+"""The settings whose right value depends on the data or the model, and needs no trial."""
 
 from dataclasses import replace
 from typing import Any
 
+from farhop.data.arrays import is_placeholder
+from farhop.data.features.compression import LEAST_SHRINKING, WIDTHS
 from farhop.data.splits import validates_few
-from farhop.models.inputs import GraphInputs
+from farhop.models.inputs import GraphInputs, HopInputs
+from farhop.runner.core.problem import Problem
 from farhop.runner.runs.setup import Setup
 from farhop.runner.runs.spec import Spec
 from farhop.runner.runs.teachers import has_saved_teacher
+from farhop.runner.views.mapped_first import can_map_first
 
 BATCH_SIZE = 10_000
 
@@ -28,3 +32,14 @@ def with_defaults(spec: Spec, setup: Setup, inputs: Any) -> Spec:
     }
     train = train.model_copy(update={key: value for key, value in defaults.items() if getattr(train, key) == "auto"})
     return replace(spec, settings=spec.settings.model_copy(update={"train": train}))
+
+
+def may_compress(spec: Spec, inputs: Any, problem: Problem) -> bool:
+    """By default, only for farhop's own models of hops, and not where sparse rows give the exact result quickly."""
+    width, features = spec.settings.features.components, problem.features
+    if not (width and isinstance(inputs, HopInputs)) or problem.graph.schema or features is None:
+        return False
+    if width != "auto":
+        return width < features.shape[1] and not is_placeholder(features)
+    is_wide = features.shape[1] >= LEAST_SHRINKING * WIDTHS[0] and not is_placeholder(features)
+    return is_wide and spec.model.built_in and bool(inputs.hops) and not can_map_first(inputs, problem)

@@ -29,7 +29,7 @@ from farhop.runner.runs.spec import Spec
 GROUPS = ("trick", "tuned", "experiment", *OPTIMISATION_GROUPS)
 OWN = ("model", "train", "features", "auto", "pretrained", "finetune", *GROUPS)
 # Of a run that trains a model itself, these are still about the whole run.
-ABOUT_THE_TASK = ("train.class_weight", "auto.tries")
+ABOUT_THE_TASK = ("train.class_weight", "train.precision", "features.components", "auto.tries", "auto.halving")
 
 
 def inner_spec(outer: Spec, preset: Preset, for_its_role: dict[str, Any]) -> Spec:

@@ -1,5 +1,6 @@
 """The runs inside a run: first stages, trials, a teacher and members. They lie in its folder, and go when that does."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,8 +19,8 @@ from farhop.runner.core.problem import Scores
 from farhop.runner.core.targets import Targets
 from farhop.runner.process.distributed import World
 from farhop.runner.process.files import remove
-from farhop.runner.storage.result_file import Result, finished_result
-from farhop.runner.storage.run_folder import INNER, PROGRESS_FILE, TRIALS, RunFolder, Weights
+from farhop.runner.storage.result_file import RESULT_FILE, Result, finished_result
+from farhop.runner.storage.run_folder import INNER, PROGRESS_FILE, TRIALS, Log, RunFolder, Weights
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,17 @@ class InnerRuns:
         self.seconds[name] = round(result["seconds"] - sum(result["inner_runs"].values()), 3)
         return Finished(folder, result)
 
+    def replay_paused(self, name: str, log: Log) -> None:
+        """Gives it the epochs of any such run that paused. If it pauses there too, nothing has to be trained."""
+        for folder in [self.owner / INNER / name, *self._in_other_runs(name)]:
+            with suppress(OSError, ValueError, KeyError, FarhopError):  # Another job may be moving it.
+                result = json.loads((folder / RESULT_FILE).read_bytes())
+                if result["stopped"] == "pruned" and digest_in(result) == farhop_digest():
+                    RunFolder(folder).replay(log, result["seconds"])
+
+    def _in_other_runs(self, name: str) -> list[Path]:
+        return sorted(self.owner.parent.glob(f"*_{name.rpartition('_')[2]}/{INNER}/{name}")) if self.shares else []
+
     def hand_over(self, name: str, successor: str) -> None:
         """Its saved epochs become those of a run that differs only in where it ends."""
         old, new = (self.owner / INNER / each for each in (name, successor))
@@ -78,8 +90,7 @@ class InnerRuns:
             yield RunFolder(own)
             return
         with self.cache.lock(f"run-{key_of(name)}", f"training {title}"):
-            seed = name.rpartition("_")[2]
-            others = sorted(self.owner.parent.glob(f"*_{seed}/{INNER}/{name}")) if self.shares else []
+            others = self._in_other_runs(name)
             found = next(filter(_is_usable, [own, *others]), None)
             if found and found != own:
                 say(f"{title}: taken from {found.parents[1].name}, which trained the same")

@@ -8,12 +8,12 @@ from typing import Any
 from farhop.data.progress import set_time_limit
 from farhop.runner.core.metrics import Metric
 from farhop.runner.runs.configuration import Configuration
+from farhop.runner.select.halving import PARTS, Rungs
 from farhop.runner.training.loop import FewerEpochs
 
 # An epoch's time is taken as known after so many epochs or seconds.
 TIMED_EPOCHS, TIMED_SECONDS = 10, 2
 FEWEST_EPOCHS, USEFUL_EPOCHS = 10, 50
-# A member is judged once, after a quarter of its epochs and no sooner than this.
 EARLIEST_JUDGED_EPOCH = 50
 # Of the best member's lead over the constant answer.
 LEAST_SHARE_OF_LEAD = 2 / 3
@@ -87,19 +87,19 @@ class Pace:
         return (losers + max(self.member.spec.stack.stages - stage, 1)) * max(len(self.member.setup.folds), 1)
 
 
-class Standard:
-    """Called after each epoch of a member. It reads no clock, so a repeated run leaves out the same members."""
+class Standard(Rungs):
+    """Judges a member at the rungs of its first stage. A blend gains from more than the best third, so only those far
+    behind are left out. It reads no clock, so a repeated run leaves out the same members."""
 
     def __init__(self, metric: Metric, constant: float, others: list[float], epochs: int) -> None:
+        super().__init__(metric, [epochs], None, max(EARLIEST_JUDGED_EPOCH, epochs // PARTS))
         floor, best = metric.merit(constant), max(map(metric.merit, [constant, *others]))
         self._least = floor + LEAST_SHARE_OF_LEAD * (best - floor) if best > floor else -math.inf
-        self._metric, self._epochs, self._scores = metric, epochs, list[float]()
 
     def __call__(self, metrics: dict[str, Any]) -> None:
-        if metrics["stage"]:
+        if metrics["stage"] or (0, metrics["epoch"]) == self._end:
             return
-        self._scores += [metrics["valid"]] if "valid" in metrics else []
-        if self._scores and metrics["epoch"] == max(EARLIEST_JUDGED_EPOCH, self._epochs // 4) < self._epochs:
-            best = max(self._scores, key=self._metric.merit)
-            if self._metric.merit(best) < self._least:
-                raise LeftOut(f"far behind, at valid {self._metric.text(best)} after {metrics['epoch']} epochs")
+        super().__call__(metrics)
+        if self.marks and self.marks[-1].promise < self._least:
+            best = self._metric.text(self._metric.merit(self.marks[-1].merit))
+            raise LeftOut(f"far behind, at valid {best} after {metrics['epoch']} epochs")

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,6 +13,8 @@ from torch import nn
 from farhop.data.progress import say
 from farhop.models.adapted import Adapted
 from farhop.runner.core.problem import Scores
+from farhop.runner.process.devices import threads_for
+from farhop.runner.process.interruptions import Pruned
 from farhop.runner.runs.choosing import Choice
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.ensemble import EnsembleSelection
@@ -19,6 +22,7 @@ from farhop.runner.runs.inner import Finished, InnerRuns
 from farhop.runner.runs.portfolio import PortfolioSelection
 from farhop.runner.runs.saving import Trained, describe, save, save_model
 from farhop.runner.runs.teachers import SavedTeacher
+from farhop.runner.select.halving import Rungs
 from farhop.runner.storage.autosave import Autosave, Clock
 from farhop.runner.storage.recorder import Recorder, Save
 from farhop.runner.storage.result_file import Result
@@ -66,6 +70,8 @@ class Run:
         """Its result, now or from before. `watch` gets each epoch's figures either way. `begin` precedes training."""
 
         def prepare() -> None:
+            threads.enter_context(threads_for(is_small := self.configuration.first_candidate.is_small))
+            about["is_small"] = is_small
             self.configuration.first_candidate.prepare()
             begin()
 
@@ -74,17 +80,24 @@ class Run:
                 log(metrics)
                 watch(metrics)
 
-            write = self._work(log_and_watch, autosave)
+            try:
+                write = self._work(log_and_watch, autosave)
+            except Pruned as pause:
+                pause.seconds, pause.folder = (
+                    autosave.clock.read() + sum(self.inner.seconds.values()),
+                    self.folder.path.name,
+                )
+                raise
             return lambda folder: write(folder) | {"inner_runs": self.inner.seconds}
 
         spec, is_inner = self.configuration.spec, self.folder.path != self.inner.owner
         about = describe(self.configuration, self.seed) | {"command": None if is_inner else spec.invocation.command}
         components = self.configuration.components
         recorder = Recorder(self.folder, spec.config, spec.settings, about, components, wandb_mode, is_inner)
-        result = recorder.once(work, prepare)
+        with ExitStack() as threads:
+            result = recorder.once(work, prepare)
         if result.get("skipped") and watch is not ignore:
-            for metrics in self.folder.read_metrics():
-                watch(metrics)
+            self.folder.replay(watch, result["seconds"])
         return result
 
     def train(self, log: Log, autosave: Autosave) -> Trained:
@@ -98,10 +111,12 @@ class Run:
         return partial(save, self.train(log, autosave))
 
     def _choose_and_train(self, log: Log, autosave: Autosave) -> Trained:
-        def try_out(candidate: Configuration, title: str) -> float | Scores:
+        def try_out(candidate: Configuration, title: str, rungs: Log) -> float | Scores:
             stages = [fold.first_stage(with_tricks=False) for fold in candidate.folds]
             runs = [
-                (self._finish_inner(FirstStageRun, stage, title, autosave.clock), stage) for stage in stages if stage
+                (self._finish_inner(FirstStageRun, stage, title, autosave.clock, rungs), stage)
+                for stage in stages
+                if stage
             ]
             return runs[0][0].result["valid"] if len(runs) == 1 else _out_of_fold(runs)
 
@@ -119,7 +134,8 @@ class Run:
             title = stage_title(self.title, 0, scored.spec.stack.stages)
             run = self._finish_inner(FirstStageRun, stage, title, autosave.clock, log)
             first_stage = FirstStage(run.model, run.weights(), run.result["stages"][0], run.result["costs"])
-        outcome = trainer_for(scored, self.seed, self.title, log, autosave, self.pace).train(teacher, first_stage)
+        with threads_for(scored.is_small):
+            outcome = trainer_for(scored, self.seed, self.title, log, autosave, self.pace).train(teacher, first_stage)
         if others:
             out_of_fold = Scores.joined([outcome.scores.only(scored.setup.evaluator.valid_nodes), _out_of_fold(others)])
             outcome = replace(outcome, out_of_fold=out_of_fold, valid=evaluator.valid(out_of_fold))
@@ -167,11 +183,17 @@ class Run:
 
         before = clock.read()
         try:
+            if type(log) is Rungs:
+                self.inner.replay_paused(name_of(inner), log)
             finished = self.inner.finish(name_of(inner), title, record)
         except FewerEpochs as fewer:
             if not fewer.is_handed_over:
                 self.inner.hand_over(name_of(inner), name_of(replace(inner, spec=inner.spec.with_train(fewer.train))))
             fewer.is_handed_over = True
+            clock.set(before)
+            raise
+        except Pruned as pause:
+            self.inner.seconds[name_of(inner)] = round(pause.seconds, 3)
             clock.set(before)
             raise
         # Its seconds are counted by its name, once, and also if another run spent them.
@@ -237,4 +259,5 @@ def trainer_for(
         title=title,
         pace=pace,
         takes_seed_as_given=isinstance(configuration.meta_model, Adapted),
+        step_bytes=configuration.estimate.step,
     )

@@ -1,7 +1,7 @@
 """What a run's folder records of its configuration and its outcome."""
 
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import torch
@@ -93,7 +93,8 @@ def save_inputs(configuration: Configuration, checkpoint: Checkpoint, folder: Ru
     """All that predicting needs."""
     folder.write_checkpoint(checkpoint)
     dataset, scaling = configuration.setup.encoded, configuration.spec.settings.features.scaling
-    FittedInputs.of(dataset, configuration.problem_as_read, scaling, checkpoint.pseudo_labels).write(folder.path)
+    inputs = FittedInputs.of(dataset, configuration.problem_as_read, scaling, checkpoint.pseudo_labels)
+    replace(inputs, basis=configuration.basis).write(folder.path)
 
 
 def save_model(trained: Trained, folder: RunFolder, score_type: torch.dtype = torch.float32) -> Result:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 
 from farhop.data.dataset import Dataset
@@ -82,8 +83,8 @@ class Spec:
         settings = self.settings.model_copy(update={"train": self.settings.train.model_copy(update=changes)})
         return replace(self, config=self.config | {"train": self.config["train"] | changes}, settings=settings)
 
-    def new_model(self, dataset: Dataset, num_classes: int) -> Any:
-        width = None if dataset.features is None else dataset.features.shape[1]
+    def new_model(self, dataset: Dataset, num_classes: int, basis: np.ndarray | None = None) -> Any:
+        width = None if dataset.features is None else (dataset.features if basis is None else basis).shape[1]
         return self.model_for(width, num_classes, dataset.graph, dataset.features)
 
     def model_for(self, width: int | None, num_classes: int, graph: Graph, features: Any = None) -> Any:
@@ -109,10 +110,10 @@ class Spec:
     def edge_use(self) -> EdgeUse:
         return EdgeUse.of(with_first_candidate(self.config)["model"], self.model)
 
-    def meta_model(self, dataset: Dataset, num_classes: int) -> Any:
+    def meta_model(self, dataset: Dataset, num_classes: int, basis: np.ndarray | None = None) -> Any:
         """On torch's meta device a model takes no memory, so an absurd size is refused and not attempted."""
         with torch.device("meta" if self.model.built_in else "cpu"):
-            return self.new_model(dataset, num_classes)
+            return self.new_model(dataset, num_classes, basis)
 
 
 def _metrics_of(settings: Settings) -> tuple[Metric | None, list[Metric]]:

@@ -48,7 +48,8 @@ def _own_columns(setup: Setup) -> np.ndarray:
         features = setup.dataset.features
     if features is None or (dataset.features_see_edges and not dataset.own_width):
         return np.empty((dataset.graph.num_classified, 0), np.float32)
-    return features[:, : len(dataset.column_names) if dataset.own_width is None else dataset.own_width]
+    width = len(dataset.column_names) if dataset.own_width is None else dataset.own_width
+    return features if width == features.shape[1] else features[:, :width]
 
 
 @torch.enable_grad()

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 from farhop.data.errors import FarhopError
 from farhop.runner.core.metrics import Metric
 from farhop.runner.process.files import locked, write_json
+from farhop.runner.select.halving import RUNGS, Mark, survivors
 
 FORMAT = 1
 
@@ -24,7 +26,9 @@ class Trial(BaseModel):
         draws: The values behind the words, as its selection needs them again.
         valid: Its mean validation score. None if it is running, was pruned or has an `error`.
         runs: The folders of its runs, by name.
-        curve: Its validation merit on the way, by which later trials are pruned.
+        marks: Its standing at each rung that it has reached. A `pruned` trial waits at the last, perhaps for good.
+        pause_at: The rung at which a running trial is to pause.
+        proposed_at: The selection's seconds until then.
     """
 
     words: list[str] = []
@@ -35,7 +39,9 @@ class Trial(BaseModel):
     pruned: bool = False
     error: str | None = None
     runs: list[str] = []
-    curve: dict[int, float] = {}
+    marks: list[Mark] = []
+    pause_at: int | None = None
+    proposed_at: float = 0
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,8 @@ class Selection:
     """Trials within a budget. A subclass proposes them, and `select` has them evaluated."""
 
     metric: Metric
+    # Its new trials pause at the rungs of successive halving.
+    halves = False
 
     def __init__(self, budget: Budget | None = None) -> None:
         self.budget, self.trials = budget or Budget(), list[Trial]()
@@ -67,6 +75,14 @@ class Selection:
     def propose(self) -> Trial | None:
         """The next trial, given those so far, or None if there is nothing more to try."""
         raise NotImplementedError
+
+    def bracket(self) -> list[Trial]:
+        """The trials that now compete to go on. Empty while others are yet to join them."""
+        return []
+
+    def room(self) -> int:
+        """How many trials may be proposed without the scores of each other."""
+        return self.budget.at_once
 
     def keep_in(self, path: Path, anew: bool = False) -> None:
         """From now on the trials are stored there. Those of an earlier attempt take the place of any so far."""
@@ -90,20 +106,34 @@ class Selection:
 
     def ask(self) -> list[Trial]:
         """The trials to evaluate next. Stored ones come first, and only those that were interrupted run again."""
-        batch: list[Trial] = []
-        while len(batch) < self.budget.at_once and self._has_budget():
-            if len(self.trials) < len(self.stored):
-                trial = self.stored[len(self.trials)]
-            elif proposed := self.propose():
-                trial = proposed.model_copy(update={"running": True})
-            else:
+        for trial in self.stored[len(self.trials) :]:
+            if not self._has_budget(trial.proposed_at):
                 break
             self.trials.append(trial)
-            if trial.running:
-                batch.append(trial)
-        if batch:
+        if batch := [trial for trial in self.trials if trial.running] or self._promoted() or self._proposed():
             self.save()
         return batch
+
+    def _promoted(self) -> list[Trial]:
+        """The paused survivors of the lowest rung that has any. It follows from the marks alone, so it can resume."""
+        alive = [] if self._is_late(self.seconds) or self.gave_up else self.bracket()
+        for rung in range(RUNGS):
+            alive = [trial for trial in alive if len(trial.marks) > rung]
+            alive = list(compress(alive, survivors([trial.marks[rung] for trial in alive])))
+            waiting = [trial for trial in alive if trial.pruned and len(trial.marks) == rung + 1]
+            for trial in (waiting := waiting[: None if math.isinf(self.budget.seconds) else self.budget.at_once]):
+                trial.running, trial.pruned = True, False
+                trial.pause_at = rung + 1 if rung + 1 < RUNGS and len(alive) > 1 else None
+            if waiting:
+                return waiting
+        return []
+
+    def _proposed(self) -> list[Trial]:
+        room, first = self.room(), len(self.trials)
+        while len(self.trials) - first < room and self._has_budget(self.seconds) and (trial := self.propose()):
+            trial.running, trial.pause_at, trial.proposed_at = True, 0 if self.halves else None, self.seconds
+            self.trials.append(trial)
+        return self.trials[first:]
 
     def tell(self, trials: list[Trial]) -> None:
         """Takes those of `ask` back, with their scores or errors filled in."""
@@ -119,9 +149,11 @@ class Selection:
             with locked(self.path.parent):
                 write_json(self.path, {"format": FORMAT, "trials": [trial.model_dump() for trial in trials]})
 
-    def _has_budget(self) -> bool:
-        is_late = self.seconds >= self.budget.seconds and any(trial.valid is not None for trial in self.trials)
-        return len(self.trials) < self.budget.trials and not is_late and not self.gave_up
+    def _is_late(self, seconds: float) -> bool:
+        return seconds >= self.budget.seconds and any(trial.valid is not None for trial in self.trials)
+
+    def _has_budget(self, seconds: float) -> bool:
+        return len(self.trials) < self.budget.trials and not self._is_late(seconds) and not self.gave_up
 
 
 S = TypeVar("S", bound=Selection)
@@ -137,7 +169,12 @@ def select(selections: Sequence[S], evaluate: Callable[[list[tuple[S, Trial]]], 
 
 def select_here(selection: Selection, evaluate: Callable[[Trial], None]) -> None:
     """One trial after another, in this process."""
-    select([selection], lambda batch: evaluate(batch[0][1]))
+
+    def evaluate_each(batch: list[tuple[Selection, Trial]]) -> None:
+        for _, trial in batch:
+            evaluate(trial)
+
+    select([selection], evaluate_each)
 
 
 def read_trials(path: Path) -> list[Trial]:

@@ -33,6 +33,7 @@ class FittedInputs:
         pseudo_labelled: The nodes of the checkpoint's pseudo-labels, in their order.
         edges: A sample, which tells a grown graph from another one whose ids happen to be the same.
         labelled_share: Of the nodes, those with a training label.
+        basis: Of `features.components`.
     """
 
     data: str
@@ -50,6 +51,7 @@ class FittedInputs:
     edges: np.ndarray
     target_kind: str = "classes"
     labelled_share: float = 0.6
+    basis: np.ndarray | None = None
 
     @staticmethod
     def of(dataset: Dataset, problem: Problem, scaling: str, pseudo_labels: Labels | None) -> "FittedInputs":

@@ -20,13 +20,13 @@ from farhop.runner.config.settings import Settings
 from farhop.runner.process.distributed import World
 from farhop.runner.process.interruptions import HeldSignals, Pruned
 from farhop.runner.process.machine import MemoryMeter, describe_machine, versions
-from farhop.runner.process.slots import leave_if_asked_to_stop
+from farhop.runner.process.slots import NeedsCores, leave_if_asked_to_stop
 from farhop.runner.storage.autosave import Autosave
 from farhop.runner.storage.earlier_runs import why_anew
 from farhop.runner.storage.journal import note_run
 from farhop.runner.storage.prediction_folder import retire_predictions
 from farhop.runner.storage.result_file import Result, finished_result, write_result
-from farhop.runner.storage.run_folder import PROGRESS_FILE, RERUN_MARK, TRIALS, Log, RunFolder, ignore
+from farhop.runner.storage.run_folder import RERUN_MARK, TRIALS, Log, RunFolder, ignore
 from farhop.runner.storage.tracking import Tracker
 
 # Writes what was trained into the folder that it is given, and returns the figures for result.json.
@@ -136,11 +136,10 @@ class Recorder:
 
     def _after(self, error: BaseException) -> Result:
         """Drops what the next attempt should not keep to, and returns the fields that say why the run ended."""
-        if not isinstance(error, Exception):
+        if not isinstance(error, Exception) or isinstance(error, NeedsCores):
             return {"stopped": "interrupted", "error": "Interrupted. Repeat the command to go on."}
+        if isinstance(error, Pruned):
+            return {"stopped": "pruned", "error": str(error), "seconds": round(error.seconds, 3)}
         if not is_machine_failure(error):
             self.folder.discard(TRIALS, RERUN_MARK)
-        if isinstance(error, Pruned):
-            self.folder.discard(PROGRESS_FILE)
-            return {"stopped": "pruned", "error": str(error)}
         return {"error": explain(error) or repr(error)}

@@ -28,6 +28,7 @@ from farhop.runner.process.files import (
     replacing,
     write_json,
 )
+from farhop.runner.process.interruptions import Pruned
 from farhop.runner.storage.result_file import DIAGNOSTICS_FILE, RESULT_FILE, RUN_FORMAT
 from farhop.runner.storage.tensor_files import save_tensors
 from farhop.runner.storage.upgrade import upgraded_config, upgraded_weight_name
@@ -123,6 +124,15 @@ class RunFolder:
     def read_metrics(self) -> list[dict[str, Any]]:
         with _reading(path := self.path / METRICS_FILE):
             return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+    def replay(self, log: Log, seconds: float) -> None:
+        """Gives it the epochs of a run that took so long. A pause gets its share of that time."""
+        for number, metrics in enumerate(lines := self.read_metrics(), 1):
+            try:
+                log(metrics)
+            except Pruned as pause:
+                pause.seconds = seconds * number / len(lines)
+                raise
 
     @contextmanager
     def live_metrics(self) -> Iterator[Log]:

@@ -17,7 +17,7 @@ from farhop.runner.config.errors import FULL_ERRORS, explain
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.process.files import write_json
 from farhop.runner.process.interruptions import Pruned, requeued_after_unwinding
-from farhop.runner.process.slots import Slots, leave_if_asked_to_stop
+from farhop.runner.process.slots import NeedsCores, Slots, leave_if_asked_to_stop
 from farhop.runner.storage.journal import Trace, tracing
 from farhop.runner.storage.result_file import Result
 from farhop.runner.storage.tracking import stop_service
@@ -60,16 +60,18 @@ def run_job(task: Callable[[], list[Result]], invocation: Invocation, config: An
                 job |= _outcome_of(task)
             job["trace"] = trace.model_dump(mode="json")
         write_job(folder, job)
-        tell(ended=runs_of(config))
+        tell(ended=0 if job.get("needs_cores") else runs_of(config))
     return score_of(job)
 
 
 def _outcome_of(task: Callable[[], list[Result]]) -> Job:
     try:
         return {"results": task()}
+    except NeedsCores:
+        return {"needs_cores": True}
     except Pruned as error:
         say(str(error))
-        return {"pruned": True}
+        return {"pruned": True, "marks": error.marks, "seconds": error.seconds, "paused_run": error.folder}
     except Exception as error:
         say(f"Error: {(cause := cause_of(error))}")
         return {"error": cause, "lost": is_machine_failure(error)}

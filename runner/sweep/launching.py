@@ -35,7 +35,7 @@ def launch(launcher: Launcher, batch: Sequence[Sequence[str]], first: int, sweep
             jobs |= zip(numbers, again, strict=True)
     for (number, words), cause in zip(overrides.items(), causes, strict=True):
         if number not in jobs or jobs[number].get("running"):
-            own = [word for word in words if not word.startswith("hydra.")]
+            own = [word for word in words if not word.lstrip("+").startswith("hydra.")]
             error = cause or f"It left no record in {sweep}. Share that folder."
             jobs[number] = new_job(number, own) | {"error": error, "lost": True}
             write_job(sweep / str(number), jobs[number])

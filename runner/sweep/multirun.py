@@ -2,24 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
+from hydra.core.plugins import Plugins
 from hydra.plugins.launcher import Launcher
-from hydra.types import HydraContext
+from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig, OmegaConf
 
 from farhop.data.errors import MachineFailure
-from farhop.runner.config.arguments import quoted
+from farhop.runner.config.arguments import key_of_override, quoted
 from farhop.runner.config.experiments import apply_group_overrides
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.storage.journal import Method, Trace, record
 from farhop.runner.sweep.jobs import Job, runs_of, trace_of
 from farhop.runner.sweep.launching import launch
 from farhop.runner.sweep.progress import SweepProgress
+from farhop.runner.sweep.side_by_side import SideBySide
 
 
 class Multirun:
@@ -29,8 +32,11 @@ class Multirun:
         methods: The rows of its table, which its sweeper fills in.
     """
 
-    def __init__(self, config: DictConfig, context: HydraContext, launcher: Launcher, arguments: list[str]) -> None:
-        self.config, self._context, self._launcher, self.launched = config, context, launcher, 0
+    def __init__(self, config: DictConfig, context: HydraContext, task: TaskFunction, arguments: list[str]) -> None:
+        self.config, self._context, self._task, self.launched = config, context, task, 0
+        launcher = Plugins.instance().instantiate_launcher(hydra_context=context, task_function=task, config=config)
+        is_typed = any(key_of_override(word) == "hydra/launcher" for word in config.hydra.overrides.hydra)
+        self.is_local = config.hydra.launcher._target_.endswith(".BasicLauncher") and not is_typed
         self.config_dirs = Invocation(config.hydra).config_dirs
         params = [f"{key}={values}" for key, values in (config.hydra.sweeper.params or {}).items()]
         self.overrides = self.parse([*params, *arguments])
@@ -41,8 +47,17 @@ class Multirun:
         config.hydra.hydra_logging.root.level = "WARNING"
         self.sweeps = {each.key_or_group: str(each.input_line) for each in self.overrides if each.is_sweep_override()}
         self.progress = SweepProgress(self.folder, list(self.sweeps.keys() - {"dataset", "seed"}))
+        side_by_side = SideBySide(launcher, self._new_pool, self.progress.runs_left)
+        self._launch: Callable[..., list[Job]] = side_by_side.launch if self.is_local else partial(launch, launcher)
         self.methods: list[Method] = []
         self.traces: list[Trace] = []
+
+    def _new_pool(self, workers: int) -> Launcher:
+        from hydra_plugins.hydra_joblib_launcher.joblib_launcher import JoblibLauncher
+
+        pool = JoblibLauncher(n_jobs=workers, batch_size=1)
+        pool.setup(hydra_context=self._context, task_function=self._task, config=self.config)
+        return pool
 
     def run(self, sweeper: Callable[["Multirun"], None]) -> None:
         with self.progress.shown():
@@ -67,7 +82,7 @@ class Multirun:
         self.folder.mkdir(parents=True, exist_ok=True)
         first = self.launched if first is None else first
         self.launched = first + len(batch)
-        jobs = launch(self._launcher, batch, first, self.folder) if batch else []
+        jobs = self._launch(batch, first, self.folder) if batch else []
         self.traces += map(trace_of, jobs)
         return jobs
 

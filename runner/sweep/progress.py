@@ -26,7 +26,7 @@ from farhop.runner.report.results import Run
 EVENTS_FILE = "events.jsonl"
 # What every run says, and a bar's share. It passes by on a terminal, and only its job's log keeps it.
 PASSING = re.compile(
-    r"(?!.*: (going on|left out) )[^:]*(, seed \d+|: \d+%|: already finished)|Results are in |Pruned after "
+    r"(?!.*: (going on|left out) )[^:]*(, seed \d+|: \d+%|: already finished)|Results are in |Paused after "
 )
 MOST_LOG_LINES = 10
 
@@ -105,6 +105,9 @@ class SweepProgress:
         if is_due and not console.is_terminal:
             self._logged, self._last_line = step, time.monotonic()
             console.print(self.line)
+
+    def runs_left(self) -> int:
+        return self._total - self._done
 
     @property
     def line(self) -> str:

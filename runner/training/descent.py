@@ -12,6 +12,7 @@ from farhop.data.errors import FarhopError
 from farhop.runner.config.optimisation import Optimisation
 from farhop.runner.config.settings import PretrainSettings, TrainSettings
 from farhop.runner.storage.tensor_files import State
+from farhop.runner.training.adam import PlainAdam
 
 
 class Descent:
@@ -35,12 +36,12 @@ class Descent:
             settings.max_gradient_norm,
         )
         groups = _sparing_vectors(groups) if chosen.spares_norms_and_biases else groups
-        self.optimizer = chosen.optimizer(
-            groups,
-            lr=settings.lr,
-            weight_decay=settings.weight_decay,
-            fused=not chosen.optimizer.arguments.get("foreach"),
-        )
+        self.optimizer: Any
+        numbers, arguments = {"lr": settings.lr, "weight_decay": settings.weight_decay}, chosen.optimizer.arguments
+        if chosen.is_plain_adam and all(group.keys() <= {"params", *numbers} for group in groups):
+            self.optimizer = PlainAdam(groups, **numbers | arguments)
+        else:
+            self.optimizer = chosen.optimizer(groups, **numbers, fused=not arguments.get("foreach"))
         if getattr(inspect.signature(self.optimizer.step).parameters.get("closure"), "default", None) is not None:
             raise FarhopError(f"optimizer={chosen.optimizer.name} repeats a step's pass, which tricks do not allow.")
         self._by_step = bool(steps_per_epoch) and chosen.scheduler.takes("steps_per_epoch")

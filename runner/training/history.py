@@ -69,6 +69,7 @@ class History:
                 "best": kept and {"weights": kept.weights, "labels": rows},
                 "previous": previous and [previous.nodes, previous.logits],
                 "epoch": epoch,
+                "paused": now,
                 "selection": stopping.state(),
                 "tricks": [trick.state(learner.stage) for trick in tricks],
             }
@@ -85,5 +86,6 @@ class History:
         for trick, state in zip(tricks, saved["tricks"], strict=True):
             trick.restore(learner.stage, state)
         self.autosave.restore_generators(saved)
-        say(f"{title}: going on after epoch {saved['epoch']}")
+        if not saved.get("paused"):
+            say(f"{title}: going on after epoch {saved['epoch']}")
         return saved["epoch"]

@@ -13,8 +13,9 @@ from farhop.data.progress import progress
 from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.evaluator import Evaluator
 from farhop.runner.core.problem import Scores
-from farhop.runner.process.allocator import return_freed_memory
+from farhop.runner.process.allocator import keeping_large_blocks, return_freed_memory
 from farhop.runner.process.devices import seed_everything
+from farhop.runner.process.interruptions import Pruned
 from farhop.runner.storage.run_folder import Checkpoint, Log, Weights, ignore
 from farhop.runner.training.early_stopping import EarlyStopping
 from farhop.runner.training.history import History
@@ -66,6 +67,7 @@ class Trainer:
     pace: Log = ignore
     # The first stage then draws what a plain loop draws after torch.manual_seed(seed).
     takes_seed_as_given: bool = False
+    step_bytes: int = 0
 
     def train(self, teacher: Scores | None = None, first_stage: FirstStage | None = None) -> Outcome:
         for index in range(len(self.history.stages), stage_count(self.tricks)):
@@ -98,7 +100,8 @@ class Trainer:
         stage, title = learner.stage, self._title(learner.stage)
         stopping, predict = self._stopping(stage), partial(self.valid_scores, learner)
         epoch = self.history.resume_stage(learner, self.tricks, stopping, title)
-        with progress(title, stage.epochs) as bar, self.history.autosave.holding_signals():
+        kept = keeping_large_blocks(0 if self.settings.fanouts else self.step_bytes)
+        with progress(title, stage.epochs) as bar, self.history.autosave.holding_signals(), kept:
             bar.advance(epoch)
             while epoch < stage.epochs and not stopping.out_of_patience:
                 loss = _finite(self.history.costs.train_epoch(learner, epoch), f"The loss in epoch {epoch + 1}", title)
@@ -107,9 +110,12 @@ class Trainer:
                 if epoch % self.settings.validate_every == 0 or epoch == stage.epochs:
                     metrics |= self._training_score(learner) | stopping.consider(epoch, learner, predict)
                 learner.end_epoch(*stopping.progress_in(metrics))
-                self.history.record(metrics)
                 try:
+                    self.history.record(metrics)
                     self.pace(metrics)
+                except Pruned:
+                    self.history.save_if_due(learner, self.tricks, stopping, epoch, now=True)
+                    raise
                 except FewerEpochs:
                     if stopping.epoch and not (learner.plans_ahead or any(trick.plans_ahead for trick in self.tricks)):
                         self.history.save_if_due(learner, self.tricks, stopping, epoch, now=True)

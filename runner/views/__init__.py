@@ -98,7 +98,7 @@ def new_view(model: nn.Module, problem: Problem, workload: Workload) -> View:
         return MemberView(inputs, problem, workload)
     kind = SubsetView if isinstance(inputs, HopInputs) and inputs.subsets else _VIEWS[type(inputs)]
     kind = BothDirectionsView if kind is HopView and problem.direction == "both" else kind
-    kind = MappedFirstView if kind is HopView and type(model) is GBP else kind
+    kind = MappedFirstView if kind is HopView and (inputs.sparse_features or type(model) is GBP) else kind
     sampled = SampledModuleView if isinstance(inputs, ModuleInputs) else SampledView
     view = (sampled if workload.fanouts else kind)(inputs, problem, workload)
     return InductiveView(view) if problem.visible else view

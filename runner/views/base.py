@@ -1,7 +1,7 @@
 """What every view offers to the loop and the tricks."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,10 +12,13 @@ from torch import Tensor, nn
 from farhop.data.arrays import spans
 from farhop.data.errors import FarhopError
 from farhop.data.graph import Direction
+from farhop.data.progress import say_once
 from farhop.data.propagation.adjacency import Adjacency
 from farhop.data.propagation.label_hops import Labels
 from farhop.models.adapted import Adapted
 from farhop.models.ledger import logits_of
+from farhop.models.ops import products
+from farhop.models.parts import evaluating
 from farhop.runner.core.problem import Problem, Scores
 
 
@@ -46,14 +49,14 @@ class Workload:
         nodes: The sorted ids of every node that may be asked for.
         label_rounds: How often labels will be propagated, over all seeds.
         perturbed: Some pass will come with a Perturbation.
-        bfloat16: Run models under autocast.
+        precision: `train.precision`.
         fanouts: The neighbours to sample for each layer, or one number for all.
     """
 
     nodes: Tensor
     label_rounds: int
     perturbed: bool
-    bfloat16: bool
+    precision: str
     fanouts: list[int] | None = None
 
 
@@ -108,7 +111,7 @@ class View:
 
     def logits(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None = None) -> Tensor:
         """Shape (len(nodes), C), on the device."""
-        with self._autocast():
+        with self._precision(model):
             logits = logits_of(self._forward(model, nodes, perturbation))
         self._check_output(model)
         if logits.shape != (len(nodes), self.problem.num_classes):
@@ -125,7 +128,7 @@ class View:
     def predict(self, model: nn.Module, nodes: Tensor) -> Scores:
         """Logits in evaluation mode, for sorted node ids."""
         logits = torch.empty(len(nodes), self.problem.num_classes)
-        with self._evaluating(model):
+        with evaluating(model):
             for span in spans(len(nodes), self.rows_at_once or len(nodes)):
                 logits[span] = self.logits(model, nodes[span])
         return Scores(nodes, logits, self.problem.targets)
@@ -167,16 +170,15 @@ class View:
                 "Return what that function was given."
             )
 
-    def _autocast(self) -> torch.autocast:
-        return torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=self.workload.bfloat16)
-
-    @contextmanager
-    def _evaluating(self, model: nn.Module) -> Iterator[None]:
-        was_training = model.training
-        model.eval()
-        with torch.no_grad():
-            yield
-        model.train(was_training)
+    def _precision(self, model: nn.Module) -> AbstractContextManager[Any]:
+        """`auto` leaves predictions in float32, so that they are the same on every processor."""
+        wanted, is_on_cpu = self.workload.precision, self.device == "cpu"
+        is_built_in = type(model).__module__.startswith("farhop.") and not isinstance(model, Adapted)
+        if wanted == "bfloat16" and is_on_cpu and not products.HAS_BFLOAT16:
+            say_once("This processor has no bfloat16 instructions, so train.precision=bfloat16 computes in float32.")
+        elif wanted == "bfloat16" and not (is_on_cpu and is_built_in):
+            return torch.autocast(torch.device(self.device).type, torch.bfloat16)
+        return products.bfloat16_products(wanted == "bfloat16" or (wanted == "auto" and torch.is_grad_enabled()))
 
     def _features(self) -> np.ndarray:
         if self.problem.features is None:

@@ -10,24 +10,22 @@ from torch import Tensor, nn
 
 from farhop.data.imports import import_dgl
 from farhop.data.propagation.adjacency import Adjacency
+from farhop.data.sparse_features import sparse_of
 from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import GRAPH_ID, GraphInputs, LayeredInputs
 from farhop.models.layered import LayeredModel
 from farhop.models.ledger import logits_of
 from farhop.models.ops import SparseRows
+from farhop.models.ops.products import bfloat16_products
+from farhop.models.parts import evaluating
 from farhop.runner.core.problem import Problem
 from farhop.runner.views import reach
 from farhop.runner.views.base import Perturbation, View, Workload, jacobian_rows, ways_of
 from farhop.runner.views.shared_pass import SharedPass, can_share, is_plain
 from farhop.runner.views.topology import Topology, graph_for
 
-SPARSE_BELOW_DENSITY = 0.15
 # DGL's list of 64-bit ends, and the layers' index and weights by receiver and by sender.
 BYTES_PER_ARC = 48
-
-
-def is_sparse(features: np.ndarray) -> bool:
-    return bool(np.count_nonzero(features) < SPARSE_BELOW_DENSITY * features.size)
 
 
 class MessagePassingView(View):
@@ -39,6 +37,11 @@ class MessagePassingView(View):
 
     def disk_bytes(self) -> int:
         return self._topology.disk_bytes()
+
+    @cached_property
+    def _sparse_features(self) -> Any:
+        """A SciPy matrix, if the model takes sparse rows and the features are such."""
+        return sparse_of(self._features()) if self.inputs.sparse_features and self.problem.graph_ids is None else None
 
     def influence(self, model: Any, node: int) -> Tensor:
         outputs, features, sources = self._traced(model, node)
@@ -71,7 +74,9 @@ class GraphView(MessagePassingView):
     def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
         graph, inputs = self.problem.graph, self.inputs
         arcs = self._topology.most_arcs
-        size = 3 * self._features().nbytes + graph.num_nodes * bytes_per_row
+        sparse = self._sparse_features
+        size = 3 * self._features().nbytes if sparse is None else BYTES_PER_ARC * sparse.nnz
+        size += graph.num_nodes * bytes_per_row
         size += BYTES_PER_ARC * arcs * len(ways_of(self.problem.direction))
         if isinstance(inputs, LayeredInputs) and batch_rows:
             size += 4 * inputs.depth * (arcs * inputs.arc_floats + graph.num_nodes * inputs.node_floats)
@@ -80,12 +85,11 @@ class GraphView(MessagePassingView):
         return size
 
     def prepare(self) -> None:
-        features, graph_ids = self._features(), self.problem.graph_ids
+        features = self._features()
         self._graph = self._to_dgl(self._topology.adjacency, torch.arange(len(features)))
-        may_be_sparse = self.inputs.sparse_features and graph_ids is None
         self._input: Any
-        if may_be_sparse and is_sparse(features):
-            self._input = SparseRows.from_dense(as_tensor(features).to(self.device))
+        if self._sparse_features is not None:
+            self._input = SparseRows.of(self._sparse_features, self.device)
         else:
             # A copy, because a model may change its input in place and cached features are read-only.
             self._input = as_tensor(features).to(self.device, copy=True)
@@ -106,7 +110,8 @@ class GraphView(MessagePassingView):
         graph, rows = graph_for(model, graph, self.device), to_device(nodes, self.device)
         if graph is self._graph and features is self._input and can_share(model):
             layered: Any = model
-            return layered.classify(layered.combine_rows(self._shared.layer_outputs(model, graph, features), rows))
+            with bfloat16_products(self.workload.precision == "bfloat16"):  # Predictions and steps must round alike.
+                return layered.classify(layered.combine_rows(self._shared.layer_outputs(model, graph, features), rows))
         if not isinstance(self.inputs, LayeredInputs):
             return logits_of(model(graph, features)).index_select(0, rows)
         if graph is self._graph and is_plain(model) and self._reaches and model.runs_on_reach:
@@ -122,12 +127,12 @@ class GraphView(MessagePassingView):
         """A layer that attends to all nodes has no reach. Only the CPU's kernels can draw a part of a dropout mask."""
         is_large = self.problem.graph.num_nodes * self.inputs.width >= reach.FEWEST_FLOATS
         is_local = type(self.inputs) is LayeredInputs and self.inputs.local
-        return is_large and is_local and self.device == "cpu" and not self.workload.bfloat16
+        return is_large and is_local and self.device == "cpu"
 
     def embeddings(self, model: Any, nodes: Tensor) -> Tensor:
         if not isinstance(model, LayeredModel):
             return super().embeddings(model, nodes)
-        with self._evaluating(model):
+        with evaluating(model):
             return model.last_hidden(graph_for(model, self._graph, self.device), self._input).cpu()[nodes]
 
     def _rows_of(self, batch: Tensor, nodes: Tensor) -> Tensor:

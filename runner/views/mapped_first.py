@@ -1,49 +1,82 @@
-"""DropNode for GRAND's network, with its first weights applied before the hops."""
+"""Sparse features for a model that begins with an affine map. It computes (P X) W as P (X W), and stores no hops."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from farhop.data.propagation.adjacency import positive
+from farhop.data.sparse_features import sparse_of
 from farhop.data.tensors import as_tensor
-from farhop.models.fixed_hops import GBP
-from farhop.models.ops import ArcMatrix, Arcs, SparseRows
-from farhop.runner.views.base import Perturbation
-from farhop.runner.views.graph import is_sparse
+from farhop.models.inputs import HopInputs
+from farhop.models.ops import ArcMatrix, Arcs, SparseRows, SpreadRows
+from farhop.runner.core.problem import Problem
+from farhop.runner.views.base import Perturbation, Workload
 from farhop.runner.views.hops import HopView
 from farhop.runner.views.shared_pass import is_watched
 
+# Each batch takes the hops over the whole graph again.
+MOST_TRAINING_NODES = 50_000
+BYTES_PER_ENTRY = 48
+
+
+def can_map_first(inputs: HopInputs, problem: Problem) -> bool:
+    """In every pass, if the features are sparse."""
+    is_cheap = not inputs.hops or (len(problem.train) <= MOST_TRAINING_NODES and problem.direction != "both")
+    return inputs.sparse_features and is_cheap and problem.workspace.device == "cpu"
+
 
 class MappedFirstView(HopView):
-    """Computes (P X) W as P (X W), so that a pass propagates the hidden columns in place of all the features."""
+    """GBP, whose map is wider, does so only under DropNode, which needs new hops in every pass anyway."""
+
+    def __init__(self, inputs: HopInputs, problem: Problem, workload: Workload) -> None:
+        super().__init__(inputs, problem, workload)
+        self._matrix = sparse = None if self.device != "cpu" else sparse_of(self._features())
+        self._stores_hops = sparse is None or not can_map_first(inputs, problem)
+        # The training nodes and the validation nodes are often the same in each epoch.
+        self._own_rows = lru_cache(2)(lambda nodes: SparseRows.of(sparse[np.frombuffer(nodes, np.int64)]))  # type: ignore[index]
+
+    def disk_bytes(self) -> int:
+        return super().disk_bytes() if self._stores_hops else self._propagator.index_bytes()
+
+    def memory_bytes(self, batch_rows: int, bytes_per_row: int) -> int:
+        if self._stores_hops or self._matrix is None or self.workload.perturbed:
+            return super().memory_bytes(batch_rows, bytes_per_row)
+        rows = self.problem.graph.num_nodes if self.inputs.hops else batch_rows
+        return BYTES_PER_ENTRY * self._matrix.nnz + rows * bytes_per_row
+
+    def prepare(self) -> None:
+        if self._stores_hops:
+            super().prepare()
+
+    @property
+    def rows_at_once(self) -> int:
+        return super().rows_at_once if self._stores_hops else max(len(self.workload.nodes), 1)
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
-        if not (perturbation and perturbation.kind == "drop_node" and type(model) is GBP and self._suits(model)):
+        drops_nodes = perturbation is not None and perturbation.kind == "drop_node"
+        suits = not self._stores_hops and (drops_nodes or not (perturbation and self.inputs.hops))
+        suits |= drops_nodes and self._matrix is not None and getattr(model, "begins_with_narrow_map", False)
+        if not suits or is_watched(model):
             return super()._forward(model, nodes, perturbation)
-        scales = perturbation.row_scales(self.problem.graph.num_nodes)
-        mapped = (self._sparse_features @ model.first_weight.T) * scales  # (N, hidden)
-        *earlier, last = self.inputs.weights
-        total = last * mapped
-        for weight in reversed(earlier):
-            total = torch.add(self._operator @ total, mapped, alpha=weight)
-        return model.from_mapped(total.index_select(0, nodes))
+        x: Any = self._whole if self.inputs.hops else self._own_rows(nodes.numpy().tobytes())
+        x = x * perturbation.row_scales(x.pattern.shape[1]) if perturbation and drops_nodes else x
+        if self.inputs.weights:
+            x = SpreadRows(
+                x, self._operator, self.inputs.weights, nodes if self.inputs.hops else torch.arange(len(nodes))
+            )
+        return model([x])
 
-    def _suits(self, model: GBP) -> bool:
-        hidden, features = model.first_weight.shape
-        # The hops are taken again in the backward pass.
-        saves_work = self.inputs.hops > 0 and 2 * hidden <= features and self._has_sparse_features
-        is_plain = self.device == "cpu" and not self.workload.bfloat16 and not is_watched(model)
-        return model.training and model.begins_with_map and saves_work and is_plain
+    def _arguments(self, nodes: Tensor, perturbation: Perturbation | None = None) -> list[Tensor]:
+        if not hasattr(self, "_hops"):  # Embeddings and explanations need them after all.
+            super().prepare()
+        return super()._arguments(nodes, perturbation)
 
     @cached_property
-    def _has_sparse_features(self) -> bool:
-        return is_sparse(self._features())
-
-    @cached_property
-    def _sparse_features(self) -> SparseRows:
-        return SparseRows.from_dense(as_tensor(self._features()).float())
+    def _whole(self) -> SparseRows:
+        return SparseRows.of(self._matrix)
 
     @cached_property
     def _operator(self) -> ArcMatrix:

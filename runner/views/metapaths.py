@@ -16,6 +16,7 @@ from farhop.data.propagation.metapath_hops import BYTES_PER_EDGE, COPIES, Metapa
 from farhop.data.tensors import to_device
 from farhop.data.typed_features import by_type, id_rows
 from farhop.models.inputs import MetapathInputs
+from farhop.models.parts import evaluating
 from farhop.runner.core.problem import Problem, Scores
 from farhop.runner.views.base import Perturbation, View, Workload
 from farhop.runner.views.row_store import RowStore
@@ -82,7 +83,7 @@ class MetapathView(View):
 
     def predict(self, model: Any, nodes: Tensor) -> Scores:
         if getattr(model, "lacks_moments", False):
-            with self._evaluating(model):
+            with evaluating(model):
                 model.take_moments(*self.arguments(self._nodes_for_moments))
         return super().predict(model, nodes)
 

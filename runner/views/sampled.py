@@ -14,6 +14,8 @@ from farhop.data.propagation.adjacency import cut_rows
 from farhop.data.propagation.walks import operator_rows
 from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import LayeredInputs
+from farhop.models.ops import SparseRows
+from farhop.models.parts import evaluating
 from farhop.runner.config.settings import ALL_NEIGHBOURS
 from farhop.runner.core.problem import Scores
 from farhop.runner.views.base import Perturbation
@@ -54,13 +56,15 @@ class SampledView(MessagePassingView):
             nodes -= round((graph.num_nodes - nodes) * math.expm1(-arcs / graph.num_nodes))
             step += arcs * (BYTES_PER_BLOCK_ARC + 4 * inputs.arc_floats)
             step += nodes * (bytes_per_row // len(self._fanouts) + 4 * inputs.node_floats)
-        step += 8 * nodes * self._features().shape[1]
+        sparse = self._sparse_features
+        step += 8 * nodes * (self._features().shape[1] if sparse is None else 1 + 6 * sparse.nnz // graph.num_nodes)
         layers = (2 + inputs.kept_layers) * graph.num_nodes * inputs.width
         prediction = 4 * (layers + 3 * FLOATS_AT_ONCE) if batch_rows else 0
         return BYTES_PER_NODE * graph.num_nodes + max(step, prediction)
 
     def prepare(self) -> None:
-        self._sampler, self._input = Sampler(self._topology), as_tensor(self._features())
+        self._sampler = Sampler(self._topology)
+        self._input: Any = as_tensor(self._features()) if self._sparse_features is None else self._sparse_features
         self._drawn: dict[tuple[int, bytes], Blocks] = {}
         self._last_arcs = 0
 
@@ -85,22 +89,28 @@ class SampledView(MessagePassingView):
         self._drawn = {}
         sources, blocks = drawn or self._sampler.draw(self._fanouts, targets, seed, rate)
         self._last_arcs = sum(block.num_edges() for block in blocks) if rate is None else 0
-        features = self._input.index_select(0, sources)
+        features = self._gathered(self._input, sources)
         if perturbation and perturbation.kind == "drop_node":
-            features *= perturbation.row_scales(len(features))
+            features *= to_device(perturbation.row_scales(len(sources)), self.device)
         blocks = [graph_for(model, block, self.device) for block in blocks]
-        return model(blocks, to_device(features, self.device), to_device(rows, self.device))
+        return model(blocks, features, to_device(rows, self.device))
+
+    def _gathered(self, table: Any, nodes: Tensor) -> Any:
+        """Their rows of a tensor or a SciPy matrix, on the device."""
+        if isinstance(table, Tensor):
+            return to_device(table.index_select(0, nodes), self.device)
+        return SparseRows.of(table[nodes.numpy()], self.device)
 
     def predict(self, model: Any, nodes: Tensor) -> Scores:
-        every_node = torch.arange(len(self._input))
-        with self._evaluating(model), self._autocast():
+        every_node = torch.arange(self._input.shape[0])
+        with evaluating(model), self._precision(model):
             h = initial = self._embedded(model)
             initial = initial if model.restarts else torch.empty(0)
             earlier: list[Tensor] = []
             for index in range(self.inputs.depth - 1):
                 if model.jumps:
                     earlier.append(h[nodes])
-                h = _joined((piece for _, piece in self._convolved(model, index, h, initial, every_node)), len(h))
+                h = _joined((piece for _, piece in self._convolved(model, index, h, initial, every_node)), h.shape[0])
 
             logits = torch.empty(len(nodes), self.problem.num_classes)
             for rows, last in self._convolved(model, self.inputs.depth - 1, h, initial, nodes):
@@ -121,15 +131,15 @@ class SampledView(MessagePassingView):
         size += int(reached.sum()) * 8 * self._input.shape[1]
         self.problem.workspace.require_memory(size, "The influence on this node", "choose another explain.node")
         sources, blocks = self._sampler.every_neighbour(inputs.depth, torch.tensor([node]))
-        features = self._input.index_select(0, sources).requires_grad_()
+        features = torch.tensor(self._features()[sources.numpy()]).requires_grad_()
         return model.represent(blocks, features), features, sources
 
     def _embedded(self, model: Any) -> Tensor:
-        first = to_device(self._input[:1], self.device)
-        if model.embed(first) is first:
+        every_node = torch.arange(self._input.shape[0])
+        if model.embed(first := self._gathered(self._input, every_node[:1])) is first:
             return self._input
-        spans = row_spans(*self._input.shape)
-        return _joined((model.embed(to_device(self._input[rows], self.device)) for rows in spans), len(self._input))
+        pieces = (self._gathered(self._input, every_node[rows]) for rows in row_spans(*self._input.shape))
+        return _joined(map(model.embed, pieces), len(every_node))
 
     def _convolved(
         self, model: Any, index: int, h: Tensor, initial: Tensor, nodes: Tensor
@@ -141,7 +151,7 @@ class SampledView(MessagePassingView):
             sources, (block,) = self._sampler.every_neighbour(1, nodes[rows])
             restart = to_device(initial[nodes[rows]], self.device) if model.restarts else None
             block = graph_for(model, block, self.device)
-            yield rows, model.convolve(index, block, to_device(h.index_select(0, sources), self.device), restart)
+            yield rows, model.convolve(index, block, self._gathered(h, sources), restart)
 
 
 def _joined(pieces: Iterator[Tensor], rows: int) -> Tensor:

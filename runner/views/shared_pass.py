@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from farhop.models.layered import LayeredModel
+from farhop.models.parts import parts_of
 from farhop.runner.views.topology import needs_dgl
 
 
@@ -16,17 +17,17 @@ def is_plain(model: nn.Module) -> bool:
 
 def is_watched(model: nn.Module) -> bool:
     """A hook or the compiler expects `forward` to be called."""
-    hooked = any(part._forward_hooks or part._forward_pre_hooks for part in model.modules())
+    hooked = any(part._forward_hooks or part._forward_pre_hooks for part in parts_of(model))
     return hooked or model._compiled_call_impl is not None
 
 
 def can_share(model: nn.Module) -> bool:
     if not isinstance(model, LayeredModel):
         return False
-    rates = (rate for part in model.modules() for name, rate in vars(part).items() if name.endswith("dropout"))
+    rates = (rate for part in parts_of(model) for name, rate in vars(part).items() if name.endswith("dropout"))
     return (
         not any(rates)
-        and not any(isinstance(part, nn.BatchNorm1d) for part in model.modules())
+        and not any(isinstance(part, nn.BatchNorm1d) for part in parts_of(model))
         and all(parameter.requires_grad for parameter in model.parameters())
         and is_plain(model)
     )

@@ -25,6 +25,7 @@ from farhop.models.inputs import (
     GraphInputs,
     ModuleInputs,
 )
+from farhop.models.parts import parts_of
 from farhop.runner.core.problem import Problem
 from farhop.runner.views.base import ways_of
 
@@ -134,7 +135,7 @@ def needs_dgl(model: nn.Module) -> bool:
         return True
     if isinstance(inputs := getattr(model, "inputs", None), ModuleInputs):
         return inputs.uses_dgl
-    is_foreign = (not type(part).__module__.startswith(("farhop.", "torch.")) for part in model.modules())
+    is_foreign = (not type(part).__module__.startswith(("farhop.", "torch.")) for part in parts_of(model))
     return isinstance(inputs, GraphInputs) and any(is_foreign)
 
 

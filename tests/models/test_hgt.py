@@ -74,8 +74,8 @@ def test_hgt_equals_its_equations_with_gradients(dataset, overrides):
 
 def test_typed_maps_take_types_in_any_order_and_sparse_rows():
     linear, x, types = TypedLinear(4, 6, 3), torch.randn(20, 6).relu(), torch.randint(3, (20,))
-    stacked = ops.StackedRows(ops.SparseRows.from_dense(x[:15]), x[15:])
-    for rows in (x, ops.SparseRows.from_dense(x), stacked):
+    stacked = ops.StackedRows(ops.SparseRows.of(x[:15].numpy()), x[15:])
+    for rows in (x, ops.SparseRows.of(x.numpy()), stacked):
         assert_close(linear(rows, types), by_type(linear, x, types))
 
 

@@ -52,7 +52,7 @@ def assert_same_with_gradients(actual, expected, module):
         (GATLayer(12, 5, 1, 0, bias=False, average=True), dgl.nn.GATConv),
     ],
 )
-@pytest.mark.parametrize("features", [X, ops.SparseRows.from_dense(X)])
+@pytest.mark.parametrize("features", [X, ops.SparseRows.of(X.numpy())])
 def test_a_layer_equals_dgls_own(layer, original, features):
     layer = randomised(layer)
     assert_same_with_gradients(layer(GRAPH, features), original.forward(layer, GRAPH, X).flatten(1), layer)
@@ -78,7 +78,7 @@ def test_the_pooling_layer_equals_dgls_own():
 def test_sparse_features_give_what_dense_ones_give(overrides):
     model = model_of(f"{overrides} model.input_dropout=0")
     graph = GRAPH if model.inputs.self_loops else dgl.remove_self_loop(GRAPH)
-    assert_same_function(model, copy.deepcopy(model), [graph, ops.SparseRows.from_dense(X)], [graph, X])
+    assert_same_function(model, copy.deepcopy(model), [graph, ops.SparseRows.of(X.numpy())], [graph, X])
 
 
 @pytest.mark.parametrize("norm", ["layer", "batch"])

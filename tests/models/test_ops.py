@@ -101,7 +101,7 @@ def test_sparse_rows_act_as_the_dense_matrix():
     dense = torch.randn(30, 20) * (torch.rand(30, 20) < 0.2)
     dense[[0, -1]] = dense[:, [0, -1]] = 0
     weight, scales = torch.randn(20, 4, requires_grad=True), torch.rand(30, 1)
-    sparse = ops.SparseRows.from_dense(dense)
+    sparse = ops.SparseRows.of(dense.numpy())
     dropped = (sparse * scales).dropout(0.5, True)
     mask = (dropped @ torch.eye(20)) != 0
     assert 0 < mask.sum() < dense.count_nonzero()
@@ -115,7 +115,7 @@ def test_sparse_rows_act_as_the_dense_matrix():
 def test_chosen_sparse_rows_are_those_of_the_dense_matrix(rows):
     dense = torch.randn(30, 20) * (torch.rand(30, 20) < 0.2)
     dense[0], dense[1, 0] = 0, 5
-    sparse = ops.SparseRows.from_dense(dense)
+    sparse = ops.SparseRows.of(dense.numpy())
     assert torch.equal(sparse.at(sparse.places(torch.tensor(rows))) @ torch.eye(20), dense[rows])
 
 
@@ -145,6 +145,6 @@ def test_a_tiled_sparse_product_is_the_plain_one(transposed, monkeypatch):
     monkeypatch.setattr("farhop.models.ops.sparse.TILED_FROM", 0)
     monkeypatch.setattr("farhop.models.ops.arcs.Rows.sums", None)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
-    tiled, plain, grad = ops.SparseRows.from_dense(dense) @ weight, dense @ weight, torch.randn(50, 96)
+    tiled, plain, grad = ops.SparseRows.of(dense.numpy()) @ weight, dense @ weight, torch.randn(50, 96)
     assert_close(tiled, plain)
     assert_close(*(torch.autograd.grad(out, weight, grad)[0] for out in (tiled, plain)))

@@ -1,6 +1,7 @@
 # @package _global_
 # NARS-GAMLP: the best of 6 settings on validation
 defaults:
+  - /exact
   - override /dataset: acm
   - override /model: gamlp
 model:

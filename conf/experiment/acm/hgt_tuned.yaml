@@ -1,6 +1,7 @@
 # @package _global_
 # HGT: the best of 3 settings on validation
 defaults:
+  - /exact
   - override /dataset: acm
   - override /model: hgt
 model:

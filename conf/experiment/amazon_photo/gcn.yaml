@@ -1,6 +1,7 @@
 # @package _global_
 # GCN as tuned by Luo, Shi and Wu
 defaults:
+  - /exact
   - override /dataset: amazon_photo
   - override /model: gcn
 model:

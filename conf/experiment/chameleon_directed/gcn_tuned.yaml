@@ -1,6 +1,7 @@
 # @package _global_
 # GCN without self-loops or dropout, as in Dir-GNN's recipe
 defaults:
+  - /exact
   - override /dataset: chameleon_directed
   - override /model: gcn
 model:

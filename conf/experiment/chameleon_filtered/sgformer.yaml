@@ -1,6 +1,7 @@
 # @package _global_
 # SGFormer with its authors' settings
 defaults:
+  - /exact
   - override /dataset: chameleon_filtered
   - override /model: sgformer
 model:

@@ -1,6 +1,7 @@
 # @package _global_
 # APPNP+RLU+SCR, taught by an ensemble: the winner of a search on validation
 defaults:
+  - /exact
   - override /dataset: citeseer
   - override /model: appnp
   - override /trick: [rlu, distill, scr]

@@ -1,6 +1,7 @@
 # @package _global_
 # GAMLP: the best of 30 trials on validation
 defaults:
+  - /exact
   - override /dataset: citeseer
   - override /model: gamlp
 model:

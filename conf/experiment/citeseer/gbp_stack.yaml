@@ -1,6 +1,7 @@
 # @package _global_
 # GBP+RLU+SCR+C&S: the best of 24 trials on validation
 defaults:
+  - /exact
   - override /dataset: citeseer
   - override /model: gbp
   - override /trick: [rlu, scr, correct_smooth]

@@ -1,6 +1,7 @@
 # @package _global_
 # APPNP with the settings of DGL's example
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: appnp
 model:

@@ -1,6 +1,7 @@
 # @package _global_
 # 5 labels a class, for task=pretrain and for training with or without its encoder
 defaults:
+  - /exact
   - override /dataset: cora
   - override /split: per_class
   - override /model: gcn

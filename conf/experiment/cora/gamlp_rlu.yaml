@@ -1,6 +1,7 @@
 # @package _global_
 # GAMLP with settings that suit RLU
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: gamlp
   - override /trick: rlu

@@ -1,6 +1,7 @@
 # @package _global_
 # GAMLP: the best of 40 trials on validation
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: gamlp
 model:

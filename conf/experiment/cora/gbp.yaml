@@ -1,6 +1,7 @@
 # @package _global_
 # GBP with its authors' settings, and exact hops that leave out under 1% of the series
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: gbp
 model:

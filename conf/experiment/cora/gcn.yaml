@@ -1,6 +1,7 @@
 # @package _global_
 # GCN with the settings of DGL's example
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: gcn
 model:

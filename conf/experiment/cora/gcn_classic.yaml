@@ -1,6 +1,7 @@
 # @package _global_
 # GCN as tuned by Luo, Shi and Wu, on their random split
 defaults:
+  - /exact
   - override /dataset: cora
   - override /split: planetoid
   - override /model: gcn

@@ -1,6 +1,7 @@
 # @package _global_
 # GCNII with 64 layers, as published
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: gcnii
 model:

@@ -1,6 +1,7 @@
 # @package _global_
 # GPR-GNN as published, on random splits with 2.5% each for training and validation
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: gprgnn
   - override /split: planetoid

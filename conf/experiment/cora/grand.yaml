@@ -1,6 +1,7 @@
 # @package _global_
 # GRAND, as published: an MLP on the mean of the hops, with DropNode and consistency
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: gbp
   - override /trick: scr

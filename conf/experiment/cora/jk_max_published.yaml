@@ -1,6 +1,7 @@
 # @package _global_
 # JK-MaxPool on random 60/20/20 splits, as published
 defaults:
+  - /exact
   - override /dataset: cora
   - override /split: random
   - override /model: jknet

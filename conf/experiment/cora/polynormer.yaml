@@ -1,6 +1,7 @@
 # @package _global_
 # Polynormer as Luo, Shi and Wu run it, with its local layers alone. The best on validation of 8 settings from their grid
 defaults:
+  - /exact
   - override /dataset: cora
   - override /split: planetoid
   - override /model: polynormer

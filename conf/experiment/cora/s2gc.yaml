@@ -1,6 +1,7 @@
 # @package _global_
 # S2GC, as published
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: s2gc
 model:

@@ -1,6 +1,7 @@
 # @package _global_
 # SAGN+SLE with its authors' settings for Cora, for which they give no score
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: sagn
   - override /trick: sle

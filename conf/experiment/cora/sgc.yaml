@@ -1,6 +1,7 @@
 # @package _global_
 # SGC, as published
 defaults:
+  - /exact
   - override /dataset: cora
   - override /model: sgc
 model:

@@ -1,6 +1,7 @@
 # @package _global_
 # GAT for Cornell, dataset=texas and dataset=wisconsin: the best of 20 trials by their mean validation
 defaults:
+  - /exact
   - override /dataset: cornell
   - override /model: gat
 model:

@@ -1,6 +1,7 @@
 # @package _global_
 # HGT with HGB's settings
 defaults:
+  - /exact
   - override /dataset: hgb_acm
   - override /model: hgt
   - override /optimizer: adamw

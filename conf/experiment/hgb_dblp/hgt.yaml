@@ -1,6 +1,7 @@
 # @package _global_
 # HGT with HGB's settings
 defaults:
+  - /exact
   - override /dataset: hgb_dblp
   - override /model: hgt
   - override /optimizer: adamw

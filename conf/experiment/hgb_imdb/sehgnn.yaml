@@ -1,6 +1,7 @@
 # @package _global_
 # SeHGNN with its authors' settings, stopping early
 defaults:
+  - /exact
   - override /dataset: hgb_imdb
   - override /model: sehgnn
 model:

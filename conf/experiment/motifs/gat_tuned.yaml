@@ -1,6 +1,7 @@
 # @package _global_
 # GAT with the depth, width and training of phgcn_tuned, for comparison
 defaults:
+  - /exact
   - override /dataset: motifs
   - override /model: gat
 model:

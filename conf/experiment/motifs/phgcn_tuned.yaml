@@ -1,6 +1,7 @@
 # @package _global_
 # PH-GCN with a global decay of 1. At 10 a node attends to little but itself, and learns nothing here
 defaults:
+  - /exact
   - override /dataset: motifs
   - override /model: phgcn
 model:

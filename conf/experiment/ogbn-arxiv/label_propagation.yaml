@@ -1,6 +1,7 @@
 # @package _global_
 # Label propagation, the leaderboard's recipe
 defaults:
+  - /exact
   - override /dataset: ogbn-arxiv
   - override /model: label_propagation
 model:

@@ -1,6 +1,7 @@
 # @package _global_
 # A linear model on the plain features, then C&S, the leaderboard's recipe
 defaults:
+  - /exact
   - override /dataset: ogbn-arxiv
   - override /model: mlp
   - override /trick: correct_smooth

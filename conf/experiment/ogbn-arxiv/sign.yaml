@@ -1,6 +1,7 @@
 # @package _global_
 # SIGN, the leaderboard's recipe
 defaults:
+  - /exact
   - override /dataset: ogbn-arxiv
   - override /model: sign
 model:

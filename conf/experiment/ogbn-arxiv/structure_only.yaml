@@ -1,6 +1,7 @@
 # @package _global_
 # GAMLP and smoothing on edges and training labels, without node features
 defaults:
+  - /exact
   - override /dataset: ogbn-arxiv
   - override /model: gamlp
   - override /trick: correct_smooth

@@ -1,6 +1,7 @@
 # @package _global_
 # NARS-GAMLP with ComplEx embeddings, as published
 defaults:
+  - /exact
   - override /dataset: ogbn-mag
   - override /model: gamlp
 dataset:

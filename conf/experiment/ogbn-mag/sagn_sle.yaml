@@ -1,6 +1,7 @@
 # @package _global_
 # NARS-SAGN+SLE with ComplEx embeddings in three stages, as published
 defaults:
+  - /exact
   - override /dataset: ogbn-mag
   - override /model: sagn
   - override /trick: sle

@@ -1,6 +1,7 @@
 # @package _global_
 # GAMLP with recursive attention and the label branch, as published
 defaults:
+  - /exact
   - override /dataset: ogbn-papers100M
   - override /model: gamlp
 model:

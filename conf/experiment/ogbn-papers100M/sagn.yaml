@@ -1,6 +1,7 @@
 # @package _global_
 # SAGN without labels, as published
 defaults:
+  - /exact
   - override /dataset: ogbn-papers100M
   - override /model: sagn
 model:

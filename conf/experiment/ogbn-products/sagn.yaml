@@ -1,6 +1,7 @@
 # @package _global_
 # SAGN without labels, as published
 defaults:
+  - /exact
   - override /dataset: ogbn-products
   - override /model: sagn
 model:

@@ -1,6 +1,7 @@
 # @package _global_
 # GBP+RLU, taught by an ensemble: the winner of a search on validation
 defaults:
+  - /exact
   - override /dataset: pubmed
   - override /model: gbp
   - override /trick: [rlu, distill]

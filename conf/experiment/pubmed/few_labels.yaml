@@ -1,6 +1,7 @@
 # @package _global_
 # 0.5% of the labels of 2002 to 2005, for task=pretrain and for training with or without its encoder
 defaults:
+  - /exact
   - override /dataset: pubmed
   - override /split: time
   - override /model: gcn

@@ -1,6 +1,7 @@
 # @package _global_
 # LINKX on the ten fixed splits, with the best of 20 trials on validation
 defaults:
+  - /exact
   - override /dataset: wisconsin
   - override /model: linkx
   - override /split: fixed

@@ -16,6 +16,12 @@ from farhop.runner.select.selection import Trial
 from farhop.runner.sweep.jobs import BENCHMARK_FILE, Job
 
 RANDOM_TRIALS = 8
+HALVING = (
+    "Poor trials were stopped by successive halving, with one rule for all methods. Each trial but the first paused "
+    "after 1/8 and after 3/8 of its own epochs, the second time in its second stage if it had one. Each time the "
+    "leader went on, and so did the third with the best validation score after adding the gain of their later half "
+    "again. A stopped trial counted towards the budget."
+)
 
 
 class CellRecord(BaseModel):
@@ -69,6 +75,7 @@ class Record(BaseModel):
             if any(cell.was_tuned for cell in self.cells)
             else "No method began from settings that had been tuned for a dataset.",
             f"A trial was scored on validation alone, with {_seeds([*range(start, start + settings.search_runs)])}.",
+            *([HALVING] * any(trial.pruned for cell in cells for trials in cell.searches for trial in trials)),
             f"The best trial was then trained afresh with {_seeds(self.seeds)}, and its test scores are reported.",
         ]
         ways: dict[str, list[str]] = {}
@@ -79,7 +86,7 @@ class Record(BaseModel):
         methods = grouped(cells, of_the_data=False).items()
         if bare := [method for method, group in methods if not group[0].has_space]:
             sentences.append(f"A model or trick without a search space kept its defaults in {', '.join(bare)}.")
-        if failed := sum(trial.valid is None for cell in cells for trials in cell.searches for trial in trials):
+        if failed := sum(bool(trial.error) for cell in cells for trials in cell.searches for trial in trials):
             sentences.append(f"{counted(failed, 'trial')} failed, and counted towards the budget.")
         return " ".join(sentences)
 
@@ -108,6 +115,7 @@ def write_trials(cells: list[Cell], output: Path) -> None:
         {"dataset": dataset, "model": row.first.model, "tricks": row.tricks, "metric": row.first.metric.name}
         | {"swept": " ".join(f"{key}={value}" for key, value in cell.values(False) if "." in key), "search": search}
         | {"trial": number, "valid": trial.valid, "seconds": trial.seconds, "settings": " ".join(trial.words)}
+        | {"stopped_early": trial.pruned}
         for dataset, group in grouped(cells, of_the_data=True).items()
         for cell in group
         if (row := cell.row)

@@ -115,15 +115,16 @@ class Benchmark:
 
     def _tuning(self, entrant: Entrant, split: int | None = None, trials: int | None = None) -> Tuning:
         """Its trials lie under multirun/, which reports leave out."""
-        settings, output = self._settings, quoted(self._output / "multirun" / "trials")
+        settings, output = self._settings, self._output / "multirun" / "trials"
         words = [*entrant.space.fixed, f"seed={self._first_search_seed}", f"runs={settings.search_runs}"]
-        words += [f"hydra.job.name={TRIAL}", "predictions=false", f"output={output}"]
+        words += [f"hydra.job.name={TRIAL}", "predictions=false", f"output={quoted(output)}"]
         words += [] if split is None else [f"split.seed={split}"]
         # Failures take no time, so they would never use up a budget of seconds.
         failures = MOST_FAILURES_IN_A_ROW if settings.seconds else math.inf
         budget = Budget(trials or settings.most_trials, settings.seconds or math.inf, failures)
         folder = self._output / "benchmark" / "searches"
-        return CellTuning(words, entrant.space, budget, folder, settings.search_runs, RANDOM_TRIALS)
+        sizes = settings.search_runs, RANDOM_TRIALS
+        return CellTuning(words, entrant.space, budget, folder, output, *sizes, "auto" if settings.halving else None)
 
     def _for_each_split(self, entrant: Entrant, result: dict[str, Any]) -> dict[Sequence[int], Tuning]:
         """Empty if all seeds have one split."""
@@ -137,11 +138,11 @@ class Benchmark:
 
     def _evaluate(self, batch: list[tuple[Tuning, Trial]]) -> None:
         # A tuning that has no trial in this round is over, unless the round is the probes'.
-        going = [tuning for tuning, _ in batch]
+        going = list(dict.fromkeys(tuning for tuning, _ in batch))
         waiting = [each for entrant in self._entrants for each in entrant.tunings.values() if not each.trials]
         winners = len(self._entrants) * len(self._seeds)
         self._multirun.progress.expect(sum(tuning.runs_left for tuning in going + waiting) + winners)
-        jobs = self._multirun.complete([[*tuning.words, *trial.words] for tuning, trial in batch])
+        jobs = self._multirun.complete([tuning.words_of(trial) for tuning, trial in batch])
         for (tuning, trial), job in zip(batch, jobs, strict=True):
             tuning.take(trial, job)
 

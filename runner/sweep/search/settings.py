@@ -16,6 +16,6 @@ class SearchSettings(StrictSettings):
     ready_spaces: Annotated[bool | Literal["wide"] | None, AutoIsNone]
     params: dict[str, str]
     startup_trials: NonNegativeInt
-    prune_every: PositiveInt | None
+    prune_every: PositiveInt | Literal["auto"] | None
     study_name: Annotated[str, Field(pattern=r"^\w[\w.+-]{0,199}$")] | None
     storage: str | None

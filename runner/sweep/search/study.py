@@ -23,17 +23,17 @@ from farhop.runner.sweep import jobs
 from farhop.runner.sweep.multirun import Multirun
 from farhop.runner.sweep.search.settings import SearchSettings
 from farhop.runner.sweep.search.space import Space
-from farhop.runner.sweep.search.tuning import MOST_FAILURES_IN_A_ROW, Tuning
+from farhop.runner.sweep.search.tuning import BRACKET, MOST_FAILURES_IN_A_ROW, Tuning
 from farhop.runner.sweep.search.winner import ANNOUNCEMENT, dataset_name, file_name, searches_in, write_winner
 
 NEW_NAME = "Give hydra.sweeper.study_name a new name."
 
 
 class Search(Tuning):
-    """A trial's number is its job's."""
+    """A trial's number is its first job's. The jobs that take it further are numbered after all the trials."""
 
     def __init__(self, multirun: Multirun) -> None:
-        self._multirun, self._output = multirun, Path(str(multirun.config.output)).expanduser()
+        self._multirun, output = multirun, Path(str(multirun.config.output)).expanduser()
         self._settings = settings = plugin_settings(SearchSettings, multirun.config.hydra, "sweeper")
         space = Space(multirun, multirun.overrides, settings.ready_spaces)
         if space.sample.task._target_ != catalog.TRAIN_TASK:
@@ -42,8 +42,9 @@ class Search(Tuning):
             raise FarhopError("There is nothing to search. Add a sweep, such as 'train.lr=interval(0.001,0.1)'.")
         failures = 1 if multirun.config.fail_fast is True else MOST_FAILURES_IN_A_ROW
         budget = Budget(trials=settings.n_trials, failures=failures, at_once=settings.n_jobs)
-        folder, runs = searches_in(self._output), jobs.runs_of(space.sample)
-        super().__init__(space.fixed, space, budget, folder, runs, settings.startup_trials, settings.seed)
+        sizes = jobs.runs_of(space.sample), settings.startup_trials, settings.prune_every
+        super().__init__(space.fixed, space, budget, searches_in(output), output, *sizes, settings.seed)
+        self._further_jobs = 0
         self._storage, self._locks = _storage(settings.storage) if settings.storage else None, ExitStack()
 
     def run(self) -> None:
@@ -56,17 +57,17 @@ class Search(Tuning):
 
     def open(self, key: str) -> None:
         """Also opens the Optuna study, and refuses one that was about something else."""
-        job = self._space.sample
+        job = self.space.sample
         usual_name = file_name(f"{dataset_name(job)}_{job.hydra.runtime.choices['model']}_{key}")
         self._name = self._settings.study_name or usual_name
-        self._folder.mkdir(parents=True, exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            self._locks.enter_context(FileLock(self._folder / f".{self._name}.lock", timeout=0))
+            self._locks.enter_context(FileLock(self.folder / f".{self._name}.lock", timeout=0))
         except Timeout as error:
             raise FarhopError(
                 f"The search {self._name} is running already. Raise hydra.sweeper.n_jobs to use more workers."
             ) from error
-        file = URL.create("sqlite", database=str((self._folder / f"{self._name}.db").absolute()))
+        file = URL.create("sqlite", database=str((self.folder / f"{self._name}.db").absolute()))
         storage = self._storage or _storage(file.render_as_string())
         self._study = optuna.create_study(
             storage=storage, study_name=self._name, direction="maximize", load_if_exists=True
@@ -75,19 +76,27 @@ class Search(Tuning):
             raise FarhopError(
                 f"The study {self._name} has other settings, data or code, or an earlier results version. {NEW_NAME}"
             )
+        is_new = not self._study.trials
         self._study.set_user_attr("farhop", {"format": 1, "key": key})
-        self.keep_in(self._folder / f"{self._name}.json", anew=not self._study.trials)
-        if done := [trial for trial in self.stored if not trial.running]:
+        self.keep_in(self.folder / f"{self._name}.json", anew=is_new)
+        if done := [trial for trial in self.stored if trial.marks or not trial.running]:
             say(f"The search {self._name} goes on after {len(done)} trials")
             self.budget = replace(self.budget, trials=max(self.budget.trials, len(done)))
             self._take_up(done)
 
-    def tell(self, trials: list[Trial]) -> None:
-        super().tell(trials)
+    def room(self) -> int:
+        """`n_jobs` limits a launcher that the user has chosen."""
+        return super().room() if self._multirun.is_local else min(super().room(), self.budget.at_once)
+
+    def ask(self) -> list[Trial]:
+        """Optuna's copy cannot change, so it ends before the first trial that may yet go on."""
+        batch = super().ask()
         if self.path:
-            over = [trial for trial in self.trials or self.stored if not trial.running]
-            copied = len(self._study.get_trials(deepcopy=False))
-            self._study.add_trials(self.for_optuna(trial, TrialState.FAIL) for trial in over[copied:])
+            closed = (len(self.trials) - 1) // BRACKET * BRACKET if batch else len(self.trials)
+            is_open = [each.running or (each.pruned and place >= closed) for place, each in enumerate(self.trials)]
+            over = self.trials[len(self._study.get_trials(deepcopy=False)) : [*is_open, True].index(True)]
+            self._study.add_trials(self.for_optuna(trial, TrialState.FAIL) for trial in over)
+        return batch
 
     def _take_up(self, done: list[Trial]) -> None:
         """Copies the earlier trials into this sweep's report. One of each model and stack is launched again, and so
@@ -99,25 +108,25 @@ class Search(Tuning):
             if scored and _method_of(scored[0]) not in checked:
                 checked.add(_method_of(scored[0]))
                 launched.add(number)
-                (job,) = self._multirun.complete([[*self.words, *trial.words, "hydra.sweeper.study_name=null"]], number)
+                (job,) = self._multirun.complete([[*self.words, *trial.words]], number)
                 if list(map(run_name, job["results"])) != scored:
                     raise FarhopError(f"Trial #{number} has changed since the study {self._name} began. {NEW_NAME}")
-            found = filter(None, (finished_result(self._output / name) for name in scored))
-            record = jobs.new_job(number, [*self.words, *trial.words]) | {"output": str(self._output)}
+            found = filter(None, (finished_result(self.output / name) for name in scored))
+            record = jobs.new_job(number, [*self.words, *trial.words]) | {"output": str(self.output)}
             record |= {"error": trial.error, "results": [result | {"skipped": True} for result in found]}
             jobs.write_job(self._multirun.folder / str(number), record)
             for result in () if number in launched else record["results"]:
                 self._multirun.progress.take(number, result=result, words=record["overrides"])
 
     def _folders_of(self, trial: Trial) -> list[Path]:
-        return [(self._output / name).resolve() for name in trial.runs]
+        return [(self.output / name).resolve() for name in trial.runs]
 
     def _evaluate(self, batch: list[tuple["Search", Trial]]) -> None:
-        first = len(self.trials) - len(batch)
-        # By this name the jobs find the trials that they are pruned against.
-        stored = f"hydra.sweeper.study_name='{self.path.stem}'" if self.path else "hydra.sweeper.study_name=null"
+        first = next(place for place, trial in enumerate(self.trials) if trial is batch[0][1])
+        if batch[0][1].marks:
+            first, self._further_jobs = int(self.budget.trials) + self._further_jobs, self._further_jobs + len(batch)
         self._multirun.progress.expect(self.runs_left)
-        launched = self._multirun.complete([[*self.words, *trial.words, stored] for _, trial in batch], first)
+        launched = self._multirun.complete([self.words_of(trial) for _, trial in batch], first)
         for (_, trial), job in zip(batch, launched, strict=True):
             self.take(trial, job)
 
@@ -130,10 +139,10 @@ class Search(Tuning):
             f"with {self.metric.text(best.valid)} on validation"
         )
         job = self._multirun.compose([*self.words, *best.words, f"report.tuned_over={len(trials)}"])
-        path, command = write_winner(job, self._name, summary, self._folder)
+        path, command = write_winner(job, self._name, summary, self.folder)
         announcement = f"{summary}.\nIt is {path}, and runs with:\n{command}\n"
         (self._multirun.folder / ANNOUNCEMENT).write_text(announcement, encoding="utf-8")
-        ranges = self._space.sweeps_of(job)
+        ranges = self.space.sweeps_of(job)
         self._multirun.methods = [Method(runs=self._folders_of(best), ranges=ranges, winners=[path])]
 
 

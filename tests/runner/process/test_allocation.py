@@ -41,9 +41,11 @@ def test_a_cgroups_memory(groups, files, tmp_path, monkeypatch):
     assert budget() == int(0.8 * GIB)
 
 
-def test_slurms_cores(farhop, monkeypatch):
+def test_slurms_cores_go_to_a_run_that_can_use_them(farhop, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "3")
+    assert farhop(*EASY, "model=sgc", "train.epochs=1").result["hardware"]["threads"] == 1
+    monkeypatch.setattr("farhop.runner.runs.configuration.SMALL_STEP_BYTES", 0)
     assert farhop(*EASY, "model=sgc", "train.epochs=1").result["hardware"]["threads"] == 3
 
 

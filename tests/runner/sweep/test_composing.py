@@ -20,7 +20,7 @@ JOBS = [
 def test_no_job_inherits_anything_from_an_earlier_one():
     with hydra.initialize_config_module("farhop.conf", version_base="1.3"):
         plain = ConfigLoaderImpl(create_config_search_path("pkg://farhop.conf"))
-        loaders = plain, RememberingLoader(plain)
+        loaders = plain, RememberingLoader(plain.get_search_path())
         for job in JOBS:
             expected, found = (loader.load_configuration("config", job.split(), RunMode.RUN) for loader in loaders)
             assert OmegaConf.to_yaml(found) == OmegaConf.to_yaml(expected)

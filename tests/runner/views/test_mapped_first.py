@@ -66,10 +66,9 @@ def test_a_model_that_cannot_map_first_or_would_gain_nothing_takes_the_plain_pas
     [
         {"dataset": DENSE},
         {"kind": "drop_edge"},
-        {"change": lambda model: model.eval()},
         {"change": lambda model: model.register_forward_hook(lambda _, inputs, logits: 2 * logits)},
     ],
-    ids=["dense", "drop_edge", "evaluation", "hook"],
+    ids=["dense", "drop_edge", "hook"],
 )
 def test_so_do_other_passes(case, monkeypatch):
     assert propagates_the_features(**{"dataset": SPARSE, **case}, overrides="", monkeypatch=monkeypatch)

@@ -116,7 +116,7 @@ def test_sparse_rows_give_the_dense_product_and_gradient():
         return [x.detach().cpu() for x in (out, *torch.autograd.grad(out.sin().sum(), weight))]
 
     with simulated_device() as device:
-        found = outcome(SparseRows.from_dense(dense.to(device)), scales.to(device), weight.to(device))
+        found = outcome(SparseRows.of(dense.numpy(), device), scales.to(device), weight.to(device))
     for pair in zip(found, outcome(dense, scales, weight), strict=True):
         assert_close(*pair, 1e-4)
 
