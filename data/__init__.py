@@ -1,6 +1,7 @@
 """Datasets, propagation and the cache. The names below are public; the modules are not.
 
-Importing this package must not import torch: the command line uses it to report errors.
+Importing this package must not import torch, nor scipy.sparse, which SciPy loads on first use:
+the command line uses it to report errors.
 """
 
 from farhop.data.dataset import Dataset, Split

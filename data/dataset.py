@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from farhop.data.arrays import (
     LazyMatrix,

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from farhop.data.arrays import LazyMatrix, content_hash, fingerprint, is_placeholder, key_of, row_pieces
 
@@ -18,7 +18,7 @@ HASHED_AS_DENSE = 2**33
 class SparseFeatures(LazyMatrix):
     """What `Dataset.features` makes of a SciPy matrix. Indexing gives dense rows, and builds no others."""
 
-    matrix: scipy.sparse.csr_array
+    matrix: "scipy.sparse.csr_array"
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -56,7 +56,7 @@ def dense(features: Any) -> Any:
     return features.whole if isinstance(features, SparseFeatures) else features
 
 
-def sparse_of(features: Any) -> scipy.sparse.csr_array | None:
+def sparse_of(features: Any) -> "scipy.sparse.csr_array | None":
     """None unless they are mostly zeros. Whether they came as an array makes no difference."""
     if isinstance(features, SparseFeatures):
         return features.matrix

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from farhop.data.arrays import LazyMatrix, key_of, portable_name
 from farhop.data.graph import Graph, Sight, mixed_bits

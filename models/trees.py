@@ -4,6 +4,7 @@ import sys
 from typing import Annotated, Any
 
 import numpy as np
+import scipy.sparse
 import torch
 import torch.nn.functional as F
 import xxhash
@@ -38,6 +39,10 @@ def threads() -> int:
     return 1 if sys.platform == "darwin" else torch.get_num_threads()
 
 
+def _components(rows: Any, basis: Tensor) -> Tensor:
+    return (rows.double() @ basis if isinstance(rows, Tensor) else torch.from_numpy(rows @ basis.numpy())).float()
+
+
 class Trees(nn.Module):
     r"""Gradient-boosted trees on a node's columns and on aggregates of its neighbours', as in `GADBench
     <https://arxiv.org/abs/2306.12251>`_ and `GraphLand <https://arxiv.org/abs/2409.14500>`_. LightGBM grows them.
@@ -61,7 +66,8 @@ class Trees(nn.Module):
             the types.
 
     Shapes:
-        own (B, F); means (M, B, F), for each direction and hop; others (B, S); output (B, C)
+        own (B, F), perhaps a SciPy matrix; means (M, B, F), for each direction and hop, of the components if there
+        are any; others (B, S); output (B, C)
     """
 
     features_optional = True
@@ -141,15 +147,22 @@ class Trees(nn.Module):
         first, *bases = self._bases(None if self.basis is None else self.basis.cpu().double(), len(means))
         return [(own[:, :0], None) if first is None else (own, first), *zip(means, bases, strict=True)]
 
-    def table(self, own: Tensor, means: Means, others: Tensor) -> np.ndarray:
-        between = (x if basis is None else (x.double() @ basis).float() for x, basis in self._blocks(own, means))
-        return torch.cat([own, *between, others], dim=1).numpy()
+    def table(self, own: Any, means: Means, others: Tensor) -> Any:
+        """As sparse as `own` is."""
+        first, *further = self._blocks(own, means)
+        blocks = [first, *((x, basis if self._basis_rows else None) for x, basis in further)]
+        rest = [x if basis is None else _components(x, basis) for x, basis in blocks]
+        if isinstance(own, Tensor):
+            return torch.cat([own, *rest, others], dim=1).numpy()
+        # LightGBM takes no csr_array.
+        parts = own, torch.cat([*rest, others], dim=1).numpy()
+        return scipy.sparse.hstack([scipy.sparse.csr_matrix(part) for part in parts], "csr")
 
-    def forward(self, own: Tensor, means: Means, others: Tensor) -> Tensor:
-        table, start = self.table(own, means, others), self.bias.cpu().repeat(len(own), 1)
+    def forward(self, own: Any, means: Means, others: Tensor) -> Tensor:
+        table, start = self.table(own, means, others), self.bias.cpu().repeat(len(others), 1)
         return sum((self.added_in(epoch, table) for epoch in range(self.epochs)), start)
 
-    def added_in(self, epoch: int, table: np.ndarray) -> Tensor:
+    def added_in(self, epoch: int, table: Any) -> Tensor:
         outputs = self._boosters[epoch].predict(table, raw_score=True, num_threads=threads())
         return self.as_logits(np.asarray(outputs))
 
@@ -159,12 +172,13 @@ class Trees(nn.Module):
         return F.pad(columns, (len(self.bias) - columns.shape[1], 0))
 
     def contributions(
-        self, own: Tensor, means: Means, others: Tensor, answers: Tensor
+        self, own: Any, means: Means, others: Tensor, answers: Tensor
     ) -> tuple[Tensor, list[Tensor], Tensor]:
         """What each value of the three arguments adds to the logits times `answers`, by TreeSHAP.
 
         A component's part goes to the columns by their squared weights in it.
         """
+        own = own if isinstance(own, Tensor) else torch.from_numpy(own.toarray())
         table = self.table(own, means, others)
         total = torch.zeros(table.shape, dtype=torch.float64)
         for booster in self._boosters:

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
@@ -19,12 +19,14 @@ from farhop.runner.config.arguments import flags_first, for_hydra
 from farhop.runner.config.errors import FULL_ERRORS, Unreproduced, short_errors
 from farhop.runner.config.experiments import apply_group_overrides, blaming_overrides
 from farhop.runner.config.invocation import Invocation
+from farhop.runner.config.precheck import precheck
 from farhop.runner.process.allocator import tune_allocator
 from farhop.runner.process.interruptions import ENDING, handled, leave
 from farhop.runner.process.slots import under_torchrun
 from farhop.runner.storage import journal
 from farhop.runner.storage.upgrade import with_optimisation
 from farhop.runner.sweep import jobs
+from farhop.runner.sweep.receipts import unless_finished
 
 REPORT_TASK = "farhop.runner.tasks.report.run"
 
@@ -38,7 +40,7 @@ def main() -> None:
         return
     sys.argv[1:] = map(for_hydra, flags_first(sys.argv[1:]))
     tune_allocator()
-    with _raising_errors(), short_errors(), handled(ENDING, leave):
+    with _raising_errors(), short_errors(), handled(ENDING, leave), _quick_help():
         if under_torchrun() and {"-m", "--multirun"} & set(sys.argv[1:]):
             raise FarhopError("torchrun spreads one configuration. Leave out -m, or spread the grid with a launcher.")
         _job()
@@ -52,6 +54,15 @@ def _raising_errors() -> Iterator[None]:
         yield
     finally:
         del os.environ[name]
+
+
+def _quick_help() -> AbstractContextManager[Any]:
+    """Hydra would take a second to list the config groups, which farhop's help does not show."""
+    if not {"-h", "--help"} & set(sys.argv[1:]):
+        return nullcontext()
+    from unittest import mock
+
+    return mock.patch("hydra._internal.hydra.Hydra.format_config_groups", return_value="")
 
 
 @hydra.main(config_path="pkg://farhop.conf", config_name="config", version_base="1.3")
@@ -100,14 +111,12 @@ def _run_task(config: DictConfig, invocation: Invocation) -> list[dict[str, Any]
 
     def run() -> list[dict[str, Any]]:
         with blaming_overrides(resolved, invocation):
+            if resolved["task"]["_target_"] == catalog.TRAIN_TASK:
+                precheck(resolved, set(invocation.typed))
             return _import_task(resolved["task"]["_target_"])(resolved) or []
 
-    # A search's trial has to report its scores as they come, also those of finished runs.
-    if invocation.sweeper == "GridSweeper":
-        from farhop.runner.sweep.receipts import unless_finished
-
-        return unless_finished(resolved, run)
-    return run()
+    # A trial has to report its scores as they come, also those of finished runs.
+    return run() if invocation.is_trial or under_torchrun() else unless_finished(resolved, run)
 
 
 @cache

@@ -28,6 +28,12 @@ def degrees(walks: Sequence[Propagator]) -> np.ndarray:
     return np.log1p(np.stack(columns, axis=1)).astype(np.float32)
 
 
+def one_hop(values: np.ndarray, walk: Propagator) -> np.ndarray:
+    sparse = walk.hop
+    reached = sparse.step(sparse.load(values)).cpu().numpy()
+    return reached if sparse.position is None else reached[sparse.position]
+
+
 class Extremes:
     """Each column's largest and smallest value among a node's neighbours, or zeros without any. Weights are ignored."""
 
@@ -103,8 +109,5 @@ class LabelShares:
 
     def _along_paths(self, values: np.ndarray, hops: int) -> Iterator[np.ndarray]:
         for walk in self._walks if hops else ():
-            sparse = walk.hop
-            reached = sparse.step(sparse.load(values)).cpu().numpy()
-            reached = reached if sparse.position is None else reached[sparse.position]
-            yield reached
+            yield (reached := one_hop(values, walk))
             yield from self._along_paths(reached, hops - 1)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
+import yaml
 
 BUILT_IN = Path(__file__).parents[2] / "conf"
+QUICK_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 TRAIN_TASK = "farhop.runner.tasks.train.run"
 PREDICT_TASK = "farhop.runner.tasks.predict.run"
 BENCHMARK_TASK = "farhop.runner.tasks.benchmark.run"
@@ -33,10 +34,10 @@ def description(path: Path) -> str:
 
 def setting_names() -> set[str]:
     """Every dotted key that some built-in config has."""
-    names = keys_in(OmegaConf.to_container(OmegaConf.load(BUILT_IN / "config.yaml")))
+    names = keys_in(yaml.load((BUILT_IN / "config.yaml").read_bytes(), QUICK_LOADER))
     for group in ("dataset", "split", "transform", "model", "trick", "objective", "optimizer", "scheduler"):
         for path in (BUILT_IN / group).glob("*.yaml"):
-            content = OmegaConf.to_container(OmegaConf.load(path))
+            content = yaml.load(path.read_bytes(), QUICK_LOADER)
             is_global = path.read_text(encoding="utf-8").startswith("# @package _global_")
             names |= keys_in(content if is_global else {group: content})
     return names

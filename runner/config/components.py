@@ -123,17 +123,20 @@ class Component:
             hints = get_type_hints(function, include_extras=True)
         except (NameError, TypeError):  # Types imported only for a type checker, or a partial function.
             hints = {}
-        return {key: self._checked_value(key, value, hints.get(key, Any)) for key, value in arguments.items()}
+        return {
+            key: checked_value(value, hints.get(key, Any), f"{self.path}.{key}") for key, value in arguments.items()
+        }
 
-    def _checked_value(self, key: str, value: Any, annotation: Any) -> Any:
-        if _is_nested(value):
-            return value
-        try:
-            # A one-element tuple, because pydantic takes no rules for a type that has its own.
-            adapter: Any = TypeAdapter(tuple[annotation], config=ConfigDict(**RULES, arbitrary_types_allowed=True))
-            return adapter.validate_python((value,))[0]
-        except ValidationError as error:
-            raise invalid_setting(error, f"{self.path}.{key}") from error
+
+def checked_value(value: Any, annotation: Any, key: str) -> Any:
+    if _is_nested(value):
+        return value
+    try:
+        # A one-element tuple, because pydantic takes no rules for a type that has its own.
+        adapter: Any = TypeAdapter(tuple[annotation], config=ConfigDict(**RULES, arbitrary_types_allowed=True))
+        return adapter.validate_python((value,))[0]
+    except ValidationError as error:
+        raise invalid_setting(error, key) from error
 
 
 def _targets_in(section: Any) -> Iterator[str]:

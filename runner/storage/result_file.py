@@ -9,6 +9,7 @@ from farhop.runner.process.files import write_json
 from farhop.runner.storage.upgrade import upgraded_result
 
 # The version of every file in a run's folder.
+FINAL = "final"
 RUN_FORMAT = 1
 RESULT_FILE, DIAGNOSTICS_FILE = "result.json", "diagnostics.json"
 

@@ -29,7 +29,7 @@ from farhop.runner.process.files import (
     write_json,
 )
 from farhop.runner.process.interruptions import Pruned
-from farhop.runner.storage.result_file import DIAGNOSTICS_FILE, RESULT_FILE, RUN_FORMAT
+from farhop.runner.storage.result_file import DIAGNOSTICS_FILE, FINAL, RESULT_FILE, RUN_FORMAT
 from farhop.runner.storage.tensor_files import save_tensors
 from farhop.runner.storage.upgrade import upgraded_config, upgraded_weight_name
 
@@ -37,7 +37,6 @@ METRICS_FILE, PROGRESS_FILE = "metrics.jsonl", "progress.safetensors"
 # The runs inside a run, and the trials that its selection has made so far.
 INNER, TRIALS = "inner", "selection"
 # The model that has learnt from all the labels.
-FINAL = "final"
 # It shows that the work in the folder is a rerun's, from which another rerun may go on.
 RERUN_MARK = ".rerun"
 # These end with the result that they belong to, also where the next one has no file of the same name.

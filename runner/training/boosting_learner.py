@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+import scipy.sparse
 import torch
 from torch import Tensor, nn
 
@@ -61,11 +62,12 @@ class BoostingLearner(Learner):
         self._predicted: tuple[Scores, int] | None = None
 
     @cached_property
-    def _table(self) -> np.ndarray:
+    def _table(self) -> Any:
         view, nodes = self.stage.view.in_training(self._nodes)
         assert isinstance(view, SummaryView | MetapathSummaryView)
-        pieces = (view.rows(nodes[span]) for span in spans(len(nodes), view.rows_at_once))
-        return np.concatenate([self._model.table(*piece) for piece in pieces])
+        pieces = (view.rows(self._model, nodes[span]) for span in spans(len(nodes), view.rows_at_once))
+        tables = [self._model.table(*piece) for piece in pieces]
+        return scipy.sparse.vstack(tables, "csr") if scipy.sparse.issparse(tables[0]) else np.concatenate(tables)
 
     @cached_property
     def _binned(self) -> lightgbm.Dataset:
@@ -96,7 +98,7 @@ class BoostingLearner(Learner):
         seen = torch.cat([self.stage.problem.train, self.stage.pool])
         view, nodes = self.stage.view.in_training(seen[torch.randperm(len(seen))[: 1 + FLOATS_FOR_THE_BASIS // width]])
         if isinstance(view, MetapathSummaryView):
-            return self._model.fit_basis(*view.rows(nodes)[:2])
+            return self._model.fit_basis(*view.rows(self._model, nodes)[:2])
         assert view.problem.features is not None
         self._model.fit_basis(torch.from_numpy(np.asarray(view.problem.features[nodes.numpy()])), [])
 
@@ -140,7 +142,7 @@ class _OneEpoch(nn.Module):
 
     def __init__(self, trees: Trees, epoch: int) -> None:
         super().__init__()
-        self.trees, self.epoch = trees, epoch
+        self.trees, self.basis, self.epoch = trees, trees.basis, epoch
 
     def forward(self, *rows: Tensor) -> Tensor:
         return self.trees.added_in(self.epoch, self.trees.table(*rows))

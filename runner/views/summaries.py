@@ -1,6 +1,7 @@
 """A row for each node: its own columns, and summaries of its neighbourhood in each direction."""
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from farhop.data.arrays import PIECE_BYTES
+from farhop.data.arrays import PIECE_BYTES, row_spans
 from farhop.data.propagation.feature_hops import FeatureHops
 from farhop.data.propagation.label_hops import Labels
-from farhop.data.propagation.summaries import DEGREE_COLUMNS, Extremes, LabelShares, degrees
+from farhop.data.propagation.summaries import DEGREE_COLUMNS, Extremes, LabelShares, degrees, one_hop
+from farhop.data.sparse_features import sparse_of
 from farhop.models.inputs import MetapathSummaryInputs, SummaryInputs
 from farhop.models.label_branches import side_by_side
 from farhop.runner.core.problem import Problem
@@ -36,9 +38,12 @@ class SummaryView(View):
         self._feature_hops: list[FeatureHops] = []
         self._extremes: list[Extremes] = []
         if (features := problem.features) is not None:
-            self._own, self._feature_hops = features, [FeatureHops(walk, features) for walk in self._walks]
+            self._own = features
             if inputs.hops and not inputs.components:
+                self._feature_hops = [FeatureHops(walk, features) for walk in self._walks]
                 self._extremes = [Extremes(walk, features) for walk in self._walks]
+        self._sparse = sparse_of(self._own) if inputs.components else None
+        self._mapped: tuple[Tensor, list[np.ndarray]] | None = None
         labels = inputs.labels
         self._shares = labels and LabelShares(self._walks, labels.hops, labels.folds, problem.num_classes)
         self.uses_labels = labels is not None
@@ -50,10 +55,13 @@ class SummaryView(View):
         summaries = hops + 2 if hops else 0
         return DEGREE_COLUMNS * ways * (1 + ways * summaries)
 
-    def _width(self, components: int | None = None) -> int:
-        own, means = self._own.shape[1], len(self._walks) * self.inputs.hops
+    @property
+    def _width(self) -> int:
+        """Of a row. A sparse one counts its values and their places."""
+        own, means, components = self._own.shape[1], len(self._walks) * self.inputs.hops, self.inputs.components
         summaries = components * (1 + means) if components else own * (means + 2 * len(self._extremes))
-        return own + summaries + self._degree_width + (self._shares.width if self._shares else 0)
+        others = summaries + self._degree_width + (self._shares.width if self._shares else 0)
+        return own + others if self._sparse is None else 2 * (self._sparse.nnz // len(self._own) + others)
 
     def disk_bytes(self) -> int:
         size = sum(hops.disk_bytes(self.inputs.hops) for hops in self._feature_hops)
@@ -68,7 +76,8 @@ class SummaryView(View):
         """Trees take no batches, and later stages may train on the whole pool."""
         has_stages = self.workload.label_rounds > 1
         rows = len(self.workload.nodes) if has_stages else len(self.problem.train)
-        size = BYTES_PER_CELL * rows * self._width(self.inputs.components) + HISTOGRAM_BYTES
+        size = BYTES_PER_CELL * rows * self._width + HISTOGRAM_BYTES
+        size += 4 * len(self._own) * (self.inputs.components or 0) * (2 + len(self._walks) * self.inputs.hops)
         return size + (self._shares.nbytes if self._shares and has_stages else 0)
 
     def prepare(self) -> None:
@@ -92,23 +101,35 @@ class SummaryView(View):
 
     @property
     def rows_at_once(self) -> int:
-        return max(1, 4 * PIECE_BYTES // (4 * self._width()))
+        return max(1, 4 * PIECE_BYTES // (4 * self._width))
 
-    def rows(self, nodes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def rows(self, model: Any, nodes: Tensor) -> tuple[Any, Tensor, Tensor]:
         """The model's arguments."""
-        ids = nodes.numpy()
-        means = np.empty((len(self._means), len(ids), self._own.shape[1]), np.float32)
-        for matrix, out in zip(self._means, means, strict=True):
+        ids, matrices = nodes.numpy(), self._means if model.basis is None else self._mapped_means(model.basis.cpu())
+        means = np.empty((len(matrices), len(ids), self.inputs.components or self._own.shape[1]), np.float32)
+        for matrix, out in zip(matrices, means, strict=True):
             out[:] = matrix[ids]
         others = np.concatenate([matrix[ids] for matrix in (*self._others, *self._labels)], axis=1, dtype=np.float32)
-        return torch.from_numpy(np.asarray(self._own[ids])), torch.from_numpy(means), torch.from_numpy(others)
+        own = torch.from_numpy(np.asarray(self._own[ids])) if self._sparse is None else self._sparse[ids]
+        return own, torch.from_numpy(means), torch.from_numpy(others)
+
+    def _mapped_means(self, basis: Tensor) -> list[np.ndarray]:
+        """The means of the components, which are the components of the means."""
+        if not (self._mapped and torch.equal(self._mapped[0], basis)):
+            own, means = self._own if self._sparse is None else self._sparse, []
+            pieces = (own[span] @ basis.double().numpy() for span in row_spans(*own.shape))
+            mapped = np.concatenate([piece.astype(np.float32) for piece in pieces])
+            for walk in self._walks:
+                means += list(accumulate([walk] * self.inputs.hops, one_hop, initial=mapped))[1:]
+            self._mapped = basis.clone(), means
+        return self._mapped[1]
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
-        return model(*self.rows(nodes))
+        return model(*self.rows(model, nodes))
 
     def contributions(self, model: Any, nodes: Tensor, answers: Tensor) -> tuple[np.ndarray, list[str]]:
         """Shape (2, n, F + 2): a node's own and its neighbours' parts in its answer, and the last columns' names."""
-        own, means, others = model.contributions(*self.rows(nodes), answers)
+        own, means, others = model.contributions(*self.rows(model, nodes), answers)
         copies, own_degrees = 2 * len(self._extremes), DEGREE_COLUMNS * len(self._walks)
         ends = np.cumsum([copies * own.shape[1], own_degrees, self._degree_width - own_degrees]).tolist()
         extremes, *further = others.tensor_split(ends, dim=1)
@@ -145,7 +166,7 @@ class MetapathSummaryView(MetapathView):
     def _votes(self, labels: Labels) -> Labels:
         return Labels(labels.nodes, F.pad(labels.rows, (0, 1), value=1.0))
 
-    def rows(self, nodes: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
+    def rows(self, model: Any, nodes: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
         """The model's arguments."""
         hops, *labels = self.arguments(nodes)
         own = hops.pop(0) if () in self.inputs.paths else torch.empty(len(nodes), 0)
@@ -154,9 +175,9 @@ class MetapathSummaryView(MetapathView):
         return own, hops, torch.cat([self._degrees[nodes], *map(side_by_side, labels)], dim=1)
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
-        return model(*self.rows(nodes))
+        return model(*self.rows(model, nodes))
 
     def contributions(self, model: Any, nodes: Tensor, answers: Tensor) -> tuple[list[Tensor], dict[str, Tensor]]:
-        own, means, others = model.contributions(*self.rows(nodes), answers)
+        own, means, others = model.contributions(*self.rows(model, nodes), answers)
         degree, labels = (part.sum(dim=1) for part in others.tensor_split([self._degrees.shape[1]], dim=1))
         return [own] * (() in self.inputs.paths) + means, {"(degree)": degree, "(known labels)": labels}

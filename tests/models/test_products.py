@@ -5,7 +5,7 @@ import copy
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import EASY, assert_close, slow, small_dataset, trained
+from helpers import EASY, assert_close, every_model, prepared, slow, small_dataset, trained
 from torch.profiler import profile
 
 from farhop.models import ops
@@ -98,3 +98,47 @@ def test_a_model_trains_alike_on_both(model, onednn, monkeypatch):
     assert calls
     monkeypatch.setattr(products, "PREFERS_ONEDNN", False)
     assert_close(fast, losses(), 1e-3)
+
+
+@pytest.fixture
+def bfloat16(onednn, monkeypatch):
+    """Without the instructions it is emulated, which is quick enough at these sizes."""
+    monkeypatch.setattr(products, "HAS_BFLOAT16", True)
+
+
+@pytest.mark.parametrize("model", ["gamlp model.hops=2", "sagn model.hops=2", "gcn model.layers=3"])
+def test_bfloat16_products_give_nearly_the_same_logits_and_gradients(model, bfloat16, monkeypatch):
+    monkeypatch.setattr("farhop.models.hop_encoders.BATCHED_BELOW", 0)
+    found = []
+    for precision in ("float32", "auto"):
+        recipe = prepared(small_dataset(), *f"model={model} train.precision={precision}".split())
+        torch.manual_seed(0)
+        built = recipe.new_model()
+        (logits := recipe.view.logits(built, recipe.problem.train)).square().sum().backward()
+        gradients = torch.cat([each.grad.flatten() for each in built.parameters() if each.grad is not None])
+        found.append([logits.detach(), gradients, recipe.view.predict(built, recipe.problem.train).logits])
+    *gaps, in_predictions = [float((ours - plain).norm() / plain.norm()) for plain, ours in zip(*found, strict=True)]
+    assert all(1e-5 < gap < 0.05 for gap in gaps)
+    # A batch norm's running moments come from the training pass.
+    assert in_predictions < (1e-3 if list(built.buffers()) else 1e-7)
+
+
+@pytest.mark.parametrize("precision", ["auto", "bfloat16"])
+def test_bfloat16_is_never_used_without_its_instructions(precision, onednn, monkeypatch):
+    monkeypatch.setattr(products, "HAS_BFLOAT16", False)
+    settings = "model=gamlp", "train.epochs=2", "auto.tries=1"
+    plain, asked = (
+        trained(small_dataset(), *settings, f"train.precision={each}")[1] for each in ("float32", precision)
+    )
+    assert asked == plain
+
+
+@pytest.mark.parametrize("model", every_model("gamlp", "gat"))
+def test_a_model_runs_under_autocast_as_on_a_card(model):
+    recipe = prepared(small_dataset(), f"model={model}")
+    built, nodes = recipe.new_model().eval(), recipe.problem.train
+    expected = recipe.view.logits(built, nodes)
+    with torch.autocast("cpu", torch.bfloat16):
+        logits = recipe.view.logits(built, nodes)
+    logits.sum().backward()
+    assert 0 < (logits - expected).norm() < 0.1 * expected.norm()

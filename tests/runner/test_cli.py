@@ -23,6 +23,13 @@ def test_quick_answers_import_nothing_heavy(argument, start_farhop):
     assert not re.search(r"\| +(torch|dgl|ogb|wandb|numba)$", imports, re.MULTILINE)
 
 
+@pytest.mark.parametrize("argument", ["train.lr=fast", "model.hidden=0"])
+def test_so_does_a_mistyped_value(argument, start_farhop):
+    imports = start_farhop(argument, python=["-X", "importtime"]).communicate()[1]
+    assert f"Error: {argument} is not valid" in imports
+    assert not re.search(r"\| +(torch|scipy.sparse)$", imports, re.MULTILINE)
+
+
 def test_the_version_is_farhops_and_imports_no_torch(start_farhop):
     job = start_farhop("--version", python=["-X", "importtime"])
     out, imports = job.communicate()

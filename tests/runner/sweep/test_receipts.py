@@ -2,11 +2,14 @@
 
 import os
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 from helpers import compose, small_dataset, write_ogb
 
 from farhop.runner.sweep import receipts
+from farhop.runner.tasks import train
 
 GRID = ("-m", "dataset=ogbn-arxiv", "mirror=mirror", "model=sgc", "train.epochs=1", "runs=2", "predictions=true")
 
@@ -23,6 +26,19 @@ def test_repeating_a_grid_imports_no_torch_and_reports_the_same(finished, start_
     assert re.search(r"\| +hydra$", error, re.MULTILINE)
     assert not re.search(r"\| +(torch|dgl)$", error, re.MULTILINE)
     assert out.splitlines()[-1] == finished.out.splitlines()[-1]
+
+
+def test_a_finished_run_on_tables_is_skipped_until_a_file_changes_or_its_final_model_is_lost(farhop, monkeypatch):
+    Path("nodes.csv").write_text("id,x,label\n" + "".join(f"{n},{n % 7},{n % 2}\n" for n in range(200)))
+    Path("edges.csv").write_text("source,target\n" + "".join(f"{n},{(n + 2) % 200}\n" for n in range(200)))
+    command = "dataset=table", "dataset.nodes=nodes.csv", "dataset.edges=edges.csv", "model=sgc", "train.epochs=1"
+    first, loads, load = farhop(*command, output="output"), [], train.load_dataset
+    monkeypatch.setattr(train, "load_dataset", lambda spec: loads.append(1) or load(spec))
+    assert (farhop(*command, output="output").out, loads) == (first.out, [])
+    shutil.rmtree(first.folder / "final")
+    assert (farhop(*command, output="output").folder / "final").exists()
+    Path("nodes.csv").write_text(Path("nodes.csv").read_text().replace(",6,", ",5,"))
+    assert len(farhop(*command, output="output").folders) == 2
 
 
 def test_an_edit_that_keeps_a_files_size_and_date_is_noticed(finished, farhop, tmp_path):
@@ -47,6 +63,8 @@ def test_a_run_that_has_lost_a_file_gets_it_back(lost, skipped, finished, farhop
         ("trick=[rlu,distill]", True),
         ("dataset=synthetic", True),
         ("rerun=true", False),
+        ("dataset=table dataset.nodes=missing.csv", False),
+        ("dataset=synthetic ++dataset.features=mine.npy", False),
         ("pretrained=folder", False),
         ("trick=distill trick.distill.teacher=gcn", False),
         ("dataset=acm dataset.fill.folder=mine", False),

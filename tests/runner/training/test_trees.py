@@ -76,7 +76,7 @@ def test_epochs_of_boosting_are_lightgbms_own_training(kind, objective):
     for epoch in range(3):
         learner.train_epoch(epoch)
     problem, model, view = learner.stage.problem, learner.stage.model, learner.stage.view
-    table, target = model.table(*view.rows(problem.train)), problem.train_labels.rows[:, -1].numpy().copy()
+    table, target = model.table(*view.rows(model, problem.train)), problem.train_labels.rows[:, -1].numpy().copy()
     settings = {"objective": objective, "learning_rate": 0.2, "max_bin": 63, "verbosity": -1, **model.growth}
     expected = lightgbm.train(settings, lightgbm.Dataset(table, target), 30).predict(table, raw_score=True)
     logits = learner.predict(problem.train).logits
@@ -91,8 +91,8 @@ def test_validating_only_the_new_trees_gives_the_whole_models_logits(settings):
         learner.train_epoch(epoch)
         if epoch != 1:
             assert torch.equal(learner.predict(nodes).logits, trainer.view.predict(learner.stage.model, nodes).logits)
-    table = learner.stage.model.table(*trainer.view.rows(nodes))
-    assert table.shape[1] == trainer.view._width(trainer.view.inputs.components)
+    table = learner.stage.model.table(*trainer.view.rows(learner.stage.model, nodes))
+    assert table.shape[1] == trainer.view._width
 
 
 @pytest.mark.parametrize("settings", [(), (*WIDE, "split.hide_valid=true", "trick=correct_smooth")])
