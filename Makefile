@@ -4,9 +4,9 @@ INSTALL := $(BIN)/pip install --quiet -c constraints.txt --config-settings edita
 MIRROR := $(or $(FARHOP_MIRROR),$(abspath $(wildcard ../shared/datasets)))
 WITH_MIRROR := $(if $(MIRROR),FARHOP_MIRROR="$(MIRROR)")
 FILES := find conf data models runner -name '*.py' -o -name '*.yaml' -o -name 'page.html' -o -name '*.css' -o -name '*.js' | sort
-BENCHMARKS := $(wildcard benchmarks/*.py)
+BENCHMARKS := $(filter-out %/gpu.py,$(wildcard benchmarks/*.py))
 
-.PHONY: run test test-full lint bench results install
+.PHONY: run test test-full gpu lint bench results install
 
 run: install
 	$(BIN)/farhop dataset=digits model=gamlp trick=rlu trick.rlu.stages=2 runs=2
@@ -17,6 +17,10 @@ test: install
 
 test-full: install
 	$(WITH_MIRROR) $(BIN)/pytest -m full
+
+# It installs nothing, since a borrowed machine may be offline. Without a .venv it takes $(PYTHON).
+gpu:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) benchmarks/gpu.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -22,7 +22,7 @@ def compare(name: str) -> dict[str, Any]:
     trainer = trainer_of(run)
     (learner := trainer.begin_stage(0, None, None)).train_epoch(0)
     model, view, problem = cast(Any, learner.stage.model), cast(Any, trainer.view), run.problem
-    train, valid = (model.table(*view.rows(nodes)) for nodes in (problem.train, run.setup.evaluator.valid_nodes))
+    train, valid = (model.table(*view.rows(model, nodes)) for nodes in (problem.train, run.setup.evaluator.valid_nodes))
     classes, growth = problem.train_classes.numpy(), model.growth
     alike: dict[str, Any] = {
         "n_estimators": ROUNDS,

@@ -1,13 +1,20 @@
-"""GCN on Cora against PyTorch Geometric, with the settings of its usual example. Needs the bench extra and Cora."""
+"""GCN on Cora against PyTorch Geometric, with the settings of its usual example. Needs the bench extra and Cora.
 
+`overhead` is farhop's time over that of a bare loop with the same sparse, pruned passes. `overhead_of_a_run` is that of
+a whole call of farhop.runner.run, which also composes the config and writes the run's folder.
+"""
+
+from pathlib import Path
 from statistics import fmean
 
 import torch
 import torch.nn.functional as F
+from support.bare_loop import train_bare
 from support.harness import cold_cache, compose, configured, interleave, report, require, trainer_of
 from torch_geometric.nn import GCNConv
 
 from farhop.data import Dataset
+from farhop.runner import run
 
 HIDDEN, EPOCHS, ROUNDS = 16, 200, 5
 LARGEST_GAP = 0.015
@@ -37,23 +44,30 @@ def train_with_pyg(dataset: Dataset, seed: int) -> float:
     return best_test
 
 
-def main() -> None:
+def main(folder: Path) -> None:
     model = f"model.hidden={HIDDEN}", "model.layers=2", "model.dropout=0.5", "model.input_dropout=0.5"
     training = f"train.epochs={EPOCHS}", "train.lr=0.01", "train.weight_decay=5e-4", "features.scaling=l1"
-    config = compose("dataset=cora", "model=gcn", "auto.tries=1", "device=cpu", *model, *training)
+    words = "model=gcn", "auto.tries=1", "device=cpu", *model, *training
+    config = compose("dataset=cora", *words)
     dataset = configured(config).setup.dataset
     ours: list[float] = []
     theirs: list[float] = []
+    bare: list[float] = []
     contenders = {
         "pyg": lambda: theirs.append(train_with_pyg(dataset, seed=len(theirs))),
         "farhop": lambda: ours.append(trainer_of(configured(config, dataset), len(ours)).train().test),
+        "bare": lambda: bare.append(train_bare(dataset, HIDDEN, EPOCHS, seed=len(bare))),
+        "run": lambda: run(
+            dataset, *words, "dataset.scale_features=false", "wandb.mode=disabled", "rerun=true", f"output={folder}"
+        ),
     }
     seconds = interleave(contenders, ROUNDS)
-    accuracies = {"farhop": fmean(ours), "pyg": fmean(theirs)}
-    require(abs(fmean(ours) - fmean(theirs)) < LARGEST_GAP, f"test accuracies {accuracies}")
-    report(seconds["pyg"] / seconds["farhop"], seconds=seconds, test_accuracy=accuracies)
+    accuracies = {"farhop": fmean(ours), "pyg": fmean(theirs), "bare": fmean(bare)}
+    require(max(accuracies.values()) - min(accuracies.values()) < LARGEST_GAP, f"test accuracies {accuracies}")
+    overheads = {"overhead": seconds["farhop"] / seconds["bare"], "overhead_of_a_run": seconds["run"] / seconds["bare"]}
+    report(seconds["pyg"] / seconds["farhop"], "cpu", **overheads, seconds=seconds, test_accuracy=accuracies)
 
 
 if __name__ == "__main__":
-    with cold_cache():
-        main()
+    with cold_cache() as scratch:
+        main(scratch / "outputs")

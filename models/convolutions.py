@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from farhop.data import import_dgl
 from farhop.models import ops
 from farhop.models.graphs import arcs_of, mean_matrix, one_direction, receivers, sum_matrix, symmetric_matrix
+from farhop.models.ops.sparse import Features
 
 dgl = import_dgl()
 from dgl.nn.pytorch import GATConv, GraphConv, SAGEConv  # noqa: E402  (DGL must first load through import_dgl)
 
-Features = Tensor | ops.SparseRows | ops.StackedRows
 Aggregator = Literal["mean", "gcn", "pool"]
 # Without the kernel: an arc's score, its activation, its softmax and its dropout, with their gradients.
 FLOATS_PER_ATTENTION = 8

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import Features
 from farhop.models.graphs import symmetric_matrix
 from farhop.models.inputs import LayeredInputs
+from farhop.models.ops.sparse import Features
 from farhop.models.restarts import PropagatedLogits
 from farhop.models.settings import DropRate, OneOrMore, Share, Size
 

@@ -10,9 +10,10 @@ from torch import Tensor, nn
 
 from farhop.data.tensors import to_device
 from farhop.models import ops
-from farhop.models.convolutions import Features, affine
+from farhop.models.convolutions import affine
 from farhop.models.graphs import arc_weights, derived
 from farhop.models.inputs import TwoHopInputs
+from farhop.models.ops.sparse import Features
 from farhop.models.settings import DropRate, Size
 
 

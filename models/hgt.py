@@ -10,10 +10,11 @@ from torch import Tensor, nn
 
 from farhop.data import FarhopError, Schema
 from farhop.models import ops
-from farhop.models.convolutions import FLOATS_PER_ATTENTION, Features, affine
+from farhop.models.convolutions import FLOATS_PER_ATTENTION, affine
 from farhop.models.graphs import arc_weights, derived, node_data, receivers
 from farhop.models.inputs import NODE_TYPE, RELATION, TIME, LayeredInputs
 from farhop.models.layered import LayeredModel
+from farhop.models.ops.sparse import Features
 from farhop.models.settings import DropRate, OneOrMore, Size
 
 # Differences in time are rounded, and clipped to this many units either way.

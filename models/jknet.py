@@ -11,7 +11,6 @@ from farhop.models.convolutions import (
     FLOATS_PER_ATTENTION,
     Aggregator,
     BothDirections,
-    Features,
     GATLayer,
     GCNLayer,
     SAGELayer,
@@ -21,6 +20,7 @@ from farhop.models.graphs import mask_rows
 from farhop.models.hop_attention import weighted_sum
 from farhop.models.inputs import LayeredInputs
 from farhop.models.layered import LayeredModel
+from farhop.models.ops.sparse import Features
 from farhop.models.probes import AttentionProbe
 from farhop.models.settings import DropRate, OneOrMore, Size
 

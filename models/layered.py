@@ -4,10 +4,10 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from farhop.models.convolutions import Features
 from farhop.models.encoder import Encoder
 from farhop.models.graphs import Reach, receivers
 from farhop.models.inputs import LayeredInputs
+from farhop.models.ops.sparse import Features
 from farhop.models.parts import parts_of
 
 

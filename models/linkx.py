@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import Features, affine
+from farhop.models.convolutions import affine
 from farhop.models.graphs import sum_matrix
 from farhop.models.inputs import GraphInputs
+from farhop.models.ops.sparse import Features
 from farhop.models.settings import DropRate, OneOrMore, Size
 
 

@@ -12,7 +12,6 @@ from farhop.models.convolutions import (
     FLOATS_PER_ATTENTION,
     Aggregator,
     BothDirections,
-    Features,
     GATLayer,
     GCNLayer,
     SAGELayer,
@@ -23,6 +22,7 @@ from farhop.models.graphs import mask_rows
 from farhop.models.inputs import LayeredInputs
 from farhop.models.layered import LayeredModel
 from farhop.models.ops.fused import IDENTITY, RELU
+from farhop.models.ops.sparse import Features
 from farhop.models.settings import DropRate, OneOrMore, Size
 
 Norm = Literal["none", "layer", "batch"]

@@ -10,11 +10,12 @@ from pydantic import PositiveFloat
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import FLOATS_PER_ATTENTION, Features, affine
+from farhop.models.convolutions import FLOATS_PER_ATTENTION, affine
 from farhop.models.graphs import arcs_of, node_data, receivers
 from farhop.models.inputs import GRAPH_ID, LayeredInputs
 from farhop.models.message_passing import Activation, ConvolutionStack, Norm
 from farhop.models.ops.global_means import Blur, exact_means, lattice_means, lattices
+from farhop.models.ops.sparse import Features
 from farhop.models.probes import PositionProbe
 from farhop.models.settings import DropRate, OneOrMore, Size
 

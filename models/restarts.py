@@ -8,11 +8,12 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import Features, affine
+from farhop.models.convolutions import affine
 from farhop.models.graphs import mask_rows, symmetric_matrix
 from farhop.models.inputs import LayeredInputs
 from farhop.models.layered import LayeredModel
 from farhop.models.ops.fused import RELU
+from farhop.models.ops.sparse import Features
 from farhop.models.settings import DropRate, OneOrMore, Share, Size
 
 

@@ -8,10 +8,11 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from farhop.models import ops
-from farhop.models.convolutions import BothDirections, Features, GCNLayer, affine
+from farhop.models.convolutions import BothDirections, GCNLayer, affine
 from farhop.models.graphs import within_each_graph
 from farhop.models.inputs import GraphInputs
 from farhop.models.ops.fused import RELU
+from farhop.models.ops.sparse import Features
 from farhop.models.settings import DropRate, OneOrMore, Share, Size
 
 

@@ -71,7 +71,7 @@ def cold_cache() -> Iterator[Path]:
 
 def require(condition: bool, disagreement: str) -> None:
     if not condition:
-        raise SystemExit(f"The results disagree, so the times mean nothing: {disagreement}")
+        raise RuntimeError(f"The results disagree, so the times mean nothing: {disagreement}")
 
 
 def report(ratio: float | None, device: str = "cpu", **figures: Any) -> None:

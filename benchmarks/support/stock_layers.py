@@ -8,6 +8,12 @@ from torch import Tensor, nn
 
 from farhop.models.convolutions import dgl
 
+PYG_NAMES = {
+    "gat": {"fc.": "lin.", "attn_l": "att_src", "attn_r": "att_dst"},
+    "gcn": {"weight": "lin.weight"},
+    "sage": {"fc_neigh": "lin_l", "fc_self.bias": "lin_l.bias", "fc_self": "lin_r"},
+}
+
 
 class StockStack(nn.Module):
     """Dropout, a convolution and an activation, repeated. The parameters have the names of farhop's."""
@@ -27,15 +33,19 @@ class StockStack(nn.Module):
         return dgl.nn.GraphConv(in_width, width) if is_gcn else dgl.nn.SAGEConv(in_width, width, "mean")
 
     def _pyg_layer(self, in_width: int, width: int, heads: int) -> nn.Module:
-        from torch_geometric.nn import GATConv
+        from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 
         # The graph has its self-loops already.
-        return GATConv(in_width, width, heads, dropout=self.model["attention_dropout"], add_self_loops=False)
+        if self.model["name"] == "gat":
+            return GATConv(in_width, width, heads, dropout=self.model["attention_dropout"], add_self_loops=False)
+        is_gcn = self.model["name"] == "gcn"
+        return GCNConv(in_width, width, cached=True, add_self_loops=False) if is_gcn else SAGEConv(in_width, width)
 
     def copy(self, weights: dict[str, Tensor]) -> None:
-        names = {"fc.": "lin.", "attn_l": "att_src", "attn_r": "att_dst"} if self.library == "pyg" else {}
-        for ours, theirs in names.items():
+        for ours, theirs in PYG_NAMES[self.model["name"]].items() if self.library == "pyg" else ():
             weights = {name.replace(ours, theirs): value for name, value in weights.items()}
+        if (self.library, self.model["name"]) == ("pyg", "gcn"):
+            weights = {name: value.t() for name, value in weights.items()}
         self.load_state_dict(weights)
 
     def forward(self, graph: Any, x: Tensor) -> Tensor:

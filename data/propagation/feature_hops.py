@@ -7,12 +7,16 @@ Otherwise the *frontier*, the latest hop over all nodes in float32, lives on dis
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
+import torch
 
 from farhop.data.arrays import fingerprint, key_of, row_spans
+from farhop.data.cache import EntryWriter
 from farhop.data.errors import FarhopError
 from farhop.data.progress import Bar, progress
 from farhop.data.propagation.propagator import Propagator
-from farhop.data.tensors import new_matrix
+from farhop.data.tensors import as_tensor, new_matrix
+
+SUMMED_FROM_BYTES = 32 * 2**20
 
 
 class FeatureHops:
@@ -45,6 +49,29 @@ class FeatureHops:
                     self._cache.require_space(self.disk_bytes(depth), f"Propagating {depth} hops")
                     self._extend(missing[0], depth)
         return [self._read(hop) for hop in range(depth + 1) if self._keeps(hop)]
+
+    def sums_in_passing(self, depth: int) -> bool:
+        """Writing large hops takes longer than computing them, so of a weighted sum only that is kept, if it fits."""
+        fits = 4 * self._features.nbytes <= self._propagator.workspace.block_memory
+        return depth > 2 and self._features.nbytes >= SUMMED_FROM_BYTES and fits and self._in_memory()
+
+    def weighted_sum(self, weights: Sequence[float]) -> np.ndarray:
+        """Of hops 0, 1 and so on."""
+
+        def build(entry: EntryWriter) -> None:
+            sparse = self._propagator.hop
+            rows = torch.from_numpy(sparse.rows_of(np.arange(self._shape[0]))).to(sparse.device)
+            entry.save("rows", sparse.weighted_sum(sparse.load(self._features), weights, rows).cpu().numpy())
+
+        description = f"a sum of {len(weights) - 1} hops of {self._shape[0]:,} x {self._shape[1]} features"
+        return self._cache.fetch(self._sum_entry(weights), description, build)["rows"]
+
+    def bytes_for_sum(self, weights: Sequence[float]) -> int:
+        is_cached = self._cache.has(self._sum_entry(weights))
+        return 0 if is_cached else self._features.nbytes + self._propagator.index_bytes()
+
+    def _sum_entry(self, weights: Sequence[float]) -> str:
+        return f"{self._family}.sum-{key_of(list(weights))}"
 
     def disk_bytes(self, depth: int) -> int:
         """The most disk space that preparing will add to what is there. Refuses a budget that is too small."""
@@ -156,6 +183,15 @@ class FeatureHops:
         description = f"hop {hop} of {self._shape[0]:,} x {self._shape[1]} features, {self._dtype.name}"
         with self._cache.write(self._entry(hop), description) as entry:
             entry.stream("rows", self._shape, self._dtype, (in_range(piece, self._dtype, hop) for piece in pieces))
+
+
+def weighted_sum(matrices: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
+    total = torch.zeros(matrices[0].shape)
+    for matrix, weight in zip(matrices, weights, strict=True):
+        if weight:
+            for rows in row_spans(*matrix.shape):
+                total[rows].add_(as_tensor(matrix[rows]), alpha=weight)
+    return total.numpy()
 
 
 def in_range(piece: np.ndarray, dtype: np.dtype, hop: int) -> np.ndarray:

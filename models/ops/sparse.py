@@ -71,6 +71,9 @@ class StackedRows:
         return torch.cat([self.sparse @ weight, self.dense @ weight])
 
 
+Features = Tensor | SparseRows | StackedRows
+
+
 @dataclass(frozen=True)
 class SpreadRows:
     """Some `rows` of the sum of weights[k] hop^k x. A product maps x first, so that the hops carry few columns."""

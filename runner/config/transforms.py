@@ -14,7 +14,6 @@ from farhop.data.errors import FarhopError
 from farhop.data.graph import Sight
 from farhop.data.progress import say_once
 from farhop.data.transforms.encodings import laplacian
-from farhop.data.transforms.pyg import through_pyg
 from farhop.data.workspace import Workspace
 from farhop.runner.config.functions import Function
 from farhop.runner.config.validation import Seed, StrictSettings, checked
@@ -50,6 +49,8 @@ class Transform:
         seed_everything(seed, STREAM)
         random.seed(derived_seed(seed, STREAM))
         if any(kind.__module__.startswith("torch_geometric.") for kind in getattr(function.target, "__mro__", ())):
+            from farhop.data.transforms.pyg import through_pyg
+
             return through_pyg(dataset, function(**supplied))
         # Every seed starts from the same arrays, which the user's function may write to.
         arrays = {

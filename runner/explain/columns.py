@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from farhop.data.features.scaling import moments
+from farhop.data.sparse_features import sparse_of
 from farhop.data.typed_features import by_type
 from farhop.runner.core.targets import Number, Targets
 from farhop.runner.explain.picture import COLOURS, PAGE_WIDTH, Picture
@@ -91,12 +92,19 @@ def _linear_contributions(run: Restored, nodes: Tensor, answers: Tensor) -> Iter
     features, basis = run.configuration.scaled_problem.features, run.configuration.basis
     assert features is not None
     means = moments(features, None)[0].astype(np.float32)
+    sparse: Any = None if basis is None else sparse_of(features)
+    basis = None if basis is None else basis.astype(np.float64)
     for node, answer in zip(nodes.tolist(), answers, strict=True):
         sides = np.zeros((2, features.shape[1]))
         for sources, gradient in run.view.gradients(run.model, node, answer):
-            gradient = gradient if basis is None else gradient @ basis.T.astype(gradient.dtype)
-            terms, is_own = gradient * (features[sources] - means), sources == node
-            sides += np.stack([is_own, ~is_own]).astype(terms.dtype) @ terms
+            is_own = np.stack([sources == node, sources != node]).astype(gradient.dtype)
+            if basis is None:
+                sides += is_own @ (gradient * (features[sources] - means))
+                continue
+            # Summed over the sources first, so that no source needs a dense row.
+            for side, weights in zip(sides, is_own, strict=True):
+                weighted = gradient * weights[:, None]
+                side += np.einsum("fk,fk->f", sparse[sources].T @ weighted, basis) - means * (basis @ weighted.sum(0))
         yield sides
 
 

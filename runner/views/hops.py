@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from farhop.data.arrays import is_placeholder, row_spans
 from farhop.data.graph import Direction
-from farhop.data.propagation.feature_hops import FeatureHops
+from farhop.data.propagation.feature_hops import FeatureHops, weighted_sum
 from farhop.data.propagation.label_hops import LabelHops, Labels
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.propagation.relation_subsets import SubsetHops
@@ -63,6 +63,12 @@ class HopView(View):
         self._propagator = self._walks[0]
         self._feature_hops = [FeatureHops(walk, self._features(), self._rows) for walk in self._walks]
 
+    @property
+    def _summed(self) -> list[FeatureHops]:
+        """Those that form a weighted sum themselves."""
+        hops = (each for each in self._feature_hops if isinstance(each, FeatureHops))
+        return [each for each in hops if each.sums_in_passing(self.inputs.hops)]
+
     def _label_walks(self) -> dict[Direction, range]:
         return {self.problem.direction: self._kept_label_hops}
 
@@ -75,7 +81,10 @@ class HopView(View):
         return hops
 
     def disk_bytes(self) -> int:
-        size = sum(hops.disk_bytes(self.inputs.hops) for hops in self._feature_hops)
+        if (weights := self.inputs.weights) and self._summed:
+            size = sum(hops.bytes_for_sum(weights) for hops in self._summed)
+        else:
+            size = sum(hops.disk_bytes(self.inputs.hops) for hops in self._feature_hops)
         for walk, hops in self._label_hops.items():
             problem = self.problem
             # Nothing is cached for an outline, so its one-hot rows need not be built just to be hashed.
@@ -100,12 +109,13 @@ class HopView(View):
         return size
 
     def prepare(self) -> None:
-        families = [hops.up_to(self.inputs.hops) for hops in self._feature_hops]
-        # Hop 0 of every walk, then hop 1, and so on.
-        matrices = [matrix for hop in zip(*families, strict=True) for matrix in hop]
-        if self.inputs.weights:
-            walks = len(self._walks)
-            matrices = [_weighted_sum(matrices[walk::walks], self.inputs.weights) for walk in range(walks)]
+        if (weights := self.inputs.weights) and self._summed:
+            matrices = [hops.weighted_sum(weights) for hops in self._summed]
+        else:
+            families = [hops.up_to(self.inputs.hops) for hops in self._feature_hops]
+            # Hop 0 of every walk, then hop 1, and so on.
+            matrices, walks = [matrix for hop in zip(*families, strict=True) for matrix in hop], len(self._walks)
+            matrices = [weighted_sum(matrices[walk::walks], weights) for walk in range(walks)] if weights else matrices
         if self.inputs.limit:
             from farhop.data.propagation.smoothing_limit import smoothing_limit
 
@@ -197,12 +207,3 @@ class HopView(View):
             x, spare = sparse.step(x, out=spare), x
             hops.append(x.index_select(0, rows))
         return torch.stack(hops)
-
-
-def _weighted_sum(matrices: list[np.ndarray], weights: tuple[float, ...]) -> np.ndarray:
-    total = torch.zeros(matrices[0].shape)
-    for matrix, weight in zip(matrices, weights, strict=True):
-        if weight:
-            for rows in row_spans(*matrix.shape):
-                total[rows].add_(as_tensor(matrix[rows]), alpha=weight)
-    return total.numpy()

@@ -30,6 +30,13 @@ def test_so_does_a_mistyped_value(argument, start_farhop):
     assert not re.search(r"\| +(torch|scipy.sparse)$", imports, re.MULTILINE)
 
 
+@pytest.mark.full
+def test_a_model_of_hops_trains_without_importing_dgl_or_polars(start_farhop):
+    job = start_farhop(*TINY, "model=gamlp", python=["-X", "importtime"])
+    assert not re.search(r"\| +(dgl\.\w+|polars)$", job.communicate()[1], re.MULTILINE)
+    assert job.returncode == 0
+
+
 def test_the_version_is_farhops_and_imports_no_torch(start_farhop):
     job = start_farhop("--version", python=["-X", "importtime"])
     out, imports = job.communicate()

@@ -1,6 +1,7 @@
 """Wide, sparse features: kept sparse, mapped before the hops, or compressed."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from helpers import MODELS, assert_close, prepared, slow, small_dataset, trained
 from farhop.data import FarhopError
 from farhop.data.sparse_features import SparseFeatures
 from farhop.runner import predict
+from farhop.runner.explain.columns import _linear_contributions
 from farhop.runner.views import HopView
 
 GRAPH = small_dataset(600)
@@ -49,6 +51,28 @@ def test_mapping_before_the_hops_gives_the_same_logits_and_gradients(model):
         found.append([logits, *torch.autograd.grad(logits.sin().sum(), list(built.parameters()))])
     for fast, plain in zip(*found, strict=True):
         assert_close(fast, plain)
+
+
+@pytest.mark.parametrize("model", ["s2gc model.hops=4", "gbp model.direction=both"])
+def test_a_sum_that_is_taken_in_passing_is_that_of_the_stored_hops(model, monkeypatch, tmp_path):
+    settings, nodes = [*f"model={model}".split(), f"cache={tmp_path}"], torch.arange(600)
+    with monkeypatch.context() as patch:
+        patch.setattr("farhop.data.propagation.feature_hops.SUMMED_FROM_BYTES", 0)
+        in_passing = prepared(GRAPH, *settings).view._arguments(nodes)[0]
+    assert not list(tmp_path.rglob("hops-*.2"))
+    assert_close(in_passing, prepared(GRAPH, *settings).view._arguments(nodes)[0])
+    assert list(tmp_path.rglob("hops-*.2"))
+
+
+def test_a_columns_part_is_the_same_through_a_square_basis():
+    def parts(basis):
+        recipe = prepared(SPARSE, "model=gamlp", "model.direction=undirected", "features.components=null")
+        torch.manual_seed(0)
+        run = SimpleNamespace(view=recipe.view, model=recipe.new_model().eval(), configuration=recipe)
+        vars(recipe)["basis"] = basis
+        return np.stack(list(_linear_contributions(run, torch.tensor([3, 8]), torch.eye(4)[:2])))
+
+    assert_close(parts(np.eye(640)), parts(None), 1e-6)
 
 
 def test_the_trees_table_is_that_of_the_dense_means():

@@ -1,0 +1,61 @@
+"""task=benchmark with 20 trials a method, against an earlier commit, and against Optuna around a plain PyG loop.
+
+Against the commit, GCN, GAMLP and GAMLP+RLU keep `model.hidden=64`, or it would take hours. Against Optuna, the GCN has
+its whole space. Both searches begin with its defaults, and the target is the lower of their best validation scores.
+`sooner` compares the times to that score, with farhop's start-up, and `search_ratio` those of the whole searches.
+"""
+
+import csv
+import json
+import os
+import time
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from support.commands import Farhop, then_and_now
+from support.harness import cold_cache, report, require
+from support.optuna_search import search_with_optuna
+
+from farhop.runner import load_dataset
+
+GRAPHS, TRIALS = ("cora", "chameleon_filtered"), 20
+COMMON = "-m", "task=benchmark", f"benchmark.trials={TRIALS}", "device=cpu", "wandb.mode=disabled"
+METHODS = ["model=gcn"], ["model=gamlp", "trick=none,rlu"]
+# Of the mean test score of six winners, which have one seed each and test on 1,000 or 178 nodes.
+LARGEST_LOSS = 0.03
+
+
+def against_the_commit(root: Path) -> dict[str, Any]:
+    seconds, scores = {}, {}
+    for name, farhop in then_and_now(root).items():
+        ended = [farhop(root / name, *COMMON, f"dataset={','.join(GRAPHS)}", "model.hidden=64", *m) for m in METHODS]
+        seconds[name], winners = sum(each.seconds for each in ended), ended[-1].results
+        scores[name] = {key: fmean(each[key] for each in winners) for key in ("valid", "test")}
+        print(name, [each.seconds for each in ended], [(each["valid"], each["test"]) for each in winners], flush=True)
+    require(scores["farhop"]["test"] > scores["baseline"]["test"] - LARGEST_LOSS, f"the scores are {scores}")
+    return {"ratio": seconds["baseline"] / seconds["farhop"], "seconds": seconds, "scores": scores}
+
+
+def against_optuna(folder: Path, graph: str) -> dict[str, Any]:
+    start = time.time()
+    ended = Farhop()(folder, *COMMON, f"dataset={graph}", "model=gcn")
+    results = {path: json.loads(path.read_bytes()) for path in ended.output.glob("multirun/trials/*/result.json")}
+    ours = [(path.stat().st_mtime - start, each["valid"]) for path, each in results.items() if "valid" in each]
+    with (ended.output / "benchmark/trials.csv").open() as file:
+        require(len(list(csv.DictReader(file))) == TRIALS, "farhop has another number of trials")
+    theirs = search_with_optuna(load_dataset(graph, "split.seed=0"), TRIALS)
+    best = [max(score for _, score in curve) for curve in (theirs, ours)]
+    times = [min(at for at, score in curve if score >= min(best) - 1e-6) for curve in (theirs, ours)]
+    figures = {"sooner": times[0] / times[1], "search_ratio": theirs[-1][0] / ended.seconds, "best": best}
+    print(graph, figures := figures | {"seconds_to_target": times, "seconds": ended.seconds}, flush=True)
+    return figures
+
+
+if __name__ == "__main__":
+    if not os.environ.get("FARHOP_MIRROR"):
+        report(None, skipped="needs FARHOP_MIRROR")
+    else:
+        with cold_cache() as root:
+            commit = against_the_commit(root)
+            report(**commit, optuna={graph: against_optuna(root / graph, graph) for graph in GRAPHS})
