@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import torch
 from torch import nn
 
+from farhop.models.encoder import Encoder
+
 
 def parts_of(model: nn.Module) -> list[nn.Module]:
     """As `model.modules()`, but a shared one may come twice."""
@@ -18,7 +20,8 @@ def parts_of(model: nn.Module) -> list[nn.Module]:
 @contextmanager
 def evaluating(model: nn.Module) -> Iterator[None]:
     was_training, parts = model.training, parts_of(model)
-    is_plain = all(type(part).train is nn.Module.train for part in parts)
+    # A user's `train` may do more than set the flag, and TorchScript keeps the flag elsewhere.
+    is_plain = all(type(part).train in (nn.Module.train, Encoder.train) and "training" in vars(part) for part in parts)
 
     def train(mode: bool) -> None:
         for part in parts if is_plain else ():
