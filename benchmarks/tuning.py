@@ -3,21 +3,21 @@
 Against the commit, GCN, GAMLP and GAMLP+RLU keep `model.hidden=64`, or it would take hours. Against Optuna, the GCN has
 its whole space. Both searches begin with its defaults, and the target is the lower of their best validation scores.
 `sooner` compares the times to that score, with farhop's start-up, and `search_ratio` those of the whole searches.
+The argument `optuna` leaves out the commit.
 """
 
 import csv
 import json
 import os
+import sys
 import time
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from support.commands import Farhop, then_and_now
-from support.harness import cold_cache, report, require
+from support.harness import cold_cache, compose, configured, report, require
 from support.optuna_search import search_with_optuna
-
-from farhop.runner import load_dataset
 
 GRAPHS, TRIALS = ("cora", "chameleon_filtered"), 20
 COMMON = "-m", "task=benchmark", f"benchmark.trials={TRIALS}", "device=cpu", "wandb.mode=disabled"
@@ -44,7 +44,7 @@ def against_optuna(folder: Path, graph: str) -> dict[str, Any]:
     ours = [(path.stat().st_mtime - start, each["valid"]) for path, each in results.items() if "valid" in each]
     with (ended.output / "benchmark/trials.csv").open() as file:
         require(len(list(csv.DictReader(file))) == TRIALS, "farhop has another number of trials")
-    theirs = search_with_optuna(load_dataset(graph, "split.seed=0"), TRIALS)
+    theirs = search_with_optuna(configured(compose(f"dataset={graph}", "model=gcn", "auto.tries=1")).setup.dataset, TRIALS)
     best = [max(score for _, score in curve) for curve in (theirs, ours)]
     times = [min(at for at, score in curve if score >= min(best) - 1e-6) for curve in (theirs, ours)]
     figures = {"sooner": times[0] / times[1], "search_ratio": theirs[-1][0] / ended.seconds, "best": best}
@@ -57,5 +57,5 @@ if __name__ == "__main__":
         report(None, skipped="needs FARHOP_MIRROR")
     else:
         with cold_cache() as root:
-            commit = against_the_commit(root)
+            commit = {"ratio": None} if "optuna" in sys.argv else against_the_commit(root)
             report(**commit, optuna={graph: against_optuna(root / graph, graph) for graph in GRAPHS})
