@@ -44,7 +44,9 @@ def against_optuna(folder: Path, graph: str) -> dict[str, Any]:
     ours = [(path.stat().st_mtime - start, each["valid"]) for path, each in results.items() if "valid" in each]
     with (ended.output / "benchmark/trials.csv").open() as file:
         require(len(list(csv.DictReader(file))) == TRIALS, "farhop has another number of trials")
-    theirs = search_with_optuna(configured(compose(f"dataset={graph}", "model=gcn", "auto.tries=1")).setup.dataset, TRIALS)
+    theirs = search_with_optuna(
+        configured(compose(f"dataset={graph}", "model=gcn", "auto.tries=1")).setup.dataset, TRIALS
+    )
     best = [max(score for _, score in curve) for curve in (theirs, ours)]
     times = [min(at for at, score in curve if score >= min(best) - 1e-6) for curve in (theirs, ours)]
     figures = {"sooner": times[0] / times[1], "search_ratio": theirs[-1][0] / ended.seconds, "best": best}

@@ -55,8 +55,11 @@ predict:
   labels: auto # the known labels on a changed graph: the run's `stored` ones, or all of the `new` graph's
   probabilities: false
   embeddings: false
+  new_nodes: null # files of rows and edges to add to the run's own graph. Only these rows are predicted
+  new_edges: null
+  new_features: null
 explain:
-  node: null # whose influence is drawn: an id or a row number. null takes a typical test node
+  node: null # whose answer is explained: an id or a row number. null takes a typical test node
   id: null # the same, for an id that could be a row number too
   steps: null # of the walks; null takes the model's depth
 

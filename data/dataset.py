@@ -114,7 +114,7 @@ class Dataset:
         direction_matters: If some edges lack their reverse, `model.direction=auto` chooses on validation. By
             default it does for a user's graph, unless all edges follow the order of the ids.
         is_own: Set by the runner for a user's own work. A benchmark keeps its usual protocol.
-        encoding, time_unit, hiding: Set by farhop for a user's data. The unit of dates is `days` since 1970.
+        encoding, time_unit, hiding, edge_values: Set by farhop for a user's data. Dates are `days` since 1970.
     """
 
     graph: Graph
@@ -146,6 +146,7 @@ class Dataset:
     is_own: bool = False
     time_unit: Literal["days", "number"] | None = None
     hiding: Hiding | None = None
+    edge_values: Any = None
 
     def __post_init__(self) -> None:
         nodes = self.graph.num_nodes

@@ -126,11 +126,17 @@ class Graph:
             return self
         return replace(self, weights=np.log1p(self.weights) if how == "log" else None)
 
-    def with_only(self, kept: np.ndarray) -> "Graph":
-        """The nodes of a typed graph, and the bare edges of a mask."""
-        assert self.schema
-        counts = {relation: int(kept[span].sum()) for relation, span in self.schema.edge_spans.items()}
-        return Graph(np.asarray(self.edges[kept]), self.num_nodes, self.undirected, Schema(self.schema.nodes, counts))
+    @property
+    def bare(self) -> "Graph":
+        return Graph(self.edges, self.num_nodes, self.undirected, self.schema)
+
+    def only(self, places: np.ndarray) -> "Graph":
+        """With the edges at these sorted places."""
+        if schema := self.schema:
+            counts = np.diff(places.searchsorted([0, *(span.stop for span in schema.edge_spans.values())])).tolist()
+            schema = Schema(schema.nodes, dict(zip(schema.relations, counts, strict=True)))
+        carried = (None if each is None else each[places] for each in (self.weights, self.times, self.attributes))
+        return Graph(np.asarray(self.edges)[places], self.num_nodes, self.undirected, schema, *carried)
 
     def edge_pieces(self, size: int) -> Iterator[np.ndarray]:
         return (self.edges[span] for span in spans(self.num_edges, size))

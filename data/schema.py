@@ -55,6 +55,11 @@ class Schema:
         return _consecutive(self.relations)
 
     @property
+    def edge_relations(self) -> np.ndarray:
+        """Each edge's place among the relations."""
+        return np.arange(len(self.relations)).repeat(np.fromiter(self.relations.values(), np.int64))
+
+    @property
     def arc_kinds(self) -> int:
         """Self-loops, and each relation forwards and backwards."""
         return 1 + 2 * len(self.relations)

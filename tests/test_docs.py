@@ -75,7 +75,7 @@ def test_a_pages_python_examples_run(page, reader, monkeypatch):
     def shortened(function):
         return lambda graph, *overrides, **data: function(graph, *cut_short(overrides), **data)
 
-    for name in ("run", "grid"):
+    for name in ("run", "grid", "fit"):
         monkeypatch.setattr(api, name, shortened(getattr(api, name)))
     names = {}
     for example in examples_in(page):

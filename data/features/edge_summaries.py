@@ -11,11 +11,21 @@ from farhop.data.graph import Graph, Sight
 
 @dataclass(frozen=True, eq=False)
 class EdgeValues:
-    """Columns of shape (E,) by key, with NaN for a gap. `titles` are their names as the file spells them."""
+    """Columns of shape (E,) by key, with NaN for a gap.
+
+    Args:
+        titles: Their names as the file spells them.
+        kinds: A number for each edge's relation.
+    """
 
     graph: Graph
     columns: dict[str, np.ndarray]
     titles: list[str]
+    kinds: np.ndarray
+
+    @property
+    def attributes(self) -> np.ndarray:
+        return np.nan_to_num(np.arcsinh(np.stack([*self.columns.values()], axis=1)))
 
     @property
     def names(self) -> list[str]:

@@ -27,7 +27,7 @@ def is_of_matrices(encoding: Encoding | None) -> bool:
 
 def with_fitted_scales(dataset: Dataset, workspace: Workspace, is_wanted: bool) -> Dataset:
     """Fitted on all nodes, and again on the visible ones if a split hides some."""
-    matrices = _matrices(dataset) if is_wanted and not dataset.features_see_edges else {}
+    matrices = matrices_of(dataset) if is_wanted and not dataset.features_see_edges else {}
 
     def fitted_on(sight: Sight | None) -> Dataset:
         rows = {name: getattr(each, "matrix", each) for name, each in matrices.items()}
@@ -48,7 +48,7 @@ def with_fitted_scales(dataset: Dataset, workspace: Workspace, is_wanted: bool) 
 
 
 def with_scales(dataset: Dataset, encoding: Encoding, workspace: Workspace) -> Dataset:
-    scales, given = ByType.model_validate_json(encoding.arrays[SCALES].tobytes()).root, _matrices(dataset)
+    scales, given = ByType.model_validate_json(encoding.arrays[SCALES].tobytes()).root, matrices_of(dataset)
     matrices = {
         name: _scaled(each, scales[name], workspace) if name in scales else each for name, each in given.items()
     }
@@ -61,7 +61,7 @@ def with_scales(dataset: Dataset, encoding: Encoding, workspace: Workspace) -> D
     return replace(dataset, encoding=encoding, features=matrices[""], feature_names=names)
 
 
-def _matrices(dataset: Dataset) -> dict[str, np.ndarray]:
+def matrices_of(dataset: Dataset) -> dict[str, np.ndarray]:
     """Each node type's own, or the only one under no name."""
     return {} if dataset.features is None else getattr(dataset.features, "by_type", {"": dataset.features})
 

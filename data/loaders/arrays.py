@@ -10,14 +10,17 @@ import scipy.sparse
 
 from farhop.data.dataset import SPLITS, Dataset, Encoding, Reading, Split
 from farhop.data.errors import FarhopError
-from farhop.data.features.own_matrices import LABEL_FORM, SIGNS, UNDIRECTED
+from farhop.data.features.own_matrices import LABEL_FORM, SIGNS, UNDIRECTED, with_scales
 from farhop.data.formats.frames import is_a, is_frame
 from farhop.data.formats.objects import Unpacked, as_array, unpacked
-from farhop.data.graph import Graph, can_be_weights
+from farhop.data.graph import Graph, can_be_weights, check_node_ids
 from farhop.data.held import held
 from farhop.data.progress import say
 from farhop.data.splits import with_validation
+from farhop.data.tables.additions import Addition, GivenRows
+from farhop.data.tables.encoding import NODE_TYPE, RELATION, EdgeReading
 from farhop.data.tables.labels import unlabelled_marks
+from farhop.data.tables.relations import Edges
 from farhop.data.targets import UNLABELLED, TargetKind, checked_labels
 from farhop.data.typed import typed_dataset
 from farhop.data.workspace import Workspace
@@ -72,6 +75,39 @@ def load(
         node_ids=whole.node_ids,
         **rest,
     )
+
+
+def read_addition(dataset: Dataset, workspace: Workspace, is_structural: bool) -> Addition:
+    """The held `features` are the rows of the held `nodes`, or else of further nodes. The `edges` count on."""
+    given, count = held(), dataset.graph.num_nodes
+    if not given.keys() & {"edges", "nodes", "features"} or is_frame(given.get("nodes")):
+        raise FarhopError("This graph has no table of nodes. From Python, pass its new rows as an array in features=.")
+    features = given.get("features")
+    if features is not None:
+        features = _numeric(features.toarray() if scipy.sparse.issparse(features) else as_array(features))
+    numbers = (
+        as_array(given["nodes"]) if "nodes" in given else count + np.arange(0 if features is None else len(features))
+    )
+    further = np.sort(numbers[numbers >= count]) if numbers.ndim == 1 and numbers.dtype.kind in "iu" else None
+    if further is None or (further != count + np.arange(len(further))).any() or (numbers < 0).any():
+        raise FarhopError(f"nodes= lists the rows' node numbers, and those of new nodes go on from {count}.")
+    if len(np.unique(numbers)) < len(numbers):
+        raise FarhopError("nodes= lists a node twice. Remove one of its rows.")
+    if features is not None and not is_structural:
+        # It checks them as it does a whole graph's.
+        edgeless, labels = Graph(np.empty((0, 2), np.int32), len(numbers)), np.full(len(numbers), UNLABELLED)
+        rows = Dataset(graph=edgeless, features=features, labels=labels, num_classes=1)
+        features = (with_scales(rows, dataset.encoding, workspace) if dataset.encoding else rows).features
+    tables, total = [], count + len(further)
+    if "edges" in given:
+        whole = _unpacked_edges(given["edges"], total)
+        check_node_ids(whole.graph.edges, total, "The edge list")
+        if dataset.graph.weights is not None and whole.values is None:
+            raise FarhopError("This graph's edges have weights. Pass the new ones as a SciPy sparse matrix.")
+        weights = None if dataset.graph.weights is None else whole.values
+        tables = [Edges(RELATION, EdgeReading(), whole.graph.edges, weights)]
+    rows_given = [GivenRows(NODE_TYPE, numbers, None if is_structural else features)] if len(numbers) else []
+    return Addition({NODE_TYPE: list(map(str, further))}, rows_given, [], tables, [])
 
 
 def _numeric(features: np.ndarray) -> np.ndarray:

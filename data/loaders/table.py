@@ -52,7 +52,7 @@ class Tables(SeveralTables):
             edges = [replace(each, times=next(on_edges)) if dated else each for each, dated in found]
         graph, plain, values = graphs_of(sizes, edges)
         if columns:
-            all_times = _times_of_all(plain, sizes, dict(zip(dates, times, strict=False)))
+            all_times = times_of_all(plain, sizes, dict(zip(dates, times, strict=False)))
             rest["read_times"] = lambda: all_times
         if graph.schema:
             _check_reached(graph.schema)
@@ -121,7 +121,7 @@ class Tables(SeveralTables):
         return f"dataset.{setting}" + f" of {table}" * self.has_several
 
 
-def _times_of_all(plain: Graph, sizes: Mapping[str, int], own: Mapping[str, np.ndarray]) -> np.ndarray:
+def times_of_all(plain: Graph, sizes: Mapping[str, int], own: Mapping[str, np.ndarray]) -> np.ndarray:
     """Without a column of its own, a node is as old as its first dated edge."""
     times, spans = np.full(plain.num_nodes, np.nan), Schema(dict(sizes), {}).node_spans
     if plain.times is not None and len(own) < len(sizes):

@@ -42,7 +42,7 @@ def assemble(
 ) -> Dataset:
     """`types` are in the graph's order, with the classified one first. `rest` goes to the Dataset."""
     stored, (first, nodes) = encoding and Stored.of(encoding), next(iter(types.items()))
-    _check_settings(types, settings, stored)
+    check_settings(types, settings, stored)
     others = replace(settings, features=None)
     features = {name: Features(each, settings if name == first else others, workspace) for name, each in types.items()}
     if stored is None:
@@ -60,7 +60,7 @@ def assemble(
 
     edge_values = list(values.columns) if values else []
     if values and not graph.schema:
-        graph = replace(graph, attributes=np.nan_to_num(np.arcsinh(np.stack([*values.columns.values()], axis=1))))
+        graph = replace(graph, attributes=values.attributes)
     if stored is None:
         taken = {name: [*each.own_columns, *split_columns(each.table, None)] for name, each in types.items()}
         taken[first] = [*nodes.own_columns, str(label), *in_split]
@@ -82,6 +82,7 @@ def assemble(
     ids = [each for name in types for each in (("" if name == first else f"{name}/") + types[name].index.ids).to_list()]
     rest |= split | {"num_classes": len(classes) or 1, "class_names": classes or None, "node_ids": ids}
     rest |= {"stratify": True, "target_kind": stored.target_kind, "features_see_edges": stored.structural}
+    rest["edge_values"] = values
     why = f"{table.path} has no column to use. Add dataset.features=structural to compute some from the edges"
 
     def dataset_of(encoded: Encoded) -> Dataset:
@@ -163,7 +164,7 @@ def _check_named_columns(features: Collection[Features], table: Table, settings:
                 table.require(name, f"dataset.{setting}")
 
 
-def _check_settings(types: Collection[str], settings: CellSettings, stored: Stored | None) -> None:
+def check_settings(types: Collection[str], settings: CellSettings, stored: Stored | None) -> None:
     if stored is None:
         return
     if set(stored.types) != set(types):

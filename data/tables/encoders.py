@@ -1,7 +1,7 @@
 """One column as features. Each encoder is fitted without any label, and is plain data that a run can store."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
@@ -138,11 +138,15 @@ class Words(BaseModel):
         # The last digit of NumPy's logarithm depends on the processor, and would rename the runs.
         return Words(weights={word: 1 + math.log((1 + len(texts)) / (1 + count)) for word, count in words.rows()})
 
+    @cached_property
+    def _lookup(self) -> tuple[pl.Enum, np.ndarray]:
+        return pl.Enum(list(self.weights)), np.array(list(self.weights.values()), np.float32)
+
     def apply(self, cells: Cells, name: str, workspace: Workspace) -> Block:
         words = _words(cells, name).to_frame("word").with_row_index("row").explode("word")
-        codes = pl.col("word").cast(pl.Enum(list(self.weights)), strict=False).to_physical().cast(pl.Int32)
+        codes = pl.col("word").cast(self._lookup[0], strict=False).to_physical().cast(pl.Int32)
         rows, columns = (each.to_numpy() for each in words.with_columns(codes).drop_nulls())
-        weights = np.array(list(self.weights.values()), np.float32)
+        weights = self._lookup[1]
         matrix = scipy.sparse.csr_array((weights[columns], (rows, columns)), shape=(cells.table.height, len(weights)))
         lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
         matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,9 +56,15 @@ class Stored(EdgeReading):
     @staticmethod
     def of(encoding: Encoding) -> "Stored":
         try:
-            return Stored.model_validate_json(encoding.text)
+            return _parsed(encoding.text)
         except ValidationError as error:
             raise FarhopError("The run's feature encoding is damaged. Repeat that run with rerun=true.") from error
+
+
+@lru_cache(4)
+def _parsed(text: str) -> Stored:
+    """A vocabulary takes longer to parse than a few further rows to encode."""
+    return Stored.model_validate_json(text)
 
 
 class Encoded(NamedTuple):

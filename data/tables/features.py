@@ -309,7 +309,9 @@ def joined(
         if projection is None:
             blocks = [*dense, sparse.toarray()]
         else:
-            blocks = [*dense, computed(sparse @ projection.astype(np.float32), _svd_key(sparse, projection.shape[1]))]
+            used = np.flatnonzero(np.bincount(sparse.indices, minlength=len(projection)))  # Few rows use few.
+            rows = sparse[:, used] @ projection[used].astype(np.float32)
+            blocks = [*dense, computed(rows, _svd_key(sparse, projection.shape[1]))]
     return side_by_side(blocks) if sum(block.shape[1] for block in blocks) else None
 
 

@@ -144,7 +144,7 @@ class NodeIndex:
     """Finds a node's row by its id."""
 
     def __init__(self, ids: pl.Series) -> None:
-        self.ids, self._exact = ids, Lookup(ids)
+        self.ids = ids
 
     def numbers(self, wanted: pl.Series) -> np.ndarray:
         """-1 for an unknown id. One that no node has as it is typed may match when both are `plainly` written."""
@@ -152,6 +152,10 @@ class NodeIndex:
         if len(rows := np.flatnonzero(found < 0)):
             found[rows] = self._plain.positions(plainly(wanted[rows]))
         return found
+
+    @cached_property
+    def _exact(self) -> Lookup:
+        return Lookup(self.ids)
 
     @cached_property
     def _plain(self) -> Lookup:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from farhop.data.arrays import text_keys
 from farhop.data.features.edge_summaries import EdgeValues
 from farhop.data.graph import LARGEST, Graph
 from farhop.data.schema import Relation, Schema
@@ -35,8 +36,20 @@ class Edges:
     def is_within_a_type(self) -> bool:
         return len(set(self.reading.end_types)) == 1
 
+    @property
+    def kind_keys(self) -> np.ndarray:
+        """A number for each of its relations, which is the same in every graph."""
+        source, target = self.reading.end_types
+        return text_keys([f"{source}/{name}/{target}" for name in self.reading.edge_types or [self.name]])
 
-def graphs_of(sizes: Mapping[str, int], tables: Sequence[Edges]) -> tuple[Graph, Graph, EdgeValues | None]:
+    @property
+    def edge_kinds(self) -> np.ndarray:
+        return self.kind_keys.repeat(len(self.pairs)) if self.kinds is None else self.kind_keys[self.kinds]
+
+
+def graphs_of(
+    sizes: Mapping[str, int], tables: Sequence[Edges], usual_weight: float | None = None
+) -> tuple[Graph, Graph, EdgeValues | None]:
     """The graph to learn on, each of its edges once and without a type, and the numbers on those."""
 
     def joined(columns: Sequence[np.ndarray | None], gap: float) -> np.ndarray | None:
@@ -44,12 +57,18 @@ def graphs_of(sizes: Mapping[str, int], tables: Sequence[Edges]) -> tuple[Graph,
         return np.concatenate(list(parts)) if any(each is not None for each in columns) else None
 
     spans, weights = Schema(dict(sizes), {}).node_spans, [each.weights for each in tables if each.weights is not None]
+    if usual_weight is None and weights:
+        usual_weight = np.concatenate(weights).mean()
+    weighed = [
+        np.full(len(each.pairs), usual_weight) if each.weights is None and usual_weight is not None else each.weights
+        for each in tables
+    ]
     starts = [np.array([spans[end].start for end in each.reading.end_types], np.int32) for each in tables]
     plain = Graph(
         np.concatenate([each.pairs + start for each, start in zip(tables, starts, strict=True)]),
         sum(sizes.values()),
         undirected=not any(each.reading.directed and each.is_within_a_type for each in tables),
-        weights=joined([each.weights for each in tables], np.concatenate(weights).mean() if weights else 1),
+        weights=joined(weighed, 1),
         times=joined([each.times for each in tables], UNDATED),
     )
     columns, titles = {}, []
@@ -59,11 +78,11 @@ def graphs_of(sizes: Mapping[str, int], tables: Sequence[Edges]) -> tuple[Graph,
             columns[prefix + key] = np.asarray(joined([column if each is table else None for each in tables], np.nan))
             titles.append(prefix + title)
     is_plain = len(sizes) == len(tables) == 1 and tables[0].kinds is None
-    values = EdgeValues(plain, columns, titles) if columns else None
-    return plain if is_plain else _typed(sizes, tables, plain), plain, values
+    values = EdgeValues(plain, columns, titles, np.concatenate([t.edge_kinds for t in tables])) if columns else None
+    return plain if is_plain else typed_graph(sizes, tables, plain), plain, values
 
 
-def _typed(sizes: Mapping[str, int], tables: Sequence[Edges], plain: Graph) -> Graph:
+def typed_graph(sizes: Mapping[str, int], tables: Sequence[Edges], plain: Graph) -> Graph:
     """A relation tells its two ends apart, so it gets an undirected edge both ways."""
     numbers: dict[Relation, int] = {}
     codes, is_mirrored = [], []

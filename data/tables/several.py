@@ -67,7 +67,7 @@ class SeveralTables(TableReader):
 
     def scoped(self, advice: str, name: str, keys: Collection[str]) -> str:
         """Advice to change one of these settings then changes it for this table alone."""
-        if not (self.has_several and name in (*self._files("node"), *self._files("edge"))):
+        if not (self.has_several and name in (*self.files("node"), *self.files("edge"))):
             return advice
         return re.sub(rf"dataset\.(?=({'|'.join(keys)})\b)", lambda _: f"dataset.tables.{name}.", advice)
 
@@ -81,7 +81,7 @@ class SeveralTables(TableReader):
 
     def find_tables(self, workspace: Workspace, stored: Stored | None) -> tuple[dict[str, Nodes], list[EdgeTable]]:
         """The classified type comes first. No order depends on the command's."""
-        for name in (self.tables or {}).keys() - (names := [*self._files("node"), *self._files("edge")]):
+        for name in (self.tables or {}).keys() - (names := [*self.files("node"), *self.files("edge")]):
             raise FarhopError(f"dataset.tables names {name}, and there is no such table. {suggest(name, names)}")
         if not self.has_several and (self.edges or self.graph or not self.link_by):
             types, tables = self.of_table(NODE_TYPE).of_table(RELATION).find_ends(workspace, stored)
@@ -90,14 +90,14 @@ class SeveralTables(TableReader):
         elif self.further_columns and not self.edges:
             raise FarhopError(f"{self.further_columns[0]} is named as a column of dataset.edges, and there are none.")
         else:
-            files = {name: self._open_table(name, "edge", workspace) for name in self._files("edge")}
+            files = {name: self.open_table(name, "edge", workspace) for name in self.files("edge")}
             types = self._node_types(files.values(), workspace, stored)
-            tables = list(self._edge_tables(files, types, stored))
+            tables = list(self.edge_tables(files, types, stored))
         if not (tables := [*tables, *self._links(types, tables, stored)]):
             raise FarhopError("These tables have no edges. Add dataset.edges=<file>, or dataset.link_by=[<columns>].")
         return types, tables
 
-    def _files(self, role: Role) -> dict[str, str]:
+    def files(self, role: Role) -> dict[str, str]:
         """A list's tables are named after their files."""
         files, usual = (self.nodes, NODE_TYPE) if role == "node" else (self.edges, RELATION)
         if not isinstance(files, list):
@@ -106,9 +106,9 @@ class SeveralTables(TableReader):
             raise FarhopError(f"Two files of dataset.{role}s have one name. Write dataset.{role}s.<name>=<file>.")
         return dict(sorted(named.items()))
 
-    def _open_table(self, name: str, role: Role, workspace: Workspace) -> RowFile:
+    def open_table(self, name: str, role: Role, workspace: Workspace) -> RowFile:
         setting = f"{role}s" + f".{name}" * isinstance(getattr(self, f"{role}s"), dict)
-        if (file := self._files(role)[name]) == HELD:
+        if (file := self.files(role)[name]) == HELD:
             return held_frame(setting)
         with self.advising(name, (*OF_NODES, *OF_EDGES)):
             own = self.of_table(name)
@@ -116,9 +116,9 @@ class SeveralTables(TableReader):
 
     def _node_types(self, edges: Collection[RowFile], workspace: Workspace, stored: Stored | None) -> dict[str, Nodes]:
         tables, types = {}, {}
-        for name in self._files("node"):
+        for name in self.files("node"):
             with self.advising(name, OF_NODES):
-                tables[name] = self.of_table(name).node_table(self._open_table(name, "node", workspace), stored)
+                tables[name] = self.of_table(name).node_table(self.open_table(name, "node", workspace), stored)
         for name, table in tables.items():
             with self.advising(name, OF_NODES):
                 trained = table.find(stored.id) if stored and name == next(iter(stored.types)) else None
@@ -126,7 +126,7 @@ class SeveralTables(TableReader):
                 types[name] = nodes_in(table, column or own_id_column(table, name, edges, len(tables) == 1))
         return classified_first(types, self.label, self.node_type, stored)
 
-    def _edge_tables(self, files: Mapping[str, RowFile], types: Types, stored: Stored | None) -> Iterator[EdgeTable]:
+    def edge_tables(self, files: Mapping[str, RowFile], types: Types, stored: Stored | None) -> Iterator[EdgeTable]:
         known, tables = NodeIndex(pl.concat([each.index.ids.alias("id") for each in types.values()])), {}
         for name, file in files.items():
             with self.advising(name, OF_EDGES):

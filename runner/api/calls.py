@@ -1,23 +1,24 @@
 """Training, sweeping, predicting and comparing, with the settings of the command line."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from farhop.data.dataset import Dataset
 from farhop.data.errors import FarhopError, is_machine_failure
 from farhop.data.progress import say
-from farhop.runner.api.given_model import overrides_for
+from farhop.runner.api.given_model import Model, overrides_for
 from farhop.runner.api.job import Folder, job, sweep_of
 from farhop.runner.config import catalog
-from farhop.runner.config.arguments import key_of_override, quoted
+from farhop.runner.config.arguments import key_of_override, quoted, written
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from farhop.runner.api.predictor import Predictor
+
 Result = dict[str, Any]
-Model = Callable[..., Any] | None
 
 
 def run(
@@ -58,10 +59,6 @@ def run(
         FarhopError: For a mistake in the settings or the data.
     """
     from farhop.runner.api.given import Given
-    from farhop.runner.report.cautions import cautions_of, use_of_the_graph
-    from farhop.runner.report.intervals import interval_text
-    from farhop.runner.report.results import Run
-    from farhop.runner.report.rows import rows_of
 
     given = Given.of(
         graph, overrides, model, nodes=nodes, features=features, labels=labels, train=train, valid=valid, test=test
@@ -71,14 +68,56 @@ def run(
             from farhop.runner.tasks.predict import predict
 
             return [predict(config).record]
-        results = _train(config)
-    for row in rows_of([Run.of(result, result["folder"].parent) for result in results]):
-        if ends := interval_text(row):
-            metric, tested = row.first.metric, row.first.split["test"]
-            say(f"With {tested:,} test nodes, the 95% interval of the test {metric.name} is {ends}{metric.unit}.")
-        for caution in filter(None, [use_of_the_graph(row), *cautions_of(row)]):
-            say(caution)
-    return results
+        return _with_cautions(_train(config))
+
+
+def fit(
+    graph: Any,
+    *overrides: str,
+    nodes: Any = None,
+    features: Any = None,
+    labels: Any = None,
+    train: Any = None,
+    valid: Any = None,
+    test: Any = None,
+    label: str | None = None,
+    id: str | None = None,
+    model: str | Model = None,
+    trick: str | Sequence[str] | None = None,
+    metric: str | None = None,
+    minutes: float | None = None,
+    runs: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    output: Folder = None,
+    config_dir: Folder = None,
+    **settings: Any,
+) -> "Predictor":
+    """Trains as `run` does, on the same kinds of graph, and returns the model with that graph.
+
+    Args:
+        label, id: Columns of `nodes`, if they are not obvious.
+        model: One of farhop's by name, or your module's class. The default is "gamlp".
+        minutes: The time of `model="auto"`.
+        runs: The number of seeds, whose predictions are averaged.
+        settings: Any other, with two underscores for each dot: `train__epochs=50` is "train.epochs=50".
+    """
+    from farhop.runner.api.given import Given
+    from farhop.runner.api.predictor import Predictor
+
+    name, own = (model, None) if isinstance(model, str) else (None, model)
+    common: dict[str, Any] = {"model": name, "trick": trick, "dataset.label": label, "dataset.id": id}
+    common |= {"model.minutes": minutes, "metric": metric}
+    common |= {"runs": runs, "seed": seed, "device": device, "output": output}
+    named = {key: each for key, each in common.items() if each is not None} | settings
+    words = [*(f"{key.replace('__', '.')}={written(value)}" for key, value in named.items()), *overrides]
+    given = Given.of(
+        graph, words, own, nodes=nodes, features=features, labels=labels, train=train, valid=valid, test=test
+    )
+    with job([*overrides_for(own, words), *given.overrides], config_dir, given.objects) as config:
+        if not (results := _with_cautions(_train(config))):
+            raise FarhopError("dry_run=true trains nothing, so there is no predictor.")
+        return Predictor.of([each["folder"] for each in results], config, given.objects, config_dir)
 
 
 def grid(graph: Any, *overrides: str, model: Model = None, config_dir: Folder = None, **data: Any) -> "DataFrame":
@@ -182,6 +221,21 @@ def load_dataset(name: str, *overrides: str, config_dir: Folder = None) -> Datas
             # The other fixed splits would test on nodes whose labels have noise.
             dataset = setup.dataset.unchecked(fixed_splits=(), inductive=bool(setup.protocol.inductive))
     return dataset.unchecked(features=dense(dataset.features))
+
+
+def _with_cautions(results: list[Result]) -> list[Result]:
+    from farhop.runner.report.cautions import cautions_of, use_of_the_graph
+    from farhop.runner.report.intervals import interval_text
+    from farhop.runner.report.results import Run
+    from farhop.runner.report.rows import rows_of
+
+    for row in rows_of([Run.of(result, result["folder"].parent) for result in results]):
+        if ends := interval_text(row):
+            metric, tested = row.first.metric, row.first.split["test"]
+            say(f"With {tested:,} test nodes, the 95% interval of the test {metric.name} is {ends}{metric.unit}.")
+        for caution in filter(None, [use_of_the_graph(row), *cautions_of(row)]):
+            say(caution)
+    return results
 
 
 def _train(config: dict[str, Any]) -> list[Result]:

@@ -15,8 +15,10 @@ from farhop.data.held import HELD
 from farhop.runner.config.arguments import key_of_override, quoted
 from farhop.runner.config.own_code import is_own
 
+Model = Callable[..., Any] | None
 
-def overrides_for(model: Callable[..., Any] | None, overrides: Sequence[str]) -> list[str]:
+
+def overrides_for(model: Model, overrides: Sequence[str]) -> list[str]:
     """The caller's, after those that choose this model. Its settings need no plus sign."""
     if model is None:
         return list(overrides)

@@ -45,13 +45,7 @@ def job(
     overrides: Sequence[str], config_dir: Folder, objects: dict[str, Any] | None = None
 ) -> Iterator[dict[str, Any]]:
     """Yields the config. Loaders find the caller's `objects` meanwhile."""
-    folder = None if config_dir is None else Path(config_dir).expanduser().absolute()
-    if folder and not folder.is_dir():
-        raise FarhopError(f"{folder} is no folder. Check config_dir.")
-    with _turn, ExitStack() as stack:
-        if folder and str(folder) not in sys.path:
-            sys.path.append(str(folder))
-            stack.callback(sys.path.remove, str(folder))
+    with apart(config_dir, objects or {}) as folder, ExitStack() as stack:
         with _config_errors():
             composed = stack.enter_context(as_job([*map(for_hydra, overrides)], folder))
             apply_group_overrides(composed, Invocation.current())
@@ -61,12 +55,22 @@ def job(
         ):
             say_once("Code in a notebook's cell has no file to show whether it has changed, so its runs are repeated.")
             config["rerun"] = True
-        stack.enter_context(_default_modes())
-        stack.enter_context(_own_generators())
         stack.enter_context(_own_wandb())
-        stack.enter_context(holding(objects or {}))
         stack.enter_context(blaming_overrides(config, Invocation.current()))
         yield config
+
+
+@contextmanager
+def apart(config_dir: Folder, objects: dict[str, Any]) -> Iterator[Path | None]:
+    """For work with models that needs no config. Yields the absolute `config_dir`."""
+    folder = None if config_dir is None else Path(config_dir).expanduser().absolute()
+    if folder and not folder.is_dir():
+        raise FarhopError(f"{folder} is no folder. Check config_dir.")
+    with _turn, _default_modes(), _own_generators(), holding(objects), ExitStack() as stack:
+        if folder and str(folder) not in sys.path:
+            sys.path.append(str(folder))
+            stack.callback(sys.path.remove, str(folder))
+        yield folder
 
 
 @contextmanager

@@ -1,11 +1,13 @@
-"""Predictions as a pandas frame, with ids and classes of the types that the caller uses."""
+"""Predictions as pandas frames, with ids and classes of the types that the caller uses."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from farhop.data.dataset import Dataset
 from farhop.data.features.own_matrices import is_of_matrices
@@ -17,25 +19,57 @@ from farhop.runner.core.problem import Scores
 WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
+@dataclass(frozen=True)
+class Naming:
+    """What the caller calls the nodes and the classes.
+
+    Args:
+        other_ids: By their texts, those that are neither texts nor whole numbers.
+    """
+
+    classes: list[Any]
+    ids_are_numbers: bool
+    other_ids: dict[str, Any]
+
+    @staticmethod
+    def of(dataset: Dataset, objects: dict[str, Any]) -> "Naming":
+        own_ids, own_labels = _own_values(dataset, objects)
+        classes = _typed(dataset.class_names, own_labels) if dataset.class_names else list(range(dataset.num_classes))
+        names = dataset.node_ids[: dataset.graph.num_classified] if dataset.node_ids else []
+        ids = _typed(names, own_ids)
+        are_numbers = all(type(each) is int for each in ids)
+        others = {} if are_numbers else {name: each for name, each in zip(names, ids, strict=True) if each != name}
+        return Naming(classes, are_numbers, others)
+
+    def id_of(self, name: int | str) -> Any:
+        is_number = self.ids_are_numbers and WHOLE_NUMBER.fullmatch(str(name))
+        return int(name) if is_number else self.other_ids.get(str(name), name)
+
+    def index(self, names: Sequence[int | str]) -> pd.Index:
+        return pd.Index([self.id_of(name) for name in names], name="node_id", tupleize_cols=False)
+
+    def lists(self, mask: Tensor) -> list[list[Any]]:
+        return [[self.classes[each] for each in np.flatnonzero(row)] for row in mask.numpy()]
+
+    def predictions(self, scores: Scores, index: pd.Index) -> pd.DataFrame:
+        """Several labels are a list. A regression has no confidence."""
+        targets, answers = scores.targets, scores.targets.classes(scores.logits)
+        if targets.is_number:
+            return pd.DataFrame({"prediction": answers.numpy()}, index)
+        named = self.lists(answers) if targets.multilabel else [self.classes[each] for each in answers.tolist()]
+        confidence = targets.confidence_in_answer(scores.logits).numpy()
+        return pd.DataFrame({"prediction": pd.Series(named, index), "confidence": confidence}, index)
+
+    def probabilities(self, scores: Scores, index: pd.Index) -> pd.DataFrame:
+        return pd.DataFrame(scores.targets.probabilities(scores.logits).numpy(), index, self.classes)
+
+
 def predictions_frame(dataset: Dataset, scores: Scores, objects: dict[str, Any], probabilities: bool) -> pd.DataFrame:
-    """Several labels are a list. A regression has no confidence."""
-    own_ids, own_labels = _own_values(dataset, objects)
-    nodes, logits, targets = scores.nodes.numpy(), scores.logits, scores.targets
-    ids = nodes if dataset.node_ids is None else _typed([dataset.node_ids[node] for node in nodes], own_ids)
-    frame = pd.DataFrame(index=pd.Index(ids, name="node_id", tupleize_cols=False))
-    answers = targets.classes(logits).numpy()
-    if targets.is_number:
-        return frame.assign(prediction=answers)
-    classes = _typed(dataset.class_names, own_labels) if dataset.class_names else list(range(dataset.num_classes))
-    frame["prediction"] = [
-        [classes[each] for each in np.flatnonzero(answer)] if targets.multilabel else classes[answer]
-        for answer in answers
-    ]
-    frame["confidence"] = targets.confidence_in_answer(logits).numpy()
-    if not probabilities:
+    naming = Naming.of(dataset, objects)
+    frame = naming.predictions(scores, naming.index([dataset.id_of(node) for node in scores.nodes.tolist()]))
+    if not probabilities or scores.targets.is_number:
         return frame
-    columns = [f"probability of {name}" for name in classes]
-    return pd.concat([frame, pd.DataFrame(targets.probabilities(logits).numpy(), frame.index, columns)], axis=1)
+    return pd.concat([frame, naming.probabilities(scores, frame.index).add_prefix("probability of ")], axis=1)
 
 
 def _own_values(dataset: Dataset, objects: dict[str, Any]) -> tuple[list[Any], list[Any]]:

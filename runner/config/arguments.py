@@ -2,11 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
 TEXT_SETTING = re.compile(
-    r"(output|cache|mirror|checkpoint|pretrained|explain\.(?:id|node)|objective\.word_vectors|trick\.distill\.teacher|dataset\.(?:"
+    r"(output|cache|mirror|checkpoint|pretrained|explain\.(?:id|node)|predict\.new_\w+|"
+    r"objective\.word_vectors|trick\.distill\.teacher|dataset\.(?:"
     r"fill\.folder|graph|(?:nodes|edges)(?:\.\w+)?|link_by|features|path|label|id|source|target|split_column|separator|label_separator|"
     r"feature_id|adjacency|(?:node|edge|feature)_sheet|"
     r"time|weight|edge_values|edge_type|edge_time|ignore|numbers|categories|texts|vectors|unlabelled))=(.+)"
@@ -59,6 +62,15 @@ def quote_if_needed(argument: str) -> str:
 
 def quoted(path: str | os.PathLike[str]) -> str:
     return QuotedString(os.fspath(path), Quote.single).with_quotes()
+
+
+def written(value: Any) -> str:
+    """A Python value as an override has it."""
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{written(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(written, value))}]"
+    return quoted(value) if isinstance(value, str | os.PathLike) else "null" if value is None else str(value)
 
 
 def key_of_override(override: str) -> str:

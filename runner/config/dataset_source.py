@@ -16,6 +16,7 @@ from farhop.runner.config.components import Component
 from farhop.runner.config.validation import OneOrList, StrictSettings, checked
 
 OWN_LOADERS = tuple(f"farhop.data.loaders.{name}." for name in ("table", "dgl_csv", "arrays"))
+TABLES = "farhop.data.loaders.table.Tables"
 USERS_LOADERS = (*OWN_LOADERS, "farhop.data.loaders.ogb_folder.")
 
 
@@ -49,6 +50,10 @@ class DatasetSource:
             dataset = copy.copy(self._read(workspace, encoding))
         vars(dataset)["is_own"] = self._is_own(dataset)
         return dataset
+
+    def tables(self) -> Any:
+        """The settings of `dataset=table`, or None."""
+        return self._loader() if self._loader.target_name == TABLES else None
 
     def _is_own(self, dataset: Dataset) -> bool:
         """A user's arrays that have a split and no node to predict are a benchmark, such as PyG's Cora."""

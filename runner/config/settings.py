@@ -147,6 +147,13 @@ class PredictSettings(StrictSettings):
     labels: Literal["auto", "stored", "new"] = "auto"
     probabilities: bool = False
     embeddings: bool = False
+    new_nodes: str | dict[str, str] | None = None
+    new_edges: str | dict[str, str] | None = None
+    new_features: str | None = None
+
+    @property
+    def further(self) -> tuple[Any, ...]:
+        return self.new_nodes, self.new_edges, self.new_features
 
 
 class PretrainSettings(StrictSettings):

@@ -1,6 +1,6 @@
 """What training may see of a dataset. The held-out labels stay with the evaluator."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -197,6 +197,18 @@ class Scores:
         """Of different nodes, as the first part's targets read them."""
         targets, (nodes, order) = parts[0].targets, torch.cat([part.nodes for part in parts]).sort()
         return Scores(nodes, torch.cat([part.read_as(targets) for part in parts])[order], targets)
+
+    @staticmethod
+    def mean_of(several: Iterable["Scores"]) -> "Scores":
+        """Of several runs' probabilities for the same nodes. It takes in one at a time."""
+        total, offsets, count = None, [], 0
+        for count, scores in enumerate(several, 1):  # noqa: B007
+            total = scores.targets.summed(total, scores.logits)
+            offsets += [] if scores.targets.offsets is None else [scores.targets.offsets]
+        if total is None or count == 1:
+            return scores
+        targets = replace(scores.targets, offsets=torch.stack(offsets).sum(dim=0) / count if offsets else None)
+        return Scores(scores.nodes, targets.mean_of(total, count), targets)
 
     def read_as(self, targets: Targets) -> Tensor:
         """Each run standardises a number on its own training nodes."""

@@ -14,7 +14,7 @@ from farhop.data.features.scaling import moments
 from farhop.data.sparse_features import sparse_of
 from farhop.data.typed_features import by_type
 from farhop.runner.core.targets import Number, Targets
-from farhop.runner.explain.picture import COLOURS, PAGE_WIDTH, Picture
+from farhop.runner.explain.picture import COLOURS, PAGE_WIDTH, Picture, shortened
 from farhop.runner.inference.trained_run import Restored
 from farhop.runner.storage.predictions import as_text
 from farhop.runner.training.learner import is_boosted
@@ -24,7 +24,7 @@ from farhop.runner.views.summaries import SummaryView
 FEWEST_NODES, MOST_NODES = 8, 100
 # A node may cost a pass over all the features and edges. This many values are read in all.
 WORK = 2**30
-MOST_DRAWN, LONGEST_NAME = 20, 40
+MOST_DRAWN = 20
 SIDES = {"own": "The node's own", "neighbours": "Other nodes'"}
 
 
@@ -113,8 +113,7 @@ def _figure(summary: pd.DataFrame, facts: dict[str, Any]) -> Figure:
     axes, rows = figure.subplots(), np.arange(len(summary))
     for (side, label), colour, shift in zip(SIDES.items(), COLOURS, (-0.2, 0.2), strict=False):
         axes.barh(rows + shift, summary[side], 0.4, color=colour, label=label)
-    names = [name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…" for name in summary["column"]]
-    axes.set_yticks(rows, names, parse_math=False)
+    axes.set_yticks(rows, list(map(shortened, summary["column"])), parse_math=False)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.set_xlabel(f"Mean size of the contribution to the answer, in {facts['unit']} ({facts['nodes']} test nodes)")
     figure.legend(loc="outside lower right", ncols=2)

@@ -1,20 +1,18 @@
 """One node's influence distribution (Xu et al. 2018), beside the random walk and the lazy walk from it."""
 
-import re
 from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from farhop.data.arrays import key_of
 from farhop.data.errors import FarhopError
 from farhop.data.progress import say
 from farhop.data.propagation.adjacency import Adjacency
 from farhop.data.propagation.walks import operator_rows, search_tree
 from farhop.models.inputs import HopInputs, LayeredInputs, MetapathInputs
 from farhop.runner.explain.neighbourhood import draw_distributions
-from farhop.runner.explain.picture import Picture
+from farhop.runner.explain.picture import Picture, for_a_file
 from farhop.runner.inference.trained_run import Restored
 
 # The chance of staying put at which the paper found residual GCNs to resemble a lazy walk.
@@ -80,14 +78,8 @@ def draw(run: Restored, chosen: Chosen) -> Picture:
     }
     figure = draw_distributions(table, summary, titles, adjacency, node, str(name), distances, parents)
     facts = {"node": name, "steps": steps, "laziness": LAZINESS, "total_variation": gaps}
-    file = f"influence_node{_for_a_file(chosen.word)}_steps{steps}"
+    file = f"influence_node{for_a_file(chosen.word)}_steps{steps}"
     return Picture(file, f"Influence on node {name}", figure, table, summary, facts)
-
-
-def _for_a_file(word: str) -> str:
-    """Ids that a file's name cannot hold stay apart by a hash."""
-    plain = re.sub(r"[^\w-]", "_", word, flags=re.ASCII)[:40]
-    return plain if plain == word else f"{plain}_{key_of(word)[:6]}"
 
 
 def _adjacency(run: Restored) -> Adjacency:

@@ -1,5 +1,6 @@
 """A figure with the numbers behind it, and its files."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -10,10 +11,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from torch import Tensor, nn
 
+from farhop.data.arrays import key_of
 from farhop.runner.process.files import replacing, write_json
 from farhop.runner.storage.predictions import as_text
 
-FORMAT = 1
+FORMAT, LONGEST_NAME = 1, 40
 # The width of a two-column page, in inches.
 PAGE_WIDTH = 7.2
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -57,6 +59,16 @@ class Picture:
         content = {"format": FORMAT, "title": self.title, "subject": subject, **self.facts}
         write_json(folder / f"{self.name}.json", content | {"summary": self.summary.to_dict("records")})
         return folder / f"{self.name}.png"
+
+
+def for_a_file(word: str) -> str:
+    """Ids that a file's name cannot hold stay apart by a hash."""
+    plain = re.sub(r"[^\w-]", "_", word, flags=re.ASCII)[:40]
+    return plain if plain == word else f"{plain}_{key_of(word)[:6]}"
+
+
+def shortened(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
 
 
 @contextmanager

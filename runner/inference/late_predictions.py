@@ -3,7 +3,7 @@
 from typing import Any
 
 from farhop.data.errors import FarhopError
-from farhop.runner.inference.predictor import Predictor, answers
+from farhop.runner.inference.applied_run import AppliedRun, answers
 from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.spec import Spec
@@ -20,11 +20,11 @@ def add_predictions(folder: RunFolder, configuration: Configuration) -> None:
         # The run has this command's name, so it has this dataset and this code, wherever their files lay then.
         own: dict[str, Any] = {"dataset": spec.config["dataset"], "predict": {}, "allow_changed_code": True}
 
-        def predictor_of(each: TrainedRun) -> Predictor:
+        def applied_of(each: TrainedRun) -> AppliedRun:
             is_encoded = each is run or (each.inputs and each.inputs.data == setup.encoded.key)
-            return Predictor(each, Spec.parse(each.config | own), setup.encoded if is_encoded else setup.loaded)
+            return AppliedRun(each, Spec.parse(each.config | own), setup.encoded if is_encoded else setup.loaded)
 
-        scores = predictor_of(run).scores()
+        scores = applied_of(run).scores()
         stored = folder.read_scores(scores.targets)
         covers_all = len(stored.nodes) == len(scores.nodes)
         if not run.repeats(scores):
@@ -35,6 +35,6 @@ def add_predictions(folder: RunFolder, configuration: Configuration) -> None:
         else:
             if not covers_all:
                 folder.write_scores(scores)
-            scores = answers(run, predictor_of, scores)[1] if run.final else scores
+            scores = answers(run, applied_of, scores)[1] if run.final else scores
         write_scored_nodes(folder.scored_nodes, scores, setup.dataset, setup.evaluator.positive)
         write_predictions(folder.predictions, scores, setup.dataset)

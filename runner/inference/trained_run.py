@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, get_args
 from torch import nn
 
 from farhop.data import Dataset, FarhopError
+from farhop.data.features.structural import STRUCTURAL
 from farhop.data.targets import MetricName
 from farhop.runner.config.candidates import with_first_candidate, with_values
 from farhop.runner.config.components import Component
@@ -15,6 +16,7 @@ from farhop.runner.config.deciding import chosen_tricks
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.settings import Settings
 from farhop.runner.core.problem import Scores
+from farhop.runner.core.targets import Targets, targets_for
 from farhop.runner.inference.stored_config import StoredConfig
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.spec import Spec
@@ -82,6 +84,30 @@ class TrainedRun:
         is_wanted = self._command.get("refit") is not False and finished_result(self.folder.final.path)
         return TrainedRun(self.folder.final.path, self._command, self._invocation) if is_wanted else None
 
+    @cached_property
+    def targets(self) -> Targets:
+        assert self.inputs
+        return targets_for(self.inputs.target_type, self.inputs.train_classes, self.inputs.num_classes)
+
+    def dataset_section(self, commanded: dict[str, Any]) -> dict[str, Any]:
+        """The run's dataset, with whatever the command changes."""
+        typed = self._invocation.typed
+        changed = {key.split(".")[1] for key in typed if key.startswith("dataset.")} & commanded.keys()
+        section = self.config["dataset"]
+        is_same_kind = commanded["_target_"] == section["_target_"]
+        if "dataset" in typed and not (is_same_kind and "url" not in commanded):
+            return commanded
+        if not is_same_kind and changed - {"features"}:
+            raise FarhopError(f"dataset.{min(changed)} needs the dataset's kind too, such as dataset=table.")
+        has_file = isinstance(section.get("features"), str) and section["features"] != STRUCTURAL
+        if has_file and changed & {"graph", "nodes", "path"} and "features" not in changed:
+            raise FarhopError(f"The run read {section['features']}. Name the new nodes' file with dataset.features.")
+        if "graph" in changed:
+            section = section | {"nodes": None, "edges": None}
+        # One of several tables can be replaced alone.
+        by_name = {key for key in changed if isinstance(section.get(key), dict) and isinstance(commanded[key], dict)}
+        return section | {key: section[key] | commanded[key] if key in by_name else commanded[key] for key in changed}
+
     def require_same_code(self, components: Iterable[Component], settings: Settings) -> None:
         """Old weights in changed code would give other answers without any error."""
         if settings.allow_changed_code or not (code := self.result["code"]):
@@ -123,9 +149,8 @@ class TrainedRun:
         view.use_pseudo_labels(pseudo_labels)
         return Restored(configuration, model, view)
 
-    def restore_to_explain(self) -> Restored:
+    def restore_to_explain(self, dataset: Dataset) -> Restored:
         """On the CPU, in float32 and on the whole graph."""
         spec = Spec.parse(self.config | {"train": self.config["train"] | {"precision": "float32"}, "device": "cpu"})
         self.require_same_code([spec.model, *spec.transforms.components], spec.settings)
-        dataset = spec.source.load(spec.settings.workspace(), self.encoding)
         return self.restore(spec, dataset, all_nodes=dataset.graph.num_nodes <= ALL_NODES_UP_TO, hides_nodes=False)

@@ -7,6 +7,7 @@ import jinja2
 from farhop.runner.report import cells, charts, mistakes
 from farhop.runner.report.analysis import Report
 from farhop.runner.report.costs_sheet import costs_of_report
+from farhop.runner.report.doubted_labels import doubted_labels
 from farhop.runner.report.standings_sheet import sheet_of
 
 # The number that a column sorts by. The others sort as text.
@@ -41,6 +42,7 @@ def as_html(report: Report) -> str:
         "cells": cells,
         "charts": charts,
         "mistakes": mistakes,
+        "doubted_labels": doubted_labels,
         "sheet_of": sheet_of,
         "costs_of": costs_of_report,
     }

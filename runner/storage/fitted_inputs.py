@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from farhop.data.dataset import Dataset, Encoding
 from farhop.data.errors import FarhopError
 from farhop.data.propagation.label_hops import Labels
 from farhop.data.targets import MULTI_LABEL, NUMBER, SINGLE_LABEL, TargetType
 from farhop.runner.core.problem import Problem
-from farhop.runner.storage.tensor_files import read_state, write_state
+from farhop.runner.storage.tensor_files import read_arrays, write_arrays
 
 FILE = "inputs.safetensors"
 SAMPLED_EDGES = 1000
@@ -79,7 +78,7 @@ class FittedInputs:
         return NUMBER if self.target_kind == "number" else MULTI_LABEL if self.multilabel else SINGLE_LABEL
 
     def write(self, folder: Path) -> None:
-        write_state(folder / FILE, _converted(vars(self), np.ndarray, torch.tensor))
+        write_arrays(folder / FILE, vars(self))
 
     @staticmethod
     def read(folder: Path) -> "FittedInputs | None":
@@ -87,7 +86,7 @@ class FittedInputs:
         if not (path := folder / FILE).exists():
             return None
         try:
-            state = _converted(read_state(path, say_if_damaged=False), torch.Tensor, torch.Tensor.numpy)
+            state = read_arrays(path)
             return FittedInputs(**{**state, "encoding": state["encoding"] and Encoding(*state["encoding"])})
         except (TypeError, KeyError) as error:
             raise FarhopError(f"{path} is damaged. Repeat that run with rerun=true.") from error
@@ -105,11 +104,3 @@ def _edge_keys(dataset: Dataset, edges: np.ndarray) -> np.ndarray:
     """The same for both directions."""
     ends = dataset.node_keys(np.asarray(edges))
     return ends.min(axis=1) * MIXER + ends.max(axis=1)
-
-
-def _converted(value: Any, kind: type, convert: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _converted(each, kind, convert) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_converted(each, kind, convert) for each in value]
-    return convert(value) if isinstance(value, kind) else value

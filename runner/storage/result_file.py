@@ -11,7 +11,7 @@ from farhop.runner.storage.upgrade import upgraded_result
 # The version of every file in a run's folder.
 FINAL = "final"
 RUN_FORMAT = 1
-RESULT_FILE, DIAGNOSTICS_FILE = "result.json", "diagnostics.json"
+RESULT_FILE, DIAGNOSTICS_FILE, SCORED_NODES_FILE = "result.json", "diagnostics.json", "scored_nodes.csv"
 
 Result = dict[str, Any]
 

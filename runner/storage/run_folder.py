@@ -29,7 +29,7 @@ from farhop.runner.process.files import (
     write_json,
 )
 from farhop.runner.process.interruptions import Pruned
-from farhop.runner.storage.result_file import DIAGNOSTICS_FILE, FINAL, RESULT_FILE, RUN_FORMAT
+from farhop.runner.storage.result_file import DIAGNOSTICS_FILE, FINAL, RESULT_FILE, RUN_FORMAT, SCORED_NODES_FILE
 from farhop.runner.storage.tensor_files import save_tensors
 from farhop.runner.storage.upgrade import upgraded_config, upgraded_weight_name
 
@@ -64,7 +64,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.predictions, self.scores = path / "predictions.csv", path / "scores.safetensors"
-        self.scored_nodes, self.checkpoint = path / "scored_nodes.csv", path / "checkpoint.safetensors"
+        self.scored_nodes, self.checkpoint = path / SCORED_NODES_FILE, path / "checkpoint.safetensors"
         self.out_of_fold = path / "out_of_fold.safetensors"
 
     @property

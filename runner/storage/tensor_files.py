@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
@@ -55,6 +56,23 @@ def read_state(path: Path, say_if_damaged: bool = True) -> State | None:
         if say_if_damaged:
             say(f"{path} is damaged, so its epochs are trained again.")
         return None
+
+
+def write_arrays(path: Path, state: State) -> None:
+    """As `write_state`, for NumPy's arrays."""
+    write_state(path, _converted(state, np.ndarray, lambda array: torch.from_numpy(np.array(array))))
+
+
+def read_arrays(path: Path) -> Any:
+    return _converted(read_state(path, say_if_damaged=False), Tensor, Tensor.numpy)
+
+
+def _converted(value: Any, kind: type, convert: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _converted(each, kind, convert) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_converted(each, kind, convert) for each in value]
+    return convert(value) if isinstance(value, kind) else value
 
 
 def fingerprints(tensors: dict[str, Tensor]) -> dict[str, str | None]:

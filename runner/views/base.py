@@ -85,6 +85,11 @@ class View:
         """The most nodes in one pass of a prediction."""
         return None
 
+    @property
+    def reach(self) -> int | None:
+        """The subgraph within so many steps of a node gives its prediction, degrees included. None if none does."""
+        return None
+
     def in_training(self, nodes: Tensor) -> tuple["View", Tensor]:
         """The view that training sees, and these nodes' ids in it."""
         return self, nodes

@@ -1,6 +1,8 @@
 """Precomputed hops of the features and, for models that ask, of the labels."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -9,14 +11,18 @@ from torch import Tensor, nn
 
 from farhop.data.arrays import is_placeholder, row_spans
 from farhop.data.graph import Direction
+from farhop.data.propagation.changed_hops import ChangeableWalk, Surroundings, old_hops_needed
 from farhop.data.propagation.feature_hops import FeatureHops, weighted_sum
 from farhop.data.propagation.label_hops import LabelHops, Labels
 from farhop.data.propagation.propagator import Propagator
 from farhop.data.propagation.relation_subsets import SubsetHops
 from farhop.data.propagation.sparse_hop import SparseHop
+from farhop.data.propagation.summaries import one_hop
 from farhop.data.propagation.walks import operator_rows
 from farhop.data.tensors import as_tensor, to_device
 from farhop.models.inputs import HopInputs
+from farhop.models.ledger import logits_of
+from farhop.models.parts import evaluating
 from farhop.runner.core.problem import Problem
 from farhop.runner.views.base import Perturbation, View, Workload, jacobian_rows, ways_of
 from farhop.runner.views.row_store import RowStore
@@ -55,6 +61,7 @@ class HopView(View):
                 self._label_hops[walk] = LabelHops(walk, hops, self._rows, labels.folds)
         self.uses_labels = labels is not None
         self._labels: RowStore | None = None
+        self._old: tuple[list[Any], list[Any]] | None = None
 
     def _plan_features(self, planned_work: int) -> None:
         """`_walks` holds what propagates the features: an operator for each direction, or each subset of relations."""
@@ -140,6 +147,49 @@ class HopView(View):
 
     def _forward(self, model: nn.Module, nodes: Tensor, perturbation: Perturbation | None) -> Tensor:
         return model(*self._arguments(nodes, perturbation))
+
+    @property
+    def depth(self) -> int:
+        return max(self.inputs.hops, self.inputs.labels.hops if self.inputs.labels else 0)
+
+    @property
+    def reach(self) -> int | None:
+        return None if self.inputs.limit else self.depth + 1
+
+    @property
+    def follows_changes(self) -> bool:
+        """Whether it has, or has room for, all the hops from which `logits_after` starts."""
+        inputs, problem = self.inputs, self.problem
+        is_whole = self._rows is None and problem.workspace.hop_dtype == "float32" and problem.graph_ids is None
+        size = 4 * self._num_rows * problem.num_classes * old_hops_needed(self.depth) * len(self._label_hops)
+        is_plain = not (inputs.weights or inputs.limit or inputs.subsets or inputs.sparse_features)
+        return is_whole and is_plain and 2 * size < problem.workspace.block_memory
+
+    def logits_after(
+        self, model: nn.Module, around: Surroundings, features: np.ndarray, nodes: Tensor, pseudo_labels: Labels | None
+    ) -> Tensor:
+        """On a changed graph, whose centre has these `features`. The `nodes` have no label, so no fold matters."""
+        self._old = self._old or self._old_hops(pseudo_labels)
+        (of_features, of_labels), rows, depth = self._old, around.places[nodes.numpy()], self.inputs.hops
+        walked = np.stack([walk.hops(around, features, old, depth)[:, rows] for walk, old in of_features], axis=1)
+        arguments = [self._shaped(torch.from_numpy(walked).flatten(0, 1))]
+        if labels := [
+            walk.hops(around, around.centre_of(old[0]), old, kept[-1])[kept.start :, rows]
+            for walk, old, kept in of_labels
+        ]:
+            arguments.append(torch.from_numpy(np.concatenate(labels)))
+        with evaluating(model), self._precision(model):
+            return logits_of(model(*(to_device(each, self.device) for each in arguments))).float().cpu()
+
+    def _old_hops(self, pseudo_labels: Labels | None) -> tuple[list[Any], list[Any]]:
+        known = self.problem.train_labels.plus(pseudo_labels) if pseudo_labels else self.problem.train_labels
+        families, of_labels = zip(self._walks, self._feature_hops, strict=True), []
+        for walk, kept in zip(self._label_hops, self._label_walks().values(), strict=True) if self.uses_labels else ():
+            start = np.zeros((self._num_rows, self.problem.num_classes), np.float32)
+            start[known.nodes.numpy()] = known.rows.numpy()
+            old = accumulate([walk] * (old_hops_needed(kept[-1]) - 1), one_hop, initial=start)
+            of_labels.append((ChangeableWalk(walk), list(old), kept))
+        return [(ChangeableWalk(walk), hops.up_to(self.inputs.hops)) for walk, hops in families], of_labels
 
     def influence(self, model: nn.Module, node: int) -> Tensor:
         """Hop k is row `node` of T^k times the features. The label input and the limit count as constants."""

@@ -49,6 +49,10 @@ class SummaryView(View):
         self.uses_labels = labels is not None
 
     @property
+    def reach(self) -> int:
+        return 1 + max(self.inputs.hops, self.inputs.labels.hops if self.inputs.labels else 0)
+
+    @property
     def _degree_width(self) -> int:
         """The degrees, and in each direction their means and extremes."""
         ways, hops = len(self._walks), self.inputs.hops

@@ -204,13 +204,13 @@ os.environ["WANDB_PROJECT"] = "set_later"
 with wandb.init(mode="offline", settings={"silent": True}) as own:
     project = own.project
 right = (found["prediction"] == truth[found.index]).mean()
-print(json.dumps([project, len(logging.root.handlers), right, sorted(table["model"])]))
+print(json.dumps([project, len(logging.root.handlers), right, predictor.predict().loc["ada", "prediction"]]))
 """
     notebook.cells.append(nbformat.v4.new_code_cell(afterwards))
     NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path)}}).execute()
     outputs = [output for cell in notebook.cells[:-1] for output in cell.get("outputs", [])]
-    project, handlers, right, models = json.loads(notebook.cells[-1].outputs[-1].text)
-    assert (project, handlers, models) == ("set_later", 0, ["gamlp", "mlp", "sgc"])
+    project, handlers, right, club = json.loads(notebook.cells[-1].outputs[-1].text)
+    assert (project, handlers, club) == ("set_later", 0, "chess")
     assert right > 0.8
     # Progress is plain text, and not a box or a cursor movement for each update.
     assert {output.output_type for output in outputs} == {"stream", "execute_result"}

@@ -45,8 +45,6 @@ def test_the_columns_that_made_the_target_come_first_under_their_names(model, fa
     about = json.loads((folder / "explain/columns.json").read_text())
     assert (about["summary"][0]["column"], about["unit"]) == ("=Income $a$", "the target's units")
     assert model != "sage" or imread(folder / "explain/columns.png").std() > 0.05
-    if model == "trees":
-        assert "Leave out explain" in farhop("task=explain", f"checkpoint={folder}", "explain.node=3").error
 
 
 @pytest.mark.parametrize(

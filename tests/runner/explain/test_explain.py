@@ -28,6 +28,7 @@ from farhop.data import import_dgl
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.explain.attention import degree_bins
 from farhop.runner.explain.positions import principal_plane
+from farhop.runner.inference.served_run import serve
 from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.storage.result_file import require_result
 
@@ -45,7 +46,8 @@ def explained(farhop, *training, options=()):
 
 
 def restored(folder):
-    return TrainedRun(folder, compose(), Invocation()).restore_to_explain()
+    run = TrainedRun(folder, compose(), Invocation())
+    return run.restore_to_explain(next(serve([run], [run.config["dataset"]])).graph.dataset)
 
 
 def numbers(folder, name):
@@ -220,8 +222,7 @@ def test_a_changed_folder_is_refused_and_runs_no_code(file, old, new, message, f
 def test_mistakes(farhop):
     assert "needs checkpoint=" in farhop("task=explain").error
     assert "holds no finished run" in farhop("task=explain", "checkpoint=nowhere").error
-    spread, linear = (farhop(*SHORT, f"model={model}").folder for model in ("label_propagation", "sgc"))
-    assert "reads no features" in farhop("task=explain", f"checkpoint={spread}").error
+    linear = farhop(*SHORT, "model=sgc").folder
     assert "ids run from 0 to 399" in farhop("task=explain", f"checkpoint={linear}", "explain.node=400").error
 
 

@@ -21,7 +21,6 @@ from farhop.models.inputs import SpreadInputs
 from farhop.runner.config.code_record import digest_in, farhop_digest
 from farhop.runner.core.decision import Decision
 from farhop.runner.core.problem import Problem, Scores
-from farhop.runner.core.targets import targets_for
 from farhop.runner.inference.guessed_labels import guess_labels, in_order_of_ids
 from farhop.runner.inference.trained_run import TrainedRun
 from farhop.runner.process.devices import choose_device
@@ -44,49 +43,46 @@ class NoLabels(FarhopError):
     """A model has nothing but labels to go by."""
 
 
-class Predictor:
-    """Predicts every node. On the run's own data it repeats the run's last step, so it hides what that hid.
+class AppliedRun:
+    """Predicts every node. On the run's own data it `repeats` the run's last step, so it hides what that hid.
 
     Attributes:
-        stored_labels: On any other graph, and for a final model, the nodes that it knows by the run's labels.
+        tested: There, the run's dataset with its split.
+        stored_labels: Otherwise, the nodes that it knows by the run's labels.
+        transformed, problem_as_read, pseudo_labels: Otherwise, what the model's inputs are made of.
     """
 
-    def __init__(self, run: TrainedRun, spec: Spec, dataset: Dataset) -> None:
+    def __init__(self, run: TrainedRun, spec: Spec, dataset: Dataset, repeats: bool = True) -> None:
         stack = Stack(run.tricks())
         acting = [type(trick).postprocess is not Trick.postprocess for trick in stack.tricks]
         components = [spec.model, *spec.transforms.components, *compress(stack.components, acting)]
         run.require_same_code(components, spec.settings)
-        self._run, self.dataset, self._tricks = run, dataset, list(compress(stack.tricks, acting))
-        self._spec, self._is_doubted = spec, False
+        self._run, self.dataset, self.tricks = run, dataset, list(compress(stack.tricks, acting))
+        self.spec, self._is_doubted = spec, False
         self._valid_nodes: Tensor | None = None
         self._nodes = torch.arange(dataset.graph.num_classified)
-        self._is_uncorrected = False
+        self._is_uncorrected, self._repeats = False, repeats
         self.stored_labels = torch.empty(0, dtype=torch.int64)
-        keeps_split = not run.result.get("final") and spec.settings.predict.labels != "new"
+        keeps_split = repeats and not run.result.get("final") and spec.settings.predict.labels != "new"
         if run.inputs and not (keeps_split and names_data(run.inputs.data, dataset)):
-            self._model, self._view = self._on_other_graph(spec, run.inputs)
+            self.model, self.view = self._on_other_graph(spec, run.inputs)
         else:
-            configuration, self._model, self._view = run.restore(spec, dataset)
+            configuration, self.model, self.view = run.restore(spec, dataset)
             setup, is_pooled = configuration.setup, run.folder.out_of_fold.exists()
+            self.tested = setup.dataset
             self._valid_nodes = setup.evaluator.valid_nodes if is_pooled else torch.from_numpy(setup.dataset.valid)
             # No record vouches for unknown code, or for features that another machine computed.
             is_vouched_for = digest_in(run.result) == farhop_digest() and not is_computed(setup.dataset.features)
             self._is_doubted = not (is_vouched_for or spec.settings.allow_changed_code)
 
     def scores(self) -> Scores:
-        if isinstance(model := self._model, Ensemble):
-            nodes, targets = self._nodes, self._view.problem.targets
-            members = ((as_member(each.scores(), nodes, targets), weights) for each, weights in self._members(model))
+        if isinstance(self.model, Ensemble):
+            nodes, targets = self._nodes, self.view.problem.targets
+            members = ((as_member(each.scores(), nodes, targets), weights) for each, weights in self.members())
             scores = mixed(members, self._valid_nodes)
         else:
-            scores = self._view.predict(model, self._nodes)
-        for trick in () if self._is_uncorrected else self._tricks:
-            scores = postprocess(trick, self._view.problem, scores)
-        # It was fitted to what the tricks made of the logits.
-        if not self._is_uncorrected and (decision := self._run.result["decision"]):
-            scores = Decision(**decision).applied(scores)
-        if not scores.logits.isfinite().all():
-            raise FarhopError("A prediction is not finite. The features are far beyond those that the model has seen.")
+            scores = self.view.predict(self.model, self._nodes)
+        scores = self.finished(scores, self.view.problem)
         if self._is_doubted and not self._run.repeats(scores):
             raise FarhopError(
                 f"The run in {self._run.folder.path} no longer predicts what it stored, so its code or its computed "
@@ -94,22 +90,48 @@ class Predictor:
             )
         return scores
 
-    def embeddings(self) -> Tensor:
-        if isinstance(self._model, Ensemble):
-            return torch.cat([member.embeddings() for member, _ in self._members(self._model)], dim=1)
-        view = self._view.whole
-        if view.workload.fanouts:
-            view = new_view(self._model, replace(view.problem, visible=()), replace(view.workload, fanouts=None))
-            view.prepare_once()
-        return view.embeddings(self._model, self._nodes)
+    def finished(self, scores: Scores, problem: Problem | None = None) -> Scores:
+        """The model's logits after the run's post-processing on this `problem`, and its decision."""
+        if problem and len(problem.train):
+            for trick in self.tricks:
+                scores = postprocess(trick, problem, scores)
+        # It was fitted to what the tricks made of the logits.
+        if not self._is_uncorrected and (decision := self._run.result["decision"]):
+            scores = Decision(**decision).applied(scores)
+        if not scores.logits.isfinite().all():
+            raise FarhopError("A prediction is not finite. The features are far beyond those that the model has seen.")
+        return scores
 
-    def _members(self, model: Ensemble) -> Iterator[tuple["Predictor", Tensor]]:
+    def prepared(self, problem: Problem) -> Problem:
+        """With its features as the model takes them."""
+        inputs, features = self._run.inputs, problem.features
+        if not (inputs and features is not None and self.spec.model.reads_features):
+            return problem
+        features = features if keeps_types_apart(self.model.inputs, features) else merged(features)
+        features = scaled(features, self.spec.settings.features.scaling, problem.workspace, stored=inputs.moments)
+        return replace(problem, features=features).compressed(inputs.basis)
+
+    def embeddings(self) -> Tensor:
+        if isinstance(self.model, Ensemble):
+            return torch.cat([member.embeddings() for member, _ in self.members()], dim=1)
+        view = self.view.whole
+        if view.workload.fanouts:
+            view = new_view(self.model, replace(view.problem, visible=()), replace(view.workload, fanouts=None))
+            view.prepare_once()
+        return view.embeddings(self.model, self._nodes)
+
+    def members(self) -> Iterator[tuple["AppliedRun", Tensor]]:
         """Those that have a weight and can predict here, one at a time, with their weights."""
-        shared, found = {key: self._spec.config[key] for key in ("dataset", "predict", "allow_changed_code")}, 0
+        if not isinstance(model := self.model, Ensemble):
+            return
+        shared, found = {key: self.spec.config[key] for key in ("dataset", "predict", "allow_changed_code")}, 0
         for index in (places := np.flatnonzero(model.mean_weights)):
             run = self._run.member(int(index))
             with suppress(NoLabels) if found or index != places[-1] else nullcontext():
-                yield Predictor(run, Spec.parse(run.config | shared), self.dataset), model.weights[:, index]
+                yield (
+                    AppliedRun(run, Spec.parse(run.config | shared), self.dataset, self._repeats),
+                    model.weights[:, index],
+                )
                 found += 1
 
     def _on_other_graph(self, spec: Spec, inputs: FittedInputs) -> tuple[nn.Module, View]:
@@ -151,19 +173,20 @@ class Predictor:
             classes = classes.reshape(len(train), *inputs.train_classes.shape[1:])
         if isinstance(wanted, SpreadInputs) and not len(train):
             raise NoLabels(f"{spec.model.name} only spreads known labels, and this graph has none. Label some nodes.")
-        self._is_uncorrected = bool(self._tricks) and not len(train)
-        if not is_same and (self._tricks or isinstance(wanted, SpreadInputs) or getattr(wanted, "labels", None)):
+        self._is_uncorrected = bool(self.tricks) and not len(train)
+        if not (is_same or has_grown):
+            say_once(
+                "This graph has few of the run's edges, so it is taken as whole. To add nodes to the run's own graph, "
+                "use predict.new_nodes and predict.new_edges, or a predictor's `predict`."
+            )
+        if not is_same and (self.tricks or isinstance(wanted, SpreadInputs) or getattr(wanted, "labels", None)):
             whose = "the run's labels" if uses_stored else "the labels of the new graph"
             say_once(f"The graph has changed. {len(train):,} of its nodes are known from {whose}.")
 
-        features = dataset.features
-        if features is not None and reads_features:
-            features = features if keeps_types_apart(wanted, features) else merged(features)
-            features = scaled(features, settings.features.scaling, workspace, stored=inputs.moments)
-        targets = targets_for(inputs.target_type, inputs.train_classes, inputs.num_classes)
-        problem = replace(
-            Problem.of(dataset, workspace, targets=targets),
-            features=features,
+        self.transformed, self.model = dataset, model.to(workspace.device).eval()
+        self.problem_as_read = replace(
+            Problem.of(dataset, workspace, targets=self._run.targets),
+            features=merged(dataset.features) if getattr(dataset.features, "is_learnt", False) else dataset.features,
             num_classes=inputs.num_classes,
             train=train,
             train_classes=classes,
@@ -172,12 +195,12 @@ class Predictor:
             **spec.edge_use.model_dump(),
         )
         workload = Workload(self._nodes, 2, False, settings.train.precision, settings.train.fanouts)
-        view = new_view(model, problem.compressed(inputs.basis), workload)
+        view = new_view(model, self.prepared(self.problem_as_read), workload)
         view.prepare_once()
-        model = model.to(workspace.device).eval()
         view.use_pseudo_labels(pseudo_labels)
         if view.uses_labels and not uses_stored:
-            guess_labels(model, view, dataset, inputs)
+            pseudo_labels = guess_labels(model, view, dataset, inputs)
+        self.pseudo_labels = pseudo_labels
         return model, view
 
     def _require_fit(
@@ -218,10 +241,10 @@ class Predictor:
 
 
 def answers(
-    run: TrainedRun, predictor_of: Callable[[TrainedRun], Predictor], scored: Scores | None = None
-) -> tuple[Predictor, Scores]:
+    run: TrainedRun, applied_of: Callable[[TrainedRun], AppliedRun], scored: Scores | None = None
+) -> tuple[AppliedRun, Scores]:
     """The final model's, if there is one. A node whose label it has learnt keeps the answer that was scored."""
-    scores = (predictor := predictor_of(run.final or run)).scores()
-    if run.final and len(known := predictor.stored_labels):
-        scores.logits[known] = (scored or predictor_of(run).scores()).only(known).read_as(scores.targets)
-    return predictor, scores
+    scores = (applied := applied_of(run.final or run)).scores()
+    if run.final and len(known := applied.stored_labels):
+        scores.logits[known] = (scored or applied_of(run).scores()).only(known).read_as(scores.targets)
+    return applied, scores
