@@ -1,8 +1,9 @@
 """task=benchmark with 20 trials a method, against an earlier commit, and against Optuna around a plain PyG loop.
 
 Against the commit, GCN, GAMLP and GAMLP+RLU keep `model.hidden=64`, or it would take hours. Against Optuna, the GCN has
-its whole space. Both searches begin with its defaults, and the target is the lower of their best validation scores.
-`sooner` compares the times to that score, with farhop's start-up, and `search_ratio` those of the whole searches.
+its whole space, and both searches begin with its defaults. `search_ratio` compares the times of their 20 trials.
+Optuna then goes on to farhop's best validation score, and `sooner` compares the times to that, start-up included.
+If Optuna has not got there when its time ends, `sooner` is a lower bound.
 The argument `optuna` leaves out the commit.
 """
 
@@ -19,7 +20,7 @@ from support.commands import Farhop, then_and_now
 from support.harness import cold_cache, compose, configured, report, require
 from support.optuna_search import search_with_optuna
 
-GRAPHS, TRIALS = ("cora", "chameleon_filtered"), 20
+GRAPHS, TRIALS, OPTUNA_SECONDS = ("cora", "chameleon_filtered"), 20, 300
 COMMON = "-m", "task=benchmark", f"benchmark.trials={TRIALS}", "device=cpu", "wandb.mode=disabled"
 METHODS = ["model=gcn"], ["model=gamlp", "trick=none,rlu"]
 # Of the mean test score of six winners, which have one seed each and test on 1,000 or 178 nodes.
@@ -44,13 +45,18 @@ def against_optuna(folder: Path, graph: str) -> dict[str, Any]:
     ours = [(path.stat().st_mtime - start, each["valid"]) for path, each in results.items() if "valid" in each]
     with (ended.output / "benchmark/trials.csv").open() as file:
         require(len(list(csv.DictReader(file))) == TRIALS, "farhop has another number of trials")
-    theirs = search_with_optuna(
-        configured(compose(f"dataset={graph}", "model=gcn", "auto.tries=1")).setup.dataset, TRIALS
-    )
-    best = [max(score for _, score in curve) for curve in (theirs, ours)]
-    times = [min(at for at, score in curve if score >= min(best) - 1e-6) for curve in (theirs, ours)]
-    figures = {"sooner": times[0] / times[1], "search_ratio": theirs[-1][0] / ended.seconds, "best": best}
-    print(graph, figures := figures | {"seconds_to_target": times, "seconds": ended.seconds}, flush=True)
+    best = max(score for _, score in ours)
+    dataset = configured(compose(f"dataset={graph}", "model=gcn", "auto.tries=1")).setup.dataset
+    theirs = search_with_optuna(dataset, TRIALS, best, OPTUNA_SECONDS)
+    times = [min((at for at, score in each if score >= best - 1e-6), default=each[-1][0]) for each in (theirs, ours)]
+    figures: dict[str, Any] = {
+        "sooner": times[0] / times[1],
+        "search_ratio": theirs[TRIALS - 1][0] / ended.seconds,
+        "seconds": times,
+    }
+    scores = [best, *(max(score for _, score in each) for each in (theirs[:TRIALS], theirs))]
+    figures |= {"best": dict(zip(("farhop", "optuna", "optuna_at_the_end"), scores, strict=True))}
+    print(graph, figures, len(theirs), "trials", flush=True)
     return figures
 
 

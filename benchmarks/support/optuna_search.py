@@ -14,6 +14,7 @@ from torch_geometric.nn import GCNConv
 from torch_geometric.utils import to_undirected
 
 from farhop.data import Dataset
+from farhop.data.sparse_features import dense
 from farhop.runner.config.catalog import BUILT_IN
 from farhop.runner.sweep.search.space import Dimension
 from support.harness import compose
@@ -44,12 +45,12 @@ class GCN(nn.Module):
         return self.output(x)
 
 
-def search_with_optuna(dataset: Dataset, trials: int) -> list[tuple[float, float]]:
-    """When each trial ended, and its best validation accuracy."""
+def search_with_optuna(dataset: Dataset, trials: int, target: float, seconds: float) -> list[tuple[float, float]]:
+    """When each trial ended, and its best validation accuracy. After its `trials`, it stops at the target or time."""
     space = yaml.safe_load((BUILT_IN / "space/model/gcn.yaml").read_bytes())
     parse, defaults = OverridesParser.create().parse_override, compose("model=gcn", "auto.tries=1")
     dimensions = [Dimension(key, parse(f"{key}={sweep}")) for key, sweep in space.items()]
-    features, classes = torch.tensor(dataset.features), torch.tensor(dataset.labels, dtype=torch.int64)
+    features, classes = torch.tensor(dense(dataset.features)), torch.tensor(dataset.labels, dtype=torch.int64)
     edges = to_undirected(torch.tensor(dataset.graph.edges.T.copy(), dtype=torch.int64))
     curve, start = [], time.perf_counter()
 
@@ -74,10 +75,12 @@ def search_with_optuna(dataset: Dataset, trials: int) -> list[tuple[float, float
             if is_pruned := trial.should_prune():
                 break
         curve.append((time.perf_counter() - start, best))
+        if len(curve) >= trials and (max(score for _, score in curve) >= target - 1e-6 or curve[-1][0] > seconds):
+            trial.study.stop()
         if is_pruned:
             raise optuna.TrialPruned
         return best
 
     sampler, pruner = optuna.samplers.TPESampler(seed=0), optuna.pruners.MedianPruner()
-    optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner).optimize(objective, n_trials=trials)
+    optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner).optimize(objective)
     return curve
