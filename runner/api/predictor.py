@@ -233,8 +233,9 @@ def _source(name: str, value: Any, objects: dict[str, Any], has_tables: bool) ->
         found = {key: _source(f"{name}.{key}", each, objects, has_tables) for key, each in named.items()}
         return {key: each for key, each in found.items() if each}
     if has_tables and name.startswith("edges") and not is_frame(value):
-        pairs = as_array(value)
-        value = pd.DataFrame(pairs.T if pairs.ndim == 2 and pairs.shape[1] != 2 else pairs)
+        if (pairs := as_array(value)).ndim != 2 and pairs.size:
+            raise FarhopError("Further edges are a frame, a file or pairs of ids. A whole graph goes to `on`.")
+        value = pd.DataFrame(pairs.T if pairs.size and pairs.shape[1] != 2 else pairs)
     objects[name] = value
     return HELD if np.prod(getattr(value, "shape", None) or len(value)) else None
 

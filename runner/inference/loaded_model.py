@@ -73,8 +73,8 @@ class LoadedModel:
         is_local = self._is_local(nodes)
         if is_local and isinstance(view := applied.view, HopView) and view.follows_changes:
             return applied.finished(Scores(nodes, self._from_old_hops(view, change, nodes), targets))
-        reach = applied.view.reach if is_local else None
-        if part := self._part(np.union1d(nodes.numpy(), change.ends), reach, most_nodes):
+        radius = applied.view.radius if is_local else None
+        if part := self._part(np.union1d(nodes.numpy(), change.ends), radius, most_nodes):
             members = np.r_[part.nodes, np.arange(self._problem.graph.num_nodes, change.added.num_nodes)]
             problem = self._changed(part.problem, change.within(members, part.edges, part.problem.graph))
             scores = self._on(problem, part.pseudo_labels, torch.from_numpy(members.searchsorted(nodes.numpy())))
@@ -101,23 +101,23 @@ class LoadedModel:
             features[around.places[rows.nodes]] = read.features
         return view.logits_after(self.applied.model, around, features, nodes, self.applied.pseudo_labels)
 
-    def _part(self, seeds: np.ndarray, reach: int | None, most_nodes: int | None) -> Part | None:
+    def _part(self, seeds: np.ndarray, radius: int | None, most_nodes: int | None) -> Part | None:
         """None for the whole graph. An explanation asks for the same one many times."""
         graph = self._problem.graph
-        if reach is None and (graph.num_nodes <= (most_nodes or np.inf) or self.applied.spec.has_node_weights):
+        if radius is None and (graph.num_nodes <= (most_nodes or np.inf) or self.applied.spec.has_node_weights):
             return None
-        if (key := (seeds.tobytes(), reach)) not in self._last:
+        if (key := (seeds.tobytes(), radius)) not in self._last:
             # A further node without edges needs no other, and a graph needs one.
             seeds = seeds[seeds < graph.num_nodes] if seeds[0] < graph.num_nodes else np.zeros(1, np.int64)
-            nodes = np.sort(np.concatenate([seeds, *self._within(seeds, reach, most_nodes)]))
+            nodes = np.sort(np.concatenate([seeds, *self._within(seeds, radius, most_nodes)]))
             self._last = {key: self._cut(nodes) if len(nodes) < graph.num_nodes else None}
         return self._last[key]
 
-    def _within(self, seeds: np.ndarray, reach: int | None, most_nodes: int | None) -> Iterator[np.ndarray]:
+    def _within(self, seeds: np.ndarray, radius: int | None, most_nodes: int | None) -> Iterator[np.ndarray]:
         count = len(seeds)
         for distance, ring in enumerate(rings(self.neighbours, seeds), 1):
             count += len(ring)
-            if not len(ring) or distance > (reach or np.inf) or (distance > 1 and count > (most_nodes or np.inf)):
+            if not len(ring) or distance > (radius or np.inf) or (distance > 1 and count > (most_nodes or np.inf)):
                 return
             yield ring
 

@@ -86,7 +86,7 @@ class View:
         return None
 
     @property
-    def reach(self) -> int | None:
+    def radius(self) -> int | None:
         """The subgraph within so many steps of a node gives its prediction, degrees included. None if none does."""
         return None
 

@@ -19,8 +19,8 @@ from farhop.models.ops import SparseRows
 from farhop.models.ops.products import bfloat16_products
 from farhop.models.parts import evaluating
 from farhop.runner.core.problem import Problem
+from farhop.runner.views import reach
 from farhop.runner.views.base import Perturbation, View, Workload, jacobian_rows, ways_of
-from farhop.runner.views.reach import FEWEST_FLOATS, REMEMBERED, Reaches, most_arcs
 from farhop.runner.views.shared_pass import SharedPass, can_share, is_plain
 from farhop.runner.views.topology import Topology, graph_for
 
@@ -36,7 +36,7 @@ class MessagePassingView(View):
         self._topology = Topology.of(inputs, problem)
 
     @property
-    def reach(self) -> int | None:
+    def radius(self) -> int | None:
         return self.inputs.depth + 1 if type(self.inputs) is LayeredInputs and self.inputs.local else None
 
     def disk_bytes(self) -> int:
@@ -85,7 +85,7 @@ class GraphView(MessagePassingView):
         if isinstance(inputs, LayeredInputs) and batch_rows:
             size += 4 * inputs.depth * (arcs * inputs.arc_floats + graph.num_nodes * inputs.node_floats)
             if self._uses_reaches:
-                size += REMEMBERED * BYTES_PER_ARC * most_arcs(arcs)
+                size += reach.REMEMBERED * BYTES_PER_ARC * reach.most_arcs(arcs)
         return size
 
     def prepare(self) -> None:
@@ -123,13 +123,13 @@ class GraphView(MessagePassingView):
         return model(graph, features, rows)
 
     @cached_property
-    def _reaches(self) -> Reaches | None:
-        return Reaches(self._graph, self._topology, self.inputs.depth) if self._uses_reaches else None
+    def _reaches(self) -> reach.Reaches | None:
+        return reach.Reaches(self._graph, self._topology, self.inputs.depth) if self._uses_reaches else None
 
     @property
     def _uses_reaches(self) -> bool:
         """A layer that attends to all nodes has no reach. Only the CPU's kernels can draw a part of a dropout mask."""
-        is_large = self.problem.graph.num_nodes * self.inputs.width >= FEWEST_FLOATS
+        is_large = self.problem.graph.num_nodes * self.inputs.width >= reach.FEWEST_FLOATS
         is_local = type(self.inputs) is LayeredInputs and self.inputs.local
         return is_large and is_local and self.device == "cpu"
 

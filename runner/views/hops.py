@@ -153,7 +153,7 @@ class HopView(View):
         return max(self.inputs.hops, self.inputs.labels.hops if self.inputs.labels else 0)
 
     @property
-    def reach(self) -> int | None:
+    def radius(self) -> int | None:
         return None if self.inputs.limit else self.depth + 1
 
     @property

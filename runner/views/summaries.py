@@ -49,7 +49,7 @@ class SummaryView(View):
         self.uses_labels = labels is not None
 
     @property
-    def reach(self) -> int:
+    def radius(self) -> int:
         return 1 + max(self.inputs.hops, self.inputs.labels.hops if self.inputs.labels else 0)
 
     @property

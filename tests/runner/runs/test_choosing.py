@@ -40,7 +40,7 @@ def test_every_candidate_sets_all_that_is_left_to_it_and_learns(model, farhop):
     config = as_written(f"model={model}", "train.epochs=30", "device=cpu")
     sections = [{key for key, value in config[name].items() if value == "auto"} for name in SECTIONS]
     left = set().union(*sections) - {"direction", "edge_weights", "threshold", "temperature"}
-    left -= {"batch_size", "select", "pool", "class_weight"}
+    left -= {"batch_size", "select", "pool", "class_weight", "components", "precision"}
     for name, values in candidates_of(config).items():
         assert {key for each in values.values() for key in each} == left
         assert {key for each in config["auto"]["candidates"][name].values() for key in each} <= left

@@ -17,6 +17,8 @@ REAL_TRICKS = [name for name in TRICKS if name != "none"]
 SCHEDULE = ("train.epochs", "train.patience", "train.validate_every", "train.select")
 # They describe one graph or one program, or are chosen on validation anyway.
 PARTICULAR = ("model.without", "model.id_width", "model.metapaths", "train.class_weight")
+# A recipe turns these off to keep its authors' arithmetic.
+PARTICULAR += ("features.components", "train.precision")
 # When a trick acts and which stage it keeps, and the quirks of its authors' program.
 NOT_TUNED = ("warmup", "refresh", "batch_size", "keep", "evaluation_decay", "ramp_decay", "follow_rlu", "main_pass")
 # These take their nodes from another trick's stages, so a space for scr alone cannot offer them.

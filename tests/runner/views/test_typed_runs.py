@@ -86,6 +86,7 @@ def test_a_typed_run_can_be_explained(model, on_mag, farhop, unrendered):
     drawn = farhop("task=explain", "mirror=mirror", f"checkpoint={folder}", "explain.node=7").out.split()
     tables = {Path(path).stem.split("_")[0]: pd.read_csv(path.replace(".png", ".csv")) for path in drawn}
     assert tables.pop("columns")["neighbours"].sum() > 0
+    assert "neighbour" in set(tables.pop("reasons")["kind"])
     influence = tables.pop("influence").query("influence > 0")
     assert influence["influence"].sum() == pytest.approx(1)
     # Two layers or hops reach other types, and nothing further away.
