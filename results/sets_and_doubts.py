@@ -19,7 +19,7 @@ def fitted(edges: Any, seed: int, **given: Any) -> Predictor:
 
 
 def coverage(edges: Path, nodes: pd.DataFrame, label: str, seed: int, **given: Any) -> float:
-    is_hidden = np.random.default_rng(seed).random(len(nodes)) < HIDDEN
+    is_hidden = (np.random.default_rng(seed).random(len(nodes)) < HIDDEN) & nodes[label].notna().to_numpy()
     predictor = fitted(edges, seed, nodes=nodes.assign(**{label: nodes[label].mask(is_hidden)}), label=label, **given)
     sets, truth = predictor.predict_sets()[is_hidden], nodes[label][is_hidden].to_numpy()
     if "classes" in sets:

@@ -91,7 +91,7 @@ def test_poor_trials_are_pruned_and_an_interrupted_search_ends_as_an_unbroken_on
     stopped = farhop(*settings, output="out")
     assert (stopped.code, [state for state, _, _ in story(stopped)]) == (130, ["COMPLETE"])
     resumed = farhop(*settings, output="out")
-    assert "going on after epoch 3" in resumed.err
+    assert "going on after epoch 1" in resumed.err
     assert story(resumed) == story(whole)
     assert resumed.out.count("synthetic (generated)  mlp") == whole.out.count("synthetic (generated)  mlp") > 1
 

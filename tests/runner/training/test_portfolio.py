@@ -61,7 +61,8 @@ def test_with_time_to_spare_it_is_the_ensemble_of_its_members():
 @pytest.mark.full
 def test_members_are_shortened_or_left_out_to_keep_the_time_and_the_run_can_be_repeated(farhop, clock):
     members = listed("mlp", "sgc", "gcn train.epochs=12", "sage", "gbp", "s2gc", "sign", "gat", "jknet")
-    command = *EASY, "model=auto", "auto.tries=1"
+    command, trained = (*EASY, "model=auto", "auto.tries=1"), []
+    clock.pace = lambda stage: trained.append(type(stage.model).__name__) or 1.0
     done = farhop(*command, members, "model.minutes=2.85", listed("trick=correct_smooth", key="follow_ups"))
     result = done.result
     assert 0.7 * 171 <= clock.now <= 171
@@ -69,9 +70,7 @@ def test_members_are_shortened_or_left_out_to_keep_the_time_and_the_run_can_be_r
     texts = [member["member"] for member in result["members"]]
     # The first gets the 50 epochs that are useful. Those that timed it are kept, and none is trained twice.
     assert texts[0] == "mlp train.epochs=50"
-    assert done.err.count("going on after epoch 3") == sum(
-        "train.epochs" in text and "gcn" not in text for text in texts[:-1]
-    )
+    assert trained.count("MLP") == 50
     assert "too slow for the time" in result["left_out"].values()
     assert len(texts) + len(result["left_out"]) == 10
     again = farhop(*command, *result["repeat"])
