@@ -216,6 +216,8 @@ class Predictor:
             if not any(sources):
                 found = [each.answers for each in self._served] if is_final else [self._served[0].scored]
                 scores, dataset = Scores.mean_of(found), self._served[0].graph.dataset
+                if any(each is not None for each in given.values()):  # An empty batch.
+                    scores = scores.only(scores.nodes[:0])
                 return scores, self._naming.index([dataset.id_of(node) for node in scores.nodes.tolist()])
             scores, ids, growths = added_to(self._served, sources, is_final)
             if keep:

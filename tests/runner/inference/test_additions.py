@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import torch
 from chain_graph import QUICK, addition, chain, grown
 
 from farhop.data import FarhopError
@@ -157,3 +158,52 @@ def test_a_final_model_reads_the_graph_with_its_own_encoding(tmp_path):
     predictor = fit(edges, *QUICK, ONE, "split.inductive=true", "predictions=true", nodes=nodes, label="kind")
     written = pd.read_csv(next(tmp_path.glob("outputs/*/predictions.csv")), index_col="node_id")
     pd.testing.assert_frame_equal(predictor.predict(), written, check_dtype=False, atol=1e-5)
+
+
+def test_an_empty_batch_has_an_empty_answer(fitted):
+    nodes, edges = chain()
+    assert fitted.predict(edges[:0], nodes=nodes[:0]).shape == (0, 2)
+
+
+class Linear(torch.nn.Module):
+    def __init__(self, num_features, num_classes):
+        super().__init__()
+        self.layer = torch.nn.Linear(num_features, num_classes)
+
+    def forward(self, x):
+        return self.layer(x)
+
+
+def dated(nodes, edges):
+    days = pd.date_range("2020-01-01", periods=len(edges))
+    return nodes.assign(born=days[: len(nodes)]), edges.assign(day=days)
+
+
+def worded(nodes, edges):
+    return nodes.assign(
+        note=[f"a {soil} plot of row {row % 37} and {row % 11}" for row, soil in enumerate(nodes["soil"])]
+    ), edges
+
+
+FORMS = {
+    "dates": (dated, {"dataset__time": "born", "dataset__edge_time": "day", "dataset__edge_values": "amount"}),
+    "timed model": (dated, {"dataset__time": "born", "model": "hgt", "model__relative_time": True}),
+    "words": (worded, {"dataset__texts": ["note"], "dataset__max_columns": 8, "trick": ["rlu", "scr"]}),
+    "several labels": (lambda n, e: (n.assign(kind=n["kind"] + np.where(n["age"] > 0, "|old", "")), e), {}),
+    "index": (lambda n, e: (n.set_index("id"), e), {}),
+    "unlisted": (lambda n, e: (n.drop(index=[7, 397]), e), {"dataset__unknown_nodes": "add"}),
+    "own model": (lambda n, e: (n, e), {"model": Linear}),
+}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("form", FORMS)
+def test_the_last_rows_of_any_table_can_come_later(form, tmp_path):
+    change, settings = FORMS[form]
+    nodes, edges = change(*chain())
+    is_later = edges[["source", "target"]].isin([f"n{number}" for number in range(396, 400)]).any(axis=1)
+    count, own = 3 if form == "unlisted" else 4, {"model": Linear} if form == "own model" else {}
+    fit(edges[~is_later], *QUICK, ONE, nodes=nodes[:-count], label="kind", **settings).save("saved")
+    found = Predictor.load("saved", **own).predict_proba(pd.concat([edges[is_later], edges[:5]]), nodes=nodes[-count:])
+    whole = predict(edges, list(tmp_path.glob("outputs/*_seed0")), "predict.probabilities=true", nodes=nodes, **own)
+    np.testing.assert_allclose(found, whole.filter(like="probability").loc[found.index], atol=1e-4)
