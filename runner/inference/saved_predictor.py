@@ -63,7 +63,8 @@ def load(folder: Path, command: dict[str, Any]) -> tuple[list[ServedRun], dict[s
             spec = Spec.parse(run.config)
             dataset = read_dataset(folder / GRAPHS / f"{number}.safetensors", spec.settings.workspace())
             graphs[number] = kept_graph(spec, dataset)
-        found = ServedRun(run, run.config["dataset"], graphs[number], run.final and served(run.final, numbers[-1:]))
+        final = served(run.final, numbers[-1:]) if run.final else None
+        found = ServedRun(run, run.config["dataset"], graphs[number], final)
         # Without them, it computes them again.
         is_as_saved = command["refit"] is not False and command["predict"]["labels"] == "auto"
         stored = (is_as_saved and read_state(run.folder.path / ANSWERS, say_if_damaged=False)) or {}

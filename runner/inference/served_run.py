@@ -115,7 +115,7 @@ def serve(runs: Sequence[TrainedRun], sections: Sequence[dict[str, Any]], copies
                 graph = dataset.graph.only(np.arange(dataset.graph.num_edges))
                 dataset = dataset.unchecked(graph=graph, features=features, labels=np.array(dataset.labels))
             last[reading] = kept_graph(spec, dataset)
-        return ServedRun(run, section, last[reading], run.final and served(run.final, section))
+        return ServedRun(run, section, last[reading], served(run.final, section) if run.final else None)
 
     return map(served, runs, sections)
 
