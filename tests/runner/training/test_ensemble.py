@@ -197,9 +197,9 @@ def test_a_moved_ensemble_repeats_its_predictions_and_predicts_on_a_grown_graph(
     assert accuracy(predicted(*write_tables(tmp_path / "grown", labelled=0)), range(260, 300)) > 0.8
 
 
-def test_an_ensemble_is_explained_by_its_members(farhop, unrendered):
+def test_an_ensemble_gives_a_nodes_reasons_and_its_members_their_pictures(farhop, unrendered):
     folder = farhop(*EASY, "model=ensemble", members("sgc"), PAIR[2]).folder
-    assert f"{folder}/members" in farhop("task=explain", f"checkpoint={folder}").error
+    assert "reasons_node" in farhop("task=explain", f"checkpoint={folder}").out
     assert "columns.png" in farhop("task=explain", f"checkpoint={folder}/members/0").out
 
 
