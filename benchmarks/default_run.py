@@ -5,13 +5,12 @@ graphs take five seeds, and the others one. The earlier commit had tuned setting
 """
 
 import math
-import os
 from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any
 
 from support.commands import Farhop, tables, then_and_now
-from support.harness import cold_cache, report, require
+from support.harness import cold_cache, mirror_or_skip, report, require
 
 LARGE = ("dblp", "facebook_pages", "coauthor_cs")
 
@@ -43,10 +42,8 @@ def measure(both: dict[str, Farhop], folder: Path, words: list[str]) -> dict[str
 
 
 if __name__ == "__main__":
-    if not os.environ.get("FARHOP_MIRROR"):
-        report(None, skipped="needs FARHOP_MIRROR")
-    else:
-        with cold_cache() as root:
-            both = then_and_now(root)
-            found: dict[str, Any] = {name: measure(both, root / name, words) for name, words in cases().items()}
-        report(geometric_mean(found[name]["ratio"] for name in LARGE), **found)
+    mirror_or_skip()
+    with cold_cache() as root:
+        both = then_and_now(root)
+        found: dict[str, Any] = {name: measure(both, root / name, words) for name, words in cases().items()}
+    report(geometric_mean(found[name]["ratio"] for name in LARGE), **found)

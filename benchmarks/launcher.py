@@ -4,14 +4,13 @@ The one process runs before and after, and its mean time counts. Both find the c
 """
 
 import json
-import os
 import statistics
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
-from support.harness import cold_cache, report, require, timed
+from support.harness import cold_cache, mirror_or_skip, report, require, timed
 
 GRID = "-m", "dataset=cora", "model=gcn,gat,sage,gamlp", "auto.tries=1", "runs=5", "device=cpu", "wandb.mode=offline"
 # Another number of threads rounds differently, which moves single runs.
@@ -39,8 +38,6 @@ def measure(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    if not os.environ.get("FARHOP_MIRROR"):
-        report(None, skipped="needs FARHOP_MIRROR, or it would download Cora")
-    else:
-        with cold_cache() as folder:
-            measure(folder)
+    mirror_or_skip()
+    with cold_cache() as folder:
+        measure(folder)

@@ -3,13 +3,12 @@
 The model learns on the graph without 100 nodes, which come back ten at a time with their edges to it.
 """
 
-import os
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from support.harness import cold_cache, interleave, report, require, timed
+from support.harness import cold_cache, interleave, mirror_or_skip, report, require, timed
 
 from farhop.runner import fit, predict
 
@@ -50,8 +49,6 @@ def main(mirror: Path, root: Path) -> None:
 
 
 if __name__ == "__main__":
-    if not os.environ.get("FARHOP_MIRROR"):
-        report(None, skipped="needs FARHOP_MIRROR")
-    else:
-        with cold_cache() as scratch:
-            main(Path(os.environ["FARHOP_MIRROR"]), scratch)
+    datasets = mirror_or_skip()
+    with cold_cache() as scratch:
+        main(datasets, scratch)

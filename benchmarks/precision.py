@@ -1,10 +1,9 @@
 """GAMLP+RLU on wordnet with the default bfloat16 products, against float32. `gain` is of the paired test accuracies."""
 
-import os
 from statistics import fmean, stdev
 
 from support.commands import Farhop, tables
-from support.harness import cold_cache, report, require
+from support.harness import cold_cache, mirror_or_skip, report, require
 
 from farhop.models.ops.products import HAS_BFLOAT16
 
@@ -21,8 +20,9 @@ SETTINGS += "model.hops=3", "model.input_dropout=0.2", "model.attention_dropout=
 SETTINGS += "train.weight_decay=1e-4", "train.class_weight=none", "trick.rlu.stages=2", "refit=false"
 
 if __name__ == "__main__":
-    if not (os.environ.get("FARHOP_MIRROR") and HAS_BFLOAT16):
-        report(None, skipped="needs FARHOP_MIRROR, and a processor with bfloat16 instructions")
+    mirror_or_skip()
+    if not HAS_BFLOAT16:
+        report(None, skipped="needs a processor with bfloat16 instructions")
     else:
         words = *tables("wordnet", nodes="nodes.csv.gz", edges="edges.csv.gz"), *SETTINGS
         with cold_cache() as root:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from support.commands import Farhop, tables
-from support.harness import cold_cache, report, timed
+from support.harness import cold_cache, mirror_or_skip, report, timed
 
 from farhop.data import FarhopError
 from farhop.runner import compare, load_dataset, predict, run
@@ -68,9 +68,7 @@ def survey(folder: Path, data: list[str]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    if not os.environ.get("FARHOP_MIRROR"):
-        report(None, skipped="needs FARHOP_MIRROR")
-    else:
-        graphs = {"actor": ["dataset=actor"], "wordnet": tables("wordnet", nodes="nodes.csv.gz", edges="edges.csv.gz")}
-        with cold_cache() as root:
-            report(None, "cpu", **{name: survey(root / name, data) for name, data in graphs.items()})
+    mirror_or_skip()
+    graphs = {"actor": ["dataset=actor"], "wordnet": tables("wordnet", nodes="nodes.csv.gz", edges="edges.csv.gz")}
+    with cold_cache() as root:
+        report(None, "cpu", **{name: survey(root / name, data) for name, data in graphs.items()})

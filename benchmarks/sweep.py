@@ -6,7 +6,6 @@ after the baseline, and its mean time counts. `repeat_share` is the time of repe
 """
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support.harness import report, require, timed
+from support.harness import mirror_or_skip, report, require, timed
 
 MODELS, TRICKS, SEEDS = ("gamlp", "sgc", "gcn", "mlp"), ("none", "rlu"), 3
 # The defaults, and GAMLP's first candidate alone, keep the runs short.
@@ -52,8 +51,6 @@ def measure(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    if not os.environ.get("FARHOP_MIRROR"):
-        report(None, skipped="needs FARHOP_MIRROR, or every run would download Cora")
-    else:
-        with TemporaryDirectory(prefix="farhop-benchmark-") as scratch:
-            measure(Path(scratch))
+    mirror_or_skip()
+    with TemporaryDirectory(prefix="farhop-benchmark-") as scratch:
+        measure(Path(scratch))

@@ -9,7 +9,6 @@ The argument `optuna` leaves out the commit.
 
 import csv
 import json
-import os
 import sys
 import time
 from pathlib import Path
@@ -17,7 +16,7 @@ from statistics import fmean
 from typing import Any
 
 from support.commands import Farhop, then_and_now
-from support.harness import cold_cache, compose, configured, report, require
+from support.harness import cold_cache, compose, configured, mirror_or_skip, report, require
 from support.optuna_search import search_with_optuna
 
 GRAPHS, TRIALS, OPTUNA_SECONDS = ("cora", "chameleon_filtered"), 20, 300
@@ -61,9 +60,7 @@ def against_optuna(folder: Path, graph: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    if not os.environ.get("FARHOP_MIRROR"):
-        report(None, skipped="needs FARHOP_MIRROR")
-    else:
-        with cold_cache() as root:
-            commit = {"ratio": None} if "optuna" in sys.argv else against_the_commit(root)
-            report(**commit, optuna={graph: against_optuna(root / graph, graph) for graph in GRAPHS})
+    mirror_or_skip()
+    with cold_cache() as root:
+        commit = {"ratio": None} if "optuna" in sys.argv else against_the_commit(root)
+        report(**commit, optuna={graph: against_optuna(root / graph, graph) for graph in GRAPHS})

@@ -78,3 +78,11 @@ def report(ratio: float | None, device: str = "cpu", **figures: Any) -> None:
     """The last line of every benchmark. `ratio` is the baseline's time over farhop's, or None for a skip."""
     rounded = json.loads(json.dumps({"ratio": ratio, **figures}), parse_float=lambda text: float(f"{float(text):.4g}"))
     print(json.dumps({**rounded, "machine": describe_machine(device)}))
+
+
+def mirror_or_skip() -> Path:
+    """Without it, a benchmark on real graphs would download them or find none."""
+    if not (mirror := os.environ.get("FARHOP_MIRROR")):
+        report(None, skipped="needs FARHOP_MIRROR")
+        raise SystemExit
+    return Path(mirror)
