@@ -74,7 +74,7 @@ def merged(features: Any, sight: Sight | None = None) -> Any:
     if not isinstance(features, TypedFeatures):
         return features
     if sight and features.missing and not features.filling:
-        features = replace(features, graph=features.graph.only(np.flatnonzero(sight.edges_of(features.graph))).bare)
+        features = replace(features, graph=features.graph.bare.only(np.flatnonzero(sight.edges_of(features.graph))))
     return features.whole
 
 

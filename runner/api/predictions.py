@@ -67,7 +67,7 @@ class Naming:
 def predictions_frame(dataset: Dataset, scores: Scores, objects: dict[str, Any], probabilities: bool) -> pd.DataFrame:
     naming = Naming.of(dataset, objects)
     frame = naming.predictions(scores, naming.index([dataset.id_of(node) for node in scores.nodes.tolist()]))
-    if not probabilities or scores.targets.is_number:
+    if not probabilities:
         return frame
     return pd.concat([frame, naming.probabilities(scores, frame.index).add_prefix("probability of ")], axis=1)
 

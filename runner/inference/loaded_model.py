@@ -84,8 +84,8 @@ class LoadedModel:
     def _is_local(self, nodes: Tensor) -> bool:
         """Post-processing spreads without end, and a labelled node's fold depends on all the labels."""
         problem, applied = self._problem, self.applied
-        known = problem.train_labels.plus(applied.pseudo_labels) if applied.pseudo_labels else problem.train_labels
-        is_folded = applied.view.uses_labels and bool(torch.isin(known.nodes, nodes).any())
+        known = [problem.train, *([applied.pseudo_labels.nodes] if applied.pseudo_labels else [])]
+        is_folded = applied.view.uses_labels and any(torch.isin(each, nodes).any() for each in known)
         # A node that hears nobody weighs its self-loop by the whole graph's mean.
         has_mean_weight = problem.weighted_graph.weights is not None and problem.direction != "undirected"
         return not (applied.tricks or is_folded or has_mean_weight or problem.graph.schema)
