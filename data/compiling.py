@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from farhop.data.arrays import key_of
+from farhop.data.progress import count_compiling
 
 
 def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -49,3 +51,13 @@ class _KernelCache(FunctionCache):
 
     def _guard_against_spurious_io_errors(self) -> Any:
         return suppress(OSError)
+
+
+class _CompileTimer(event.TimingListener):
+    def on_end(self, ended: Any) -> None:
+        super().on_end(ended)
+        if self.done:
+            count_compiling(self.duration)
+
+
+event.register("numba:compile", _CompileTimer())

@@ -17,7 +17,7 @@ NO_TIME = "the time ran out"
 # Markup is off because messages quote users' paths and names. In Jupyter, Rich would give each line a box of its own.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True, force_jupyter=False)
 
-_rewritten_width = 0
+_rewritten_width, _compiling_seconds = 0, 0.0
 _deadline = ContextVar("deadline", default=math.inf)
 _relay: ContextVar[Callable[[str], None] | None] = ContextVar("relay", default=None)
 
@@ -26,9 +26,19 @@ class OutOfTime(Exception):
     """Raised by the work under a `time_limit`, where it reports progress."""
 
 
+def working_seconds() -> float:
+    """A clock that stands still while kernels compile, so that the first run on a machine gets its whole time."""
+    return time.perf_counter() - _compiling_seconds
+
+
+def count_compiling(seconds: float) -> None:
+    global _compiling_seconds
+    _compiling_seconds = seconds
+
+
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    token = _deadline.set(time.perf_counter() + seconds)
+    token = _deadline.set(working_seconds() + seconds)
     try:
         yield
     finally:
@@ -37,11 +47,11 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 def set_time_limit(seconds: float) -> None:
     """Changes the one that is in force."""
-    _deadline.set(time.perf_counter() + seconds)
+    _deadline.set(working_seconds() + seconds)
 
 
 def require_time(seconds: float = 0) -> None:
-    if time.perf_counter() + seconds > _deadline.get():
+    if working_seconds() + seconds > _deadline.get():
         raise OutOfTime(NO_TIME)
 
 

@@ -1,6 +1,6 @@
 """An ensemble of other runs."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import torch
 from annotated_types import Len
@@ -62,8 +62,9 @@ class Portfolio(Ensemble):
     Args:
         members: In the order in which they are trained.
         follow_ups: Each is settings, as in {trick: rlu}. The best member is trained again with them.
-        minutes: For each seed, or None for no limit.
+        minutes: For each seed, or None for no limit. `auto` is one, and more on a large graph.
         for_few_labels: Members that are trained only where few of the nodes have a training label.
+        scouts: Quick members, each with slower ones of its kind. Those wait, and go by their scout's rank.
 
     Shapes:
         weights (folds, members + follow-ups)
@@ -74,10 +75,12 @@ class Portfolio(Ensemble):
         *,
         members: Annotated[list[Member], Len(1, 100)],
         follow_ups: Annotated[list[Member], Len(0, 100)],
-        minutes: PositiveFloat | None,
+        minutes: PositiveFloat | Literal["auto"] | None,
         picks: OneOrMore,
         folds: TwoOrMore,
         for_few_labels: list[str] | None = None,
+        scouts: dict[str, list[str]] | None = None,
     ) -> None:
         super().__init__(members=[*members, *follow_ups], picks=picks, folds=folds)
-        self.inputs = PortfolioInputs(tuple(members), tuple(follow_ups), minutes, tuple(for_few_labels or ()))
+        scouted = tuple((member, scout) for scout, kind in (scouts or {}).items() for member in kind)
+        self.inputs = PortfolioInputs(tuple(members), tuple(follow_ups), minutes, tuple(for_few_labels or ()), scouted)

@@ -1,7 +1,8 @@
 """What a model consumes. It holds one of these as `inputs`, and the runner builds the matching view."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from farhop.data.schema import Metapath
 
@@ -165,6 +166,8 @@ class MetapathSummaryInputs(MetapathInputs):
 
 # A model's name with any overrides, or the same as a mapping.
 Member = str | dict[str, Any]
+# `model.minutes=auto` keeps the time for each node as it is on the largest ordinary graph.
+NODES_IN_A_MINUTE, EDGES_LIKE_A_NODE, MOST_MINUTES = 40_000, 25, 60
 
 
 @dataclass(frozen=True)
@@ -179,8 +182,15 @@ class PortfolioInputs(MemberInputs):
     """The predictions of those members that suit the data and the time. `Portfolio` explains the arguments."""
 
     follow_ups: tuple[Member, ...]
-    minutes: float | None
+    minutes: float | Literal["auto"] | None
     for_few_labels: tuple[str, ...]
+    scout_of: tuple[tuple[str, str], ...]
+
+    def seconds(self, nodes: int, edges: int) -> float:
+        """The limit for one seed."""
+        if self.minutes == "auto":
+            return 60 * min(max(1, (nodes + edges / EDGES_LIKE_A_NODE) / NODES_IN_A_MINUTE), MOST_MINUTES)
+        return 60 * (self.minutes or math.inf)
 
 
 @runtime_checkable

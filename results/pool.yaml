@@ -1,37 +1,39 @@
-# The members that portfolio.py chooses from, by the names that members.csv has for them.
-# These are models, and files in conf/preset.
-listed: [trees, small_trees, label_propagation, mlp, default_gbp, default_gprgnn, linkx, many_labels, residual_sage,
-         residual_gcn, deep_gcn, deep_gat, shallow_sage, jumping_gcn, loopless_gcn, unit_gat, taught_gamlp, taught_gbp,
-         near_appnp, consistent_gcn]
+# The members that portfolio.py chooses from: each scout, and the slower members of its kind.
+kinds:
+  label_propagation: []
+  batched_gamlp: [many_labels, sehgnn, batched_sagn]
+  linear_gamlp: [taught_gamlp]
+  unit_gprgnn: [light_gprgnn, default_gprgnn, near_appnp, gcnii, light_gcnii]
+  trees: [small_trees]
+  narrow_gcn: [deep_gcn, residual_gcn, jumping_gcn, quick_gcn, deep_gat, small_gat]
+  normed_sage: [deep_sage, residual_sage, shallow_sage, quick_sage, wide_sage]
+  default_gbp: [taught_gbp, consistent_gcn, unit_gat]
+  quick_linkx: [one_hop_gcn, loopless_gcn, quick_mlp]
+# Any other name is a model's, or a file's in conf/preset.
 further:
-  gcn: {base: gcn, auto: {tries: 1}}
-  sage: {base: sage, auto: {tries: 1}}
-  few_labels: {base: gamlp, auto: {tries: 1}}
-  own_features: {base: gamlp, auto: {candidates: {few_labels: null, many_labels: null}}}
-  wide_gcn:
-    base: gcn
-    auto: {tries: 1}
-    model: {layers: 3, hidden: 256, output_layer: true, dropout: 0.7, input_dropout: 0.0}
-    train: {lr: 0.002, epochs: 500, patience: 100}
-  wide_sage:
-    base: sage
-    auto: {tries: 1}
-    model: {hidden: 256, residual: true, norm: layer, output_layer: true, input_dropout: 0.0}
-    features: {scaling: l1}
-    train: {lr: 0.002, weight_decay: 5.0e-4, epochs: 500, patience: 100}
-  labelled_sagn:
+  batched_sagn:
     base: sagn
     auto: {tries: 1}
-    model: {hops: 4, dropout: 0.2, input_dropout: 0.0, attention_dropout: 0.2, labels: cross_fitted}
-  far_gamlp:
-    base: gamlp
+    model: {hops: 3, dropout: 0.3, input_dropout: 0.2, attention_dropout: 0.0, labels: cross_fitted, label_hops: 3,
+            label_layers: 2, label_dropout: 0.1}
+    train: {batch_size: 512, lr: 0.005, patience: 15}
+  light_gcnii:
+    base: gcnii
+    model: {layers: 4, hidden: 128, alpha: 0.3, strength: 1.0, layer_weight_decay: 1.0e-4}
+    train: {weight_decay: 5.0e-5, epochs: 300, patience: 50}
+  quick_gcn:
+    base: gcn
     auto: {tries: 1}
-    model: {hops: 12, residual: true, dropout: 0.1, input_dropout: 0.0, attention_dropout: 0.0, labels: cross_fitted}
-    train: {lr: 0.005, weight_decay: 5.0e-5}
-  consistent_appnp:
-    base: appnp
-    model: {hops: 8, edge_dropout: 0.0}
-    features: {scaling: l2}
-    trick:
-      scr: {nodes: all, target: views, perturbation: drop_node, views: 2, temperature: 0.4}
-    train: {weight_decay: 1.0e-3, epochs: 600, pool: all, select: loss, patience: 100, patience_on: either}
+    model: {output_layer: true, residual: true, input_dropout: 0.3}
+    train: {lr: 0.02, epochs: 150, patience: 30}
+  quick_sage:
+    base: sage
+    auto: {tries: 1}
+    model: {layers: 3, output_layer: true, norm: batch, dropout: 0.3, input_dropout: 0.0}
+    train: {lr: 0.02, weight_decay: 5.0e-4, epochs: 150, patience: 30}
+  small_gat:
+    base: gat
+    auto: {tries: 1}
+    model: {layers: 3, hidden: 32, heads: 2, residual: true, norm: layer, output_layer: true, activation: relu, init: pyg,
+            dropout: 0.3, input_dropout: 0.2, attention_dropout: 0.0}
+    train: {lr: 0.01, weight_decay: 1.0e-4, epochs: 1000, patience: 60, validate_every: 3}

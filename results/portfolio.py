@@ -1,41 +1,43 @@
-"""Chooses the members of `model=auto` from pool.yaml, by their validation errors on several graphs.
+"""Chooses the members of `model=auto` from pool.yaml, by their validation errors on the development graphs.
 
-python results/portfolio.py train cora [member ...]   # writes the task's rows of members.csv, for all or some members
-python results/portfolio.py choose [graph]            # prints the members for conf/model/auto.yaml, or without a graph
+python results/portfolio.py train cora/10% [member ...]   # writes a task's rows of members.csv, for all or some members
+python results/portfolio.py choose                        # prints the lists for conf/model/auto.yaml
 
 An ensemble's squared error follows from the dot products of its members' errors, so members.csv keeps only those.
 """
 
-import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from operator import itemgetter
 from pathlib import Path
 from statistics import fmean, median
+from typing import Any
 
 import numpy as np
 import torch
 import yaml
 from collect import Row, read_rows, replace_rows
+from graphs import DEVELOPMENT
 from validating import Validated, validate
 
 from farhop.models.ensemble import greedy_weights
 from farhop.models.inputs import Member
-from farhop.runner.config.presets import Preset
 
 MEMBERS, POOL = (Path(__file__).with_name(name) for name in ("members.csv", "pool.yaml"))
 SEED, PICKS = 100, 25
-WITH_FEW_LABELS = "cora", "citeseer", "pubmed", "amazon_photo/few"
-# A member must close this share of the gap between a middling member and the whole pool, on average.
-LEAST_GAIN = 0.005
-# They scale to graphs far larger than those here, and two of them need no features.
-FIRST = "label_propagation", "many_labels", "trees"
+# What a member must take off the mean regret. The regret of one task counts up to a half.
+LEAST_GAIN, MOST_REGRET = 0.0005, 0.5
+# One needs no features, and the other scales to graphs far larger than those here and compares all four directions.
+FIRST = "label_propagation", "batched_gamlp"
+# Of one thread, for a scout and for any other member.
+SCOUT_SECONDS, OTHER_SECONDS = 15, 40
 
 
 @dataclass(frozen=True)
 class Task:
-    """The members that were trained on it, their errors' products, and their times over the task's median."""
+    """The members that were trained on it, their errors' products, and their times over its median scout's."""
 
     name: str
     members: list[str]
@@ -48,7 +50,8 @@ class Task:
         for index, row in enumerate(rows):
             products[index, : index + 1] = products[: index + 1, index] = np.array(row["products"].split(), float)
         members = [row["member"] for row in rows]
-        costs = dict(zip(members, np.divide(seconds, median(seconds)).tolist(), strict=True))
+        usual = median([each for name, each in zip(members, seconds, strict=True) if name in kinds()] or seconds)
+        costs = dict(zip(members, np.divide(seconds, usual).tolist(), strict=True))
         return Task(rows[0]["task"], members, products, costs)
 
     def error(self, members: Sequence[str]) -> float:
@@ -59,15 +62,23 @@ class Task:
         weights = greedy_weights(torch.from_numpy(products), PICKS).numpy()
         return float(weights @ products @ weights)
 
+    @cached_property
+    def least_error(self) -> float:
+        return self.error(self.members)
+
     def regret(self, members: Sequence[str]) -> float:
-        """0 for the whole pool, and 1 for its median member or anything worse."""
-        least = self.error(self.members)
-        return min(1.0, (self.error(members) - least) / (float(np.median(self.products.diagonal())) - least))
+        """By what share their error exceeds the whole pool's."""
+        return min(MOST_REGRET, self.error(members) / self.least_error - 1)
+
+
+@cache
+def kinds() -> dict[str, list[str]]:
+    return yaml.safe_load(POOL.read_bytes())["kinds"]
 
 
 def pool() -> dict[str, Member]:
-    content = yaml.safe_load(POOL.read_bytes())
-    return {name: name for name in content["listed"]} | content["further"]
+    names = [name for scout, others in kinds().items() for name in (scout, *others)]
+    return {name: name for name in names} | yaml.safe_load(POOL.read_bytes())["further"]
 
 
 def tasks() -> list[Task]:
@@ -75,30 +86,28 @@ def tasks() -> list[Task]:
     return [Task.of([row for row in rows if row["task"] == name]) for name in dict.fromkeys(r["task"] for r in rows)]
 
 
-def ordered(tasks: list[Task]) -> list[str]:
-    """After `FIRST`, each next member lowers the mean regret most for the square root of its cost."""
-    names = list(dict.fromkeys(name for task in tasks for name in task.members))
-    costs = {name: median(task.costs[name] for task in tasks if name in task.costs) for name in names}
-    chosen = list(FIRST)
+def ordered(tasks: list[Task], chosen: Sequence[str], names: Sequence[str], least_gain: float) -> list[str]:
+    """After those `chosen`, each next one lowers the mean regret most for the square root of its cost."""
+    costs = {name: median([task.costs[name] for task in tasks if name in task.costs] or [1]) for name in names}
+    chosen = list(chosen)
     while True:
         now = fmean(task.regret(chosen) for task in tasks)
         gains = {name: now - fmean(task.regret([*chosen, name]) for task in tasks) for name in names}
-        if not (worthy := [name for name in names if name not in chosen and gains[name] >= LEAST_GAIN]):
-            return chosen[len(FIRST) :]
+        if not (worthy := [name for name in names if name not in chosen and gains[name] >= least_gain]):
+            return chosen
         chosen.append(max(worthy, key=lambda name: gains[name] / max(costs[name], 0.01) ** 0.5))
 
 
-def graph_of(task: str) -> str:
-    """The two forms of chameleon share their nodes and labels."""
-    return task.partition("/")[0].removesuffix("_filtered").removesuffix("_directed")
-
-
-def choose(all_tasks: list[Task], without: str | None = None) -> tuple[list[str], list[str]]:
-    """The members, and those of them that are for few labels. A graph is left out with all its tasks."""
-    kept = [task for task in all_tasks if graph_of(task.name) != without]
-    few, many = (ordered([task for task in kept if (task.name in WITH_FEW_LABELS) == side]) for side in (True, False))
-    few = [name for name in few if name not in many]
-    return [*FIRST, *few, *many], few
+def choose(tasks: list[Task]) -> dict[str, Any]:
+    """The settings of `model=auto`. The members of a kind are ordered on the tasks on which their scout leads."""
+    opening = ordered(tasks, FIRST, list(kinds()), -np.inf)
+    worthy = ordered(tasks, opening, [name for others in kinds().values() for name in others], LEAST_GAIN)
+    scouts = {}
+    for scout in opening:
+        led = [task for task in tasks if min(opening, key=lambda name: task.error([name])) == scout]
+        kin = ordered(led or tasks, opening, [name for name in worthy if name in kinds()[scout]], -np.inf)
+        scouts |= {scout: kin[len(opening) :]} if kin != opening else {}
+    return {"members": [*opening, *(name for kin in scouts.values() for name in kin)], "scouts": scouts}
 
 
 def rows_of(task: str, trained: dict[str, Validated]) -> list[Row]:
@@ -111,20 +120,13 @@ def rows_of(task: str, trained: dict[str, Validated]) -> list[Row]:
     ]
 
 
-def overrides(members: list[str], for_few_labels: list[str]) -> list[str]:
-    lists = {"members": members, "for_few_labels": for_few_labels}
-    return [
-        f"model.{key}={json.dumps([Preset.of(pool()[name]).text for name in names])}" for key, names in lists.items()
-    ]
-
-
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["train", task, *names]:
-            trained = {name: validate(task, pool()[name], SEED) for name in names or pool()}
+            seconds = {name: SCOUT_SECONDS if name in kinds() else OTHER_SECONDS for name in names or pool()}
+            trained = {name: validate(DEVELOPMENT[task], pool()[name], SEED, each) for name, each in seconds.items()}
             replace_rows(MEMBERS, rows_of(task, trained), itemgetter("task"))
-        case ["choose", *graph]:
-            lists = (f"[{', '.join(names)}]" for names in choose(tasks(), *graph))
-            print("members: {}\nfor_few_labels: {}".format(*lists))
+        case ["choose"]:
+            print(yaml.safe_dump(choose(tasks()), default_flow_style=None, sort_keys=False, width=110))
         case _:
             raise SystemExit(__doc__)

@@ -2,34 +2,25 @@
 
 import contextlib
 import io
-import os
-import time
+import json
 from dataclasses import dataclass
 from functools import lru_cache
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from benchmark import SETTINGS
+from graphs import with_paths
 
 from farhop.data.dataset import Dataset
 from farhop.runner.api.job import job
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.presets import Preset
+from farhop.runner.process.devices import threaded
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.runs.inner import Finished
 from farhop.runner.runs.preflight import load_dataset
 from farhop.runner.runs.run import Run
 from farhop.runner.runs.spec import Spec
-
-COUNTY_LABELS = "election", "income", "education", "unemployment"
-# Any other task is a built-in dataset with its usual split.
-TASKS = {f"us_county/{label}": SETTINGS["us_county"].replace("=election", f"={label}") for label in COUNTY_LABELS} | {
-    "bitcoin_otc": SETTINGS["bitcoin_otc"],
-    "amazon_photo/few": "dataset=amazon_photo split=per_class",
-    "ogbn-arxiv": "dataset=ogbn-arxiv dataset.features=structural",
-    "arxiv_year": "dataset=arxiv_year dataset.features=structural",
-}
 
 
 @dataclass(frozen=True)
@@ -41,28 +32,27 @@ class Validated:
     seconds: float
 
 
-def words_of(task: str) -> list[str]:
-    words, files = TASKS.get(task, f"dataset={task}").split(), ("dataset.nodes=", "dataset.edges=")
-    return [word.replace("=", f"={os.environ['FARHOP_MIRROR']}/") if word.startswith(files) else word for word in words]
-
-
-def validate(task: str, member: str | dict[str, Any], seed: int) -> Validated:
-    """As an ensemble would train it."""
-    dataset = dataset_of(task)  # Loading is not timed.
-    words = [*words_of(task), "model=ensemble", "model.members=[label_propagation]", "device=cpu", f"seed={seed}"]
+def validate(settings: str, member: str | dict[str, Any], seed: int, seconds: float) -> Validated:
+    """As `model=auto` would train it on one thread, with so many seconds for it."""
+    dataset, text = dataset_of(settings), Preset.of(member).text  # Loading is not timed.
+    if "chameleon_directed" in settings and not text.startswith(("label_", "trees", "small_trees", "quick_")):
+        text += " model.direction=out"  # Comparing four would use up its time.
+    words = [*with_paths(settings), "model=auto", f"model.members=[{json.dumps(text)}]", "model.follow_ups=[]"]
+    words += ["model.for_few_labels=[]", f"model.minutes={seconds / 60}", "device=cpu", "refit=false", f"seed={seed}"]
     with (
         TemporaryDirectory() as output,
         job([*words, f"output={output}"], None) as config,
         contextlib.redirect_stderr(io.StringIO()),
+        threaded(1),
     ):
-        ensemble, start = Configuration.of(Spec.parse(config, Invocation.current()), dataset), time.process_time()
-        run = Run.of(ensemble.member(Preset.of(member)), seed)
-        finished = Finished(run.folder, run.finish())
-        errors = ensemble.setup.evaluator.valid_errors(finished.scores(ensemble.problem.targets)).numpy()
-    return Validated(finished.result["valid"], errors, time.process_time() - start)
+        run = Run.of(Configuration.of(Spec.parse(config, Invocation.current()), dataset), seed)
+        (trained,) = (finished := Finished(run.folder, run.finish())).result["members"]
+        scores = finished.scores(run.configuration.problem.targets)
+        errors = run.configuration.setup.evaluator.valid_errors(scores).numpy()
+    return Validated(trained["valid"], errors, trained["seconds"])
 
 
 @lru_cache(3)
-def dataset_of(task: str) -> Dataset:
-    with job([*words_of(task), "model=label_propagation"], None) as config:
+def dataset_of(settings: str) -> Dataset:
+    with job([*with_paths(settings), "model=label_propagation"], None) as config:
         return load_dataset(Spec.parse(config))

@@ -1,7 +1,6 @@
 """The scripts that choose and score the members of `model=auto`."""
 
-import auto
-import collect
+import graphs
 import numpy as np
 import portfolio
 import pytest
@@ -10,6 +9,7 @@ from helpers import compose
 from validating import Validated, validate
 
 from farhop.models.ensemble import Ensemble
+from farhop.runner.config import catalog
 
 
 def task_of(name, seconds=None, **errors):
@@ -28,42 +28,27 @@ def test_the_stored_products_give_the_error_of_farhops_own_ensemble():
 
 
 def test_a_cheap_member_comes_first_and_a_slow_copy_never():
-    errors = {"slow_copy": [[1, 0]], "cheap": [[1, 0]], "other": [[0, 1]]} | {name: [[3, 3]] for name in "wxyz"}
+    errors = {"slow_copy": [[1, 0.5]], "cheap": [[1, 0.5]], "other": [[0.5, 1]]} | {name: [[3, 3]] for name in "wxyz"}
     task = task_of("any", {"slow_copy": 9, "cheap": 0.5}, **errors)
-    assert portfolio.ordered([task]) == ["cheap", "other"]
-
-
-def test_a_graph_is_left_out_with_all_its_tasks():
-    def favouring(name, member):
-        return task_of(name, **{key: [[0.1 if key == member else 1]] for key in ("gcn", "sage", "gbp", "mlp")})
-
-    tasks = [favouring("us_county/income", "sage"), favouring("us_county/election", "sage")]
-    tasks += [favouring("cora", "gbp"), favouring("texas", "gcn")]
-    members, for_few_labels = portfolio.choose(tasks)
-    assert (set(members), for_few_labels) == ({"gbp", "sage", "gcn", *portfolio.FIRST}, ["gbp"])
-    assert "sage" not in portfolio.choose(tasks, without="us_county")[0]
-    assert portfolio.graph_of("chameleon_directed") == portfolio.graph_of("chameleon_filtered")
+    assert portfolio.ordered([task], [], list(errors), 0.01) == ["cheap", "other"]
 
 
 def test_the_default_members_are_those_that_the_stored_errors_choose():
-    model, pool = compose("model=auto")["model"], portfolio.pool()
-    assert (model["members"], model["for_few_labels"]) == portfolio.choose(portfolio.tasks())
+    model, pool, tasks = compose("model=auto")["model"], portfolio.pool(), portfolio.tasks()
+    assert {key: model[key] for key in ("members", "scouts")} == portfolio.choose(tasks)
     assert [pool[name] for name in model["members"]] == model["members"]
-    assert {name for task in portfolio.tasks() for name in task.members} == pool.keys()
+    assert {name for task in tasks for name in task.members} == pool.keys() >= catalog.options("preset").keys()
 
 
-@pytest.mark.full
-def test_each_score_comes_from_the_choice_without_its_graph():
-    rows, tasks = collect.read_rows(auto.SCORES), portfolio.tasks()
-    assert rows
-    for row in rows:
-        chosen = portfolio.choose(tasks, portfolio.graph_of(row["task"]))[0]
-        assert sorted(row["members"].split()) == sorted(chosen), row["task"]
+def test_no_final_graph_informs_the_choice():
+    assert {task.name for task in portfolio.tasks()} <= graphs.DEVELOPMENT.keys()
+    for graph in graphs.FINAL:
+        assert not [settings for settings in graphs.DEVELOPMENT.values() if f"={graph}" in settings]
 
 
 @pytest.mark.full
 def test_validating_gives_a_runs_validation_score(farhop, tmp_path, monkeypatch):
     monkeypatch.setenv("FARHOP_MIRROR", str(tmp_path))
-    found = validate("digits", "sgc train.epochs=20", 0)
+    found = validate("dataset=digits", "sgc train.epochs=20", 0, 60)
     assert found.valid == farhop("dataset=digits", "model=sgc", "train.epochs=20").result["valid"]
     assert 0 < np.square(found.errors).sum(axis=1).mean() < 2 * (1 - found.valid)

@@ -1,5 +1,6 @@
 """Means along metapaths. A path's hop is A_1 A_2 ... A_k X: each A is one step's mean, and X the end type's columns."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,6 +26,8 @@ from farhop.data.workspace import Workspace
 COPIES = 3
 # The index of an edge, in both directions, while it is sorted.
 BYTES_PER_EDGE = 40
+# In classes. With its folds side by side a wider one is no faster, and would take the memory that the results need.
+WIDEST_LABEL_BLOCK = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +115,8 @@ class MetapathHops:
         rows, classes = self.graph.num_classified, labels.rows.shape[1]
         parts: list[Any] = list(cross_fitting(labels.nodes, rows, folds))
         weights = torch.stack([each for _, each in parts], dim=1).unsqueeze(2)  # (rows, folds, 1)
-        hops, blocks = torch.empty(len(paths), rows, classes), list(self._blocks(classes, folds))
+        hops = torch.empty(len(paths), rows, classes)
+        blocks = list(self._blocks(classes, folds, WIDEST_LABEL_BLOCK))
         with progress("Propagating labels", len(blocks) * len(paths)) as bar:
             for block in blocks:
                 # The folds travel side by side.
@@ -140,10 +144,10 @@ class MetapathHops:
         settings = self.graph.key, self.direction, path, self.workspace.hop_dtype, values.shape
         return f"metapath-{key_of(*settings, *map(fingerprint, parts))}"
 
-    def _blocks(self, width: int, copies: int = 1) -> Iterator[slice]:
+    def _blocks(self, width: int, copies: int = 1, widest: int = sys.maxsize) -> Iterator[slice]:
         index, column = BYTES_PER_EDGE * self.graph.num_edges, 4 * COPIES * copies * max(self.schema.nodes.values())
         self.workspace.require_memory(index + column, "Propagating along metapaths")
-        return spans(width, (self.workspace.block_memory - index) // column)
+        return spans(width, min(widest, (self.workspace.block_memory - index) // column))
 
 
 def dense(values: Any) -> Tensor:

@@ -15,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from farhop.runner.config import catalog
 from farhop.runner.config.arguments import key_of_override
+from farhop.runner.config.composing import RememberingLoader
 
 # A report adds the seeds itself, and the others would make the command write or log elsewhere.
 LEFT_OUT_OF_COMMAND = ("seed", "runs", "rerun", "fail_fast", "output", "cache", "wandb", "report", "save_every")
@@ -105,6 +106,9 @@ def halving_word(pause_at: int | None, first_rung: int | None) -> str:
 
 def compose(overrides: list[str], values: dict[str, Any] | None = None) -> tuple[Any, Invocation]:
     """Another config from the running command's folders. `values` replace its own, by dotted key."""
+    running: Any = GlobalHydra.instance().hydra
+    if not isinstance(running.config_loader, RememberingLoader):
+        running.config_loader = RememberingLoader(running.config_loader.get_search_path())
     with open_dict(composed := hydra.compose("config", overrides, return_hydra_config=True)):
         for key, value in (values or {}).items():
             OmegaConf.update(composed, key, value, merge=False)

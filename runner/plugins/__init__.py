@@ -41,7 +41,7 @@ class _WithLauncher(Sweeper):
         """They are read from the config, and checked, on first use."""
 
     def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
-        from farhop.runner.sweep.composing import RememberingLoader
+        from farhop.runner.config.composing import RememberingLoader
 
         self.config, self.task_function = config, task_function
         loader = RememberingLoader(hydra_context.config_loader.get_search_path())

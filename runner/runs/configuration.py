@@ -216,7 +216,7 @@ class Configuration:
 
     @cached_property
     def members(self) -> Members:
-        return Members(self.spec, self.meta_model.inputs, self.problem.targets)
+        return Members(self.spec, self.meta_model.inputs, self.problem)
 
     def member(self, preset: Preset) -> "Configuration":
         """Built anew, so that its prepared data goes before the next member's comes."""

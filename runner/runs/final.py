@@ -1,7 +1,6 @@
 """A run's final model: its settled configuration, trained again on all the labels. It is never scored."""
 
 import math
-import time
 from dataclasses import dataclass, replace
 from statistics import median_high
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from farhop.data.errors import FarhopError, is_machine_failure
-from farhop.data.progress import OutOfTime, say, time_limit
+from farhop.data.progress import OutOfTime, say, time_limit, working_seconds
 from farhop.runner.config.presets import Preset
 from farhop.runner.process.distributed import World
 from farhop.runner.runs.run import Run, member_title, trainer_for
@@ -77,14 +76,13 @@ class FinalRun(Run):
         model.load_state_dict(World.current().from_main(self.scored.folder.read_checkpoint).weights)
         texts = [each["member"] for each in self.result["members"] if each["weight"]]
         members = dict(zip(np.flatnonzero(weights := model.mean_weights).tolist(), texts, strict=True))
-        portfolio = ensemble.members.portfolio
-        end = time.perf_counter() + 60 * ((portfolio and portfolio.minutes) or math.inf) - self.result["seconds"]
+        end = working_seconds() + ensemble.members.seconds - self.result["seconds"]
         for place in sorted(members, key=lambda place: -weights[place]):
             try:
-                with time_limit(end - time.perf_counter() if folders else math.inf):
+                with time_limit(end - working_seconds() if folders else math.inf):
                     folders[place] = self._refit_member(place, members[place])
             except (OutOfTime, FarhopError) as error:
-                if not (portfolio and folders) or is_machine_failure(error):
+                if not (ensemble.members.portfolio and folders) or is_machine_failure(error):
                     raise
                 say(f"The final model leaves out {members[place]}: {error}")
                 model.weights[:, place] = 0

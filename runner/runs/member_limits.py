@@ -1,22 +1,24 @@
 """What ends a member of `model=auto` before its last epoch: the clock, or a validation score far behind."""
 
 import math
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from farhop.data.progress import set_time_limit
+from farhop.data.progress import set_time_limit, working_seconds
 from farhop.runner.core.metrics import Metric
 from farhop.runner.runs.configuration import Configuration
 from farhop.runner.select.halving import PARTS, Rungs
+from farhop.runner.training.learner import is_boosted
 from farhop.runner.training.loop import FewerEpochs
 
 # An epoch's time is taken as known after so many epochs or seconds.
 TIMED_EPOCHS, TIMED_SECONDS = 10, 2
-FEWEST_EPOCHS, USEFUL_EPOCHS = 10, 50
+# Of the optimiser, or rounds of boosting.
+FEWEST_STEPS, USEFUL_STEPS = 10, 50
 EARLIEST_JUDGED_EPOCH = 50
 # Of the best member's lead over the constant answer.
 LEAST_SHARE_OF_LEAD = 2 / 3
+TOO_SLOW = "too slow for the time"
 
 
 class LeftOut(Exception):
@@ -37,12 +39,12 @@ class Pace:
     allowed: float
     most: float
     limit: float
-    _start: float = field(default_factory=lambda: time.perf_counter())
+    _start: float = field(default_factory=working_seconds)
     _stage: int = 0
     _times: list[float] = field(default_factory=list)
 
     def __call__(self, metrics: dict[str, Any]) -> None:
-        stage, epoch, now = metrics["stage"], metrics["epoch"], time.perf_counter() - self._start
+        stage, epoch, now = metrics["stage"], metrics["epoch"], working_seconds() - self._start
         if stage > self._stage:
             self._stage, self._times = stage, []
         if stage == self._stage and not self._is_timed:
@@ -61,10 +63,18 @@ class Pace:
         per_second, fits = (timed - 1) / max(now - self._times[0], 1e-9), self._fits_from(stage)
         usual, most = ((timed + (seconds - now) * per_second) / fits for seconds in (self.allowed, self.most))
         # Where every member is slow, one that has learnt is worth more than three that have begun to.
-        fitting = max(usual, min(most, USEFUL_EPOCHS))
-        if fitting < min(FEWEST_EPOCHS, self.member.spec.settings.train.epochs_of(stage)) and self.limit < math.inf:
-            raise LeftOut("too slow for the time")
-        return max(fitting, FEWEST_EPOCHS)
+        fewest, useful = (math.ceil(steps / self._steps_in_an_epoch) for steps in (FEWEST_STEPS, USEFUL_STEPS))
+        fitting = max(usual, min(most, useful))
+        if fitting < min(fewest, self.member.spec.settings.train.epochs_of(stage)) and self.limit < math.inf:
+            raise LeftOut(TOO_SLOW)
+        return max(fitting, fewest)
+
+    @property
+    def _steps_in_an_epoch(self) -> int:
+        if is_boosted(model := self.member.meta_model):
+            return int(model.rounds)
+        size = self.member.spec.settings.train.batch_size
+        return math.ceil(len(self.member.problem.train) / size) if isinstance(size, int) else 1
 
     def _end_at(self, stage: int, epoch: float) -> None:
         if epoch < (train := self.member.spec.settings.train).epochs_of(stage):

@@ -1,12 +1,13 @@
 """An ensemble's members: each is a model with its own settings and tricks, on the ensemble's data and split."""
 
+import math
 from contextlib import AbstractContextManager
 from typing import Any
 
 from farhop.data.errors import FarhopError, MissingLibrary
 from farhop.models.inputs import MemberInputs, PortfolioInputs
 from farhop.runner.config.presets import Preset
-from farhop.runner.core.targets import Targets
+from farhop.runner.core.problem import Problem
 from farhop.runner.process.distributed import World
 from farhop.runner.runs.inheritance import blaming, inner_spec
 from farhop.runner.runs.spec import Spec
@@ -15,14 +16,15 @@ from farhop.runner.runs.spec import Spec
 class Members:
     """The presets of an ensemble's members, checked. Any other model has none."""
 
-    def __init__(self, ensemble: Spec, inputs: Any, targets: Targets) -> None:
-        self._ensemble, self._specs = ensemble, dict[str, Spec]()
+    def __init__(self, ensemble: Spec, inputs: Any, problem: Problem) -> None:
+        self._ensemble, self._specs, graph, targets = ensemble, dict[str, Spec](), problem.graph, problem.targets
         # An accurate member that is too modest, as after early stopping, would otherwise get no weight.
         self._role = {"train.temperature": "none" if targets.is_number else "fit"}
         self._role["train.threshold"] = "auto" if targets.multilabel else "none"
         # Members that lean towards rare classes each in their own way do not add up to a probability.
         self._role["train.class_weight"] = ensemble.settings.train.class_weight
         self.portfolio = inputs if isinstance(inputs, PortfolioInputs) else None
+        self.seconds = self.portfolio.seconds(graph.num_nodes, graph.num_edges) if self.portfolio else math.inf
         with blaming("model.members"):
             self.listed = list(map(Preset.of, inputs.members)) if isinstance(inputs, MemberInputs) else []
             self.follow_ups = [Preset.of(each).settings for each in inputs.follow_ups] if self.portfolio else []

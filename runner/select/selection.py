@@ -29,6 +29,7 @@ class Trial(BaseModel):
         marks: Its standing at each rung that it has reached. A `pruned` trial waits at the last, perhaps for good.
         pause_at: The rung at which a running trial is to pause.
         proposed_at: The selection's seconds until then.
+        is_cut: The clock gave it fewer epochs than it asked for.
     """
 
     words: list[str] = []
@@ -42,6 +43,7 @@ class Trial(BaseModel):
     marks: list[Mark] = []
     pause_at: int | None = None
     proposed_at: float = 0
+    is_cut: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """An unfinished run's state, saved between epochs so that the run can go on as if unbroken."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from farhop.data.progress import say
+from farhop.data.progress import say, working_seconds
 from farhop.runner.config.code_record import farhop_digest
 from farhop.runner.process.distributed import World
 from farhop.runner.process.interruptions import HeldSignals
@@ -27,10 +26,10 @@ class Clock:
         self.set(0)
 
     def set(self, seconds: float) -> None:
-        self._start = time.perf_counter() - seconds
+        self._start = working_seconds() - seconds
 
     def read(self) -> float:
-        return time.perf_counter() - self._start
+        return working_seconds() - self._start
 
 
 class Autosave:
@@ -64,12 +63,12 @@ class Autosave:
 
     def offer(self, state: Callable[[], State] | None, is_last: bool = False, now: bool = False) -> None:
         """Called after each epoch. Saves when it is time, and before a signal takes effect."""
-        number, start = self._world.max(self._signals.pending()), time.perf_counter()
+        number, start = self._world.max(self._signals.pending()), working_seconds()
         is_due = now or start >= self._due or (is_last and start - self._saved_at >= WORTH_SAVING_SECONDS)
         if self._path and state and self._world.is_main and (number or is_due):
             own = {"generators": self._generators(), "seconds": self.clock.read(), "code": farhop_digest()}
             write_state(self._path, state() | own)
-            self._plan_next_save(cost=time.perf_counter() - start)
+            self._plan_next_save(cost=working_seconds() - start)
         if number:
             if state is None:
                 say("A trick of this run is not resumable, so its epochs are not saved.")
@@ -91,5 +90,5 @@ class Autosave:
 
     def _plan_next_save(self, cost: float) -> None:
         wait = max(FEWEST_SECONDS, TIMES_THE_COST * cost) if self._every is None else self._every
-        self._saved_at = time.perf_counter()
+        self._saved_at = working_seconds()
         self._due = self._saved_at + wait

@@ -1,6 +1,5 @@
 """Growing boosted trees, a few rounds in each epoch."""
 
-import time
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, cast
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from farhop.data.arrays import spans
-from farhop.data.progress import require_time
+from farhop.data.progress import require_time, working_seconds
 from farhop.models.trees import Trees, lightgbm, threads
 from farhop.runner.config.settings import TrainSettings
 from farhop.runner.core.problem import Scores
@@ -86,10 +85,10 @@ class BoostingLearner(Learner):
         seeds = {name: int(torch.randint(2**30, ())) for name in ("feature_fraction_seed", "bagging_seed")}
         booster = lightgbm.Booster(self._parameters | seeds, self._binned)
         for to_come in reversed(range(self._model.rounds)):
-            start = time.perf_counter()
+            start = working_seconds()
             booster.update(fobj=self._derivatives)
             # With many classes, one epoch can take minutes.
-            require_time(to_come * (time.perf_counter() - start))
+            require_time(to_come * (working_seconds() - start))
         self._model.add(booster.model_to_string().encode())
         self._logits += self._model.added_in(epoch, self._table)
         return self._targets.loss(self._logits, self.stage.classes)

@@ -5,10 +5,13 @@ import os
 import runpy
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
+
+from farhop.data.progress import working_seconds
 
 KERNEL = "from farhop.models.ops.lattice_kernels import part\n@part\ndef twice(x): return 2 * x\n"
 
@@ -76,3 +79,12 @@ def test_a_kernel_runs_on_a_full_disk(new_kernel, monkeypatch):
 
     monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", full)
     assert new_kernel()(1) == 2
+
+
+def test_compiling_uses_up_no_time_limit(new_kernel, monkeypatch):
+    monkeypatch.setattr("farhop.data.progress.time", SimpleNamespace(perf_counter=lambda: 0))
+    before = working_seconds()
+    new_kernel()(1)
+    assert (after := working_seconds()) < before
+    new_kernel()(1)
+    assert working_seconds() == after

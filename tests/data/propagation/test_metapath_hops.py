@@ -47,7 +47,9 @@ def test_every_paths_hop_is_the_product_of_its_steps(is_weighted, is_tight, work
         assert (len(blocks) > 1, hops.disk_bytes(path, values)) == (is_tight, 0)
 
 
-def test_label_hops_are_cross_fitted(workspace):
+@pytest.mark.parametrize("widest", [2, 16])
+def test_label_hops_are_cross_fitted(widest, workspace, monkeypatch):
+    monkeypatch.setattr("farhop.data.propagation.metapath_hops.WIDEST_LABEL_BLOCK", widest)
     nodes, hops = torch.arange(0, 60, 2), MetapathHops(GRAPH, workspace)
     labels = Labels.one_hot(nodes, nodes % 3, 3)
     known, folds = np.zeros((60, 3)), np.full(60, -1)

@@ -3,7 +3,6 @@
 import gc
 import weakref
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -127,7 +126,7 @@ def test_an_interrupted_choice_goes_on_and_no_epoch_is_trained_twice(farhop, mon
 def test_the_seconds_count_every_epoch_once(farhop, monkeypatch, words, trainings):
     epochs = []
     monkeypatch.setattr(GradientLearner, "train_epoch", lambda *_: epochs.append(1) or torch.zeros(()))
-    monkeypatch.setattr(autosave, "time", SimpleNamespace(perf_counter=lambda: len(epochs)))
+    monkeypatch.setattr(autosave, "working_seconds", lambda: len(epochs))
     assert farhop(*EASY, "train.epochs=8", *words).result["seconds"] == len(epochs) == 8 * trainings
 
 

@@ -6,7 +6,6 @@ from own_code import write
 
 from farhop.data import FarhopError
 from farhop.runner.api.job import job
-from farhop.runner.config import catalog
 from farhop.runner.config.invocation import Invocation
 from farhop.runner.config.presets import Preset
 
@@ -90,8 +89,3 @@ def test_a_mistake_in_a_preset_is_named(content, cause, tmp_path):
     write(tmp_path / "preset/mine.yaml", content)
     with pytest.raises(FarhopError, match=f"In 'mine' of model.members: .*{cause}"):
         innermost("model=ensemble", "model.members=[mine]", config_dir=tmp_path)
-
-
-def test_every_shipped_preset_is_a_member_of_auto():
-    with job(["model=auto"], None) as config:
-        assert catalog.options("preset").keys() <= set(config["model"]["members"])

@@ -20,6 +20,7 @@ from helpers import (
 from tables import accuracy, predictions_in, write_tables
 
 from farhop.data import FarhopError, Graph
+from farhop.models.inputs import PortfolioInputs
 from farhop.runner.training.gradient_learner import GradientLearner
 
 PLAIN = small_dataset()
@@ -44,8 +45,6 @@ def clock(monkeypatch):
         return train_epoch(learner, epoch)
 
     monkeypatch.setattr(GradientLearner, "train_epoch", timed)
-    for module in ("runs.portfolio", "runs.member_limits", "storage.autosave"):
-        monkeypatch.setattr(f"farhop.runner.{module}.time", SimpleNamespace(perf_counter=lambda: clock.now))
     monkeypatch.setattr("farhop.data.progress.time", SimpleNamespace(perf_counter=lambda: clock.now, monotonic=float))
     return clock
 
@@ -124,7 +123,8 @@ def test_follow_ups_go_to_the_best_member_that_can_take_them():
 
 @pytest.mark.full
 def test_what_does_not_suit_the_graph_or_the_memory_is_left_out(farhop):
-    bare = blended(replace(PLAIN, features=None), "model=auto", listed("gcn", "label_propagation"))
+    members = listed("gcn", "label_propagation"), listed("trick=rlu", key="follow_ups")
+    bare = blended(replace(PLAIN, features=None), "model=auto", *members)
     assert "needs node features" in bare.left_out["gcn"]
     assert "nothing to train" in bare.left_out["label_propagation trick=rlu"]
     done = farhop(*EASY, *AUTO, listed("gcn model.hidden=1000000", "label_propagation"), "memory_gb=1")
@@ -187,12 +187,12 @@ def test_a_moved_run_predicts_on_a_grown_graph(farhop, tmp_path):
     assert accuracy(predicted(*write_tables(tmp_path / "grown", labelled=0)), range(260, 300)) > 0.8
 
 
-@pytest.mark.parametrize(("labels", "members"), [(29, ["sgc", "mlp"]), (30, ["mlp"])])
-def test_some_members_train_only_where_under_a_tenth_of_the_nodes_are_labelled(labels, members):
+@pytest.mark.parametrize(("labels", "members"), [(59, ["sgc", "mlp"]), (60, ["mlp"])])
+def test_some_members_train_only_where_under_a_fifth_of_the_nodes_are_labelled(labels, members):
     settings = listed("sgc", "mlp"), listed("sgc", key="for_few_labels"), "train.epochs=2"
     outcome = blended(replace(PLAIN, train=PLAIN.train[:labels]), *AUTO, *settings)
     assert texts_of(outcome) == members
-    assert ("sgc" in outcome.left_out) == (labels == 30)
+    assert ("sgc" in outcome.left_out) == (labels == 60)
 
 
 def test_a_users_own_list_of_members_loses_none_where_labels_are_many():
@@ -200,7 +200,8 @@ def test_a_users_own_list_of_members_loses_none_where_labels_are_many():
     assert texts_of(blended(PLAIN, *AUTO, listed(*members), "train.epochs=2")) == members
 
 
-def test_later_members_take_the_best_members_direction_and_a_repeat_agrees():
+def test_later_members_take_the_best_members_direction_if_choosing_is_slow_and_a_repeat_agrees(clock):
+    clock.pace = lambda stage: 0.2
     random = np.random.default_rng(0)
     targets = [random.choice(np.flatnonzero(PLAIN.labels == label)) for label in PLAIN.labels.repeat(3)]
     edges = np.c_[np.arange(300).repeat(3), targets]
@@ -212,6 +213,7 @@ def test_later_members_take_the_best_members_direction_and_a_repeat_agrees():
     assert texts_of(outcome) == [*members[:2], f"gcn auto.tries=1 model.direction={best}", *members[3:]]
     again = blended(directed, *AUTO, listed(*texts_of(outcome)), "train.epochs=10", "model.minutes=null")
     assert torch.equal(again.scores.logits, outcome.scores.logits)
+    assert texts_of(blended(directed, *AUTO, listed(*members), "train.epochs=10", "model.minutes=10")) == list(members)
 
 
 @pytest.mark.full
@@ -253,7 +255,6 @@ def test_trees_that_cannot_end_an_epoch_in_time_stop_after_one_round(clock, monk
         return update(booster, **arguments)
 
     monkeypatch.setattr(lightgbm.Booster, "update", slow)
-    monkeypatch.setattr("farhop.runner.training.boosting_learner.time", SimpleNamespace(perf_counter=lambda: clock.now))
     outcome = blended(PLAIN, *AUTO, listed("label_propagation", "trees", "sgc train.epochs=10"), "model.minutes=1")
     assert outcome.left_out == {"trees": "the time ran out"}
     assert clock.now == 10 + 10
@@ -290,3 +291,59 @@ def test_the_final_model_drops_the_members_that_the_time_does_not_allow(farhop, 
     assert sum(map(bool, weights)) > 1
     assert [path.name for path in done.folder.glob("final/members/*")] == [str(np.argmax(weights))]
     assert accuracy(predictions_in(done.folder), range(200, 300)) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("labels", "order"), [(60, ["sgc", "follow-up", "sign"]), (59, ["follow-up", "sgc", "sign"])], ids=["many", "few"]
+)
+def test_the_best_scouts_kind_goes_first_and_with_few_labels_the_follow_ups(labels, order):
+    settings = listed("mlp", "sign", "sgc", "label_propagation"), listed("trick=correct_smooth", key="follow_ups")
+    settings += "+model.scouts={mlp:[sign],label_propagation:[sgc]}", "train.epochs=1", "train.lr=1e-7"
+    texts = texts_of(blended(replace(PLAIN, train=PLAIN.train[:labels]), "model=auto", *settings))
+    assert ["follow-up" if "trick" in text else text for text in texts] == ["mlp", "label_propagation", *order]
+    unlimited = blended(PLAIN, *AUTO, settings[0], *settings[2:], "model.minutes=null")
+    assert texts_of(unlimited) == ["mlp", "sign", "sgc", "label_propagation"]
+
+
+def test_members_that_scout_for_each_other_both_train():
+    settings = listed("mlp", "sgc"), "+model.scouts={mlp:[sgc],sgc:[mlp]}", "train.epochs=1"
+    assert texts_of(blended(PLAIN, *AUTO, *settings)) == ["mlp", "sgc"]
+
+
+@pytest.mark.parametrize(
+    ("members", "pace", "advice"),
+    [
+        (["sgc train.lr=0.001 train.select=loss"], 1, "help, since sgc was still learning. Try model.minutes=5."),
+        (["sgc train.lr=0.001 train.select=loss"], 0.1, "not help"),
+        (["sgc"], 1, "not help"),
+        (["label_propagation", "sgc"], 20, "help, since sgc found no time"),
+    ],
+    ids=["cut while learning", "not cut", "cut after its best", "left out"],
+)
+def test_it_says_whether_more_time_would_help(members, pace, advice, farhop, clock):
+    clock.pace = lambda stage: pace
+    done = farhop(*EASY, *AUTO, listed(*members))
+    assert f"More time would probably {advice}" in done.err
+    assert done.result["more_time_helps"] == (advice != "not help")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "edges", "minutes", "seconds"),
+    [
+        (300, 1000, "auto", 60),
+        (80_000, 0, "auto", 120),
+        (40_000, 2 * 10**6, "auto", 180),
+        (10**8, 0, "auto", 3600),
+        (10**8, 0, 2, 120),
+    ],
+)
+def test_the_default_time_grows_with_the_graph(nodes, edges, minutes, seconds):
+    portfolio = PortfolioInputs((), (), minutes, (), ())
+    assert portfolio.seconds(nodes, edges) == seconds
+
+
+@pytest.mark.parametrize(("batch", "expected"), [("null", None), (10, "mlp train.batch_size=10 train.epochs=4")])
+def test_a_few_epochs_are_enough_if_they_have_many_steps(batch, expected, clock):
+    clock.pace = lambda stage: 12.0
+    outcome = blended(PLAIN, *AUTO, listed("label_propagation", f"mlp train.batch_size={batch}"))
+    assert texts_of(outcome)[1:] == [expected] * bool(expected)

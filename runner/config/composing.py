@@ -1,4 +1,4 @@
-"""Composing a sweep's configs. Hydra would read and merge the same files again for every job."""
+"""Composing many configs. Hydra would read and merge the same files again for every job or member."""
 
 import copy
 import uuid
@@ -10,7 +10,7 @@ from omegaconf import DictConfig
 
 
 class RememberingLoader(ConfigLoaderImpl):
-    """Reads each file once, and merges each choice of groups once. All jobs of a sweep have one search path."""
+    """Reads each file once, and merges each choice of groups once. All that it composes has one search path."""
 
     def __init__(self, search_path: Any) -> None:
         super().__init__(search_path)

@@ -4,7 +4,7 @@ from hydra._internal.utils import create_config_search_path
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
-from farhop.runner.sweep.composing import RememberingLoader
+from farhop.runner.config.composing import RememberingLoader
 
 JOBS = [
     "dataset=cora model=gcn model.hidden=7 +model.extra=1 ~model.dropout",

@@ -1,0 +1,2 @@
+base: linkx
+train: {patience: 30}

@@ -1,0 +1,2 @@
+base: mlp
+train: {patience: 30}
