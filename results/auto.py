@@ -1,39 +1,64 @@
-"""Scores `model=auto` on a task, with the members that are chosen without its graph, and adds a row to auto.csv.
+"""Scores `model=auto`, of the current code or of an earlier commit, and adds a row for each seed to auto.csv.
 
-python results/auto.py outputs cora 5                    # five seeds
-python results/auto.py outputs tolokers 5 model.minutes=3 threads=1
+python results/auto.py current 1 actor dblp                   # one minute, on all cores
+python results/auto.py 3609ca9 10 actor threads=1 seed=2      # one seed, in place of three
+
+Each seed is a command of its own with an empty cache, and without a final model. Run nothing else on its cores.
 """
 
-import json
-import subprocess
+import os
 import sys
 import tempfile
 from operator import itemgetter
 from pathlib import Path
-from statistics import median
 
-from collect import replace_rows, row_of
-from portfolio import choose, graph_of, overrides, tasks
-from validating import words_of
+from collect import Row, replace_rows
+from graphs import FINAL, PUBLISHED, with_paths
 
-from farhop.runner.sweep.jobs import read_jobs
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+from support.commands import Ended, Farhop
 
-SCORES = Path(__file__).with_name("auto.csv")
+SCORES, SEEDS = Path(__file__).with_name("auto.csv"), 3
+KEY = itemgetter("graph", "version", "minutes", "seed")
+WARM_UP = "-m", "dataset=cora", "model=gamlp,gcn,sage,gat,gprgnn", "train.epochs=2", "wandb.mode=disabled"
 
 
-def main(output: Path, task: str, seeds: int, settings: list[str]) -> None:
-    members, for_few_labels = choose(tasks(), without=graph_of(task))
-    words = [*words_of(task), "model=auto", *overrides(members, for_few_labels), *settings, f"runs={seeds}"]
-    with tempfile.TemporaryDirectory() as sweep:
-        placed = ["wandb.mode=disabled", f"output={json.dumps(str(output))}", f"hydra.sweep.dir={sweep}"]
-        subprocess.run([sys.executable, "-m", "farhop.runner", "-m", *words, *placed], check=True)
-        (job,) = read_jobs(Path(sweep))
-    scores = {key: text for key, text in row_of(job["results"]).items() if key not in ("command", "model", "trick")}
-    seconds = median(result["seconds"] for result in job["results"])
-    row = {"task": task, "settings": " ".join(settings), **scores}
-    row |= {"seconds": f"{seconds:.0f}", "members": " ".join(members)}
-    replace_rows(SCORES, [row], itemgetter("task"))
+def row_of(ended: Ended) -> Row:
+    (result,) = ended.results
+    weighted = sorted((each for each in result["members"] if each["weight"]), key=lambda each: -each["weight"])
+    return {
+        "seed": str(result["seed"]),
+        "cpu": result["hardware"]["cpu"],
+        "seconds": f"{ended.seconds:.0f}",
+        "metric": result["metric"],
+        "valid": f"{result['valid']:.5f}",
+        "test": f"{result['test']:.5f}",
+        "more_time_helps": str(result.get("more_time_helps", "")),
+        "heaviest": weighted[0]["member"].split()[0],
+        "test_jackknife": " ".join(f"{each:.6f}" for each in result["test_jackknife"] or ()),
+    }
+
+
+def main(version: str, minutes: str, *words: str) -> None:
+    graphs, settings = (
+        [word for word in words if "=" not in word],
+        dict(word.split("=") for word in words if "=" in word),
+    )
+    seeds = [settings.pop("seed")] if "seed" in settings else range(SEEDS)
+    about = {"version": version, "minutes": minutes, "cores": settings.get("threads", str(os.cpu_count()))}
+    with tempfile.TemporaryDirectory() as root:
+        farhop = Farhop() if version == "current" else Farhop.at(version, Path(root))
+        farhop(Path(root, "warm-up"), *WARM_UP)  # It compiles the kernels.
+        common = ["model=auto", f"model.minutes={minutes}", "wandb.mode=disabled", *map("=".join, settings.items())]
+        common += ["refit=false"] * (version == "current")
+        for graph in graphs:
+            for seed in seeds:
+                data = with_paths((FINAL | PUBLISHED)[graph])
+                row = {"graph": graph, **about} | row_of(
+                    farhop(Path(root, f"{graph}{seed}"), *data, *common, f"seed={seed}")
+                )
+                replace_rows(SCORES, [row], KEY)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), sys.argv[2], int(sys.argv[3]), sys.argv[4:])
+    main(*sys.argv[1:])

@@ -102,7 +102,7 @@ def choose(tasks: list[Task]) -> dict[str, Any]:
     """The settings of `model=auto`. The members of a kind are ordered on the tasks on which their scout leads."""
     opening = ordered(tasks, FIRST, list(kinds()), -np.inf)
     worthy = ordered(tasks, opening, [name for others in kinds().values() for name in others], LEAST_GAIN)
-    scouts = {}
+    scouts: dict[str, list[str]] = {}
     for scout in opening:
         led = [task for task in tasks if min(opening, key=lambda name: task.error([name])) == scout]
         kin = ordered(led or tasks, opening, [name for name in worthy if name in kinds()[scout]], -np.inf)

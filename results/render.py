@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import yaml
 from collect import Row, read_rows
+from graphs import FINAL
 from matplotlib.figure import Figure
 
 from farhop.runner.config import catalog
@@ -29,7 +30,7 @@ TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "
 GRID_GRAPHS = ("cora", "citeseer", "chameleon_filtered")
 CITATION_GRAPHS = ("cora", "citeseer", "pubmed")
 OWN_RECIPES = ("/best", "cora/gamlp_rlu", "/gbp_stack", "/structure_only")
-LARGEST_SHADED_GAIN = 4
+LARGEST_SHADED_GAIN, FEWEST_SEEDS = 4, 3
 MARGIN = ReproduceSettings().margin
 VERDICTS = ("matches", "inconclusive", "above", "below", "too few seeds")
 
@@ -169,11 +170,19 @@ def standings() -> str:
 
 
 def auto() -> str:
-    rows, measured = [], {row["task"]: row for row in read_rows(HERE / "auto.csv")}
-    for task, (published, source) in yaml.safe_load((HERE / "published.yaml").read_bytes()).items():
-        row = measured[task]
-        rows.append([task_name(task), in_points(row), row["seeds"], row["seconds"], f"{published}, {source}"])
-    return table(["Task", "`model=auto`", "Seeds", "Seconds", "Published"], rows)
+    def seeds_of(graph: str, version: str, minutes: str) -> list[Row]:
+        rows = read_rows(HERE / "auto.csv")
+        return [row for row in rows if (row["graph"], row["version"], row["minutes"]) == (graph, version, minutes)]
+
+    def cells(rows: list[Row]) -> list[object]:
+        if len(rows) < FEWEST_SEEDS:
+            return ["", ""]
+        scores, seconds = ([float(row[key]) for row in rows] for key in ("test", "seconds"))
+        return [MeanScore.of(scores, 100, 1), f"{median(seconds):.0f}"]
+
+    columns = ("current", "1"), ("3609ca9", "10")
+    rows = ([f"`{graph}`", *(cell for each in columns for cell in cells(seeds_of(graph, *each)))] for graph in FINAL)
+    return table(["Graph", "One minute", "Seconds", "3609ca9, ten minutes", "Seconds"], rows)
 
 
 def in_points(row: Row) -> MeanScore:

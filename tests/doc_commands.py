@@ -31,7 +31,6 @@ SHORT = {
 VERDICTS = (0, 3, 4, 5)
 # A script's arguments, from those on the page.
 SHORT_SCRIPTS = {
-    "results/auto.py": lambda output, task, seeds, *rest: [output, task, "1", *rest, "model.minutes=0.1"],
     "results/verdicts.py": lambda: ["8"],
     "benchmarks/scale.py": lambda: ["500"],
 }

@@ -147,6 +147,11 @@ class Evaluator:
         return found if self._kind is NUMBER else {"classes": self.class_names, **found}
 
     @property
+    def shows_early(self) -> bool:
+        """Whether early epochs' scores say which run will win. Several labels at first all stay under one half."""
+        return self._kind is NUMBER or self._kind.has_one_class or self.metric.ranks
+
+    @property
     def class_names(self) -> list[str]:
         return list(map(str, self._class_names or range(self._num_classes)))
 

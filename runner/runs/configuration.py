@@ -140,7 +140,8 @@ class Configuration:
     def halves(self) -> bool:
         """Whether its poor options stop early. One fold's few nodes would show nothing."""
         is_wanted = self.spec.config.get("auto", {}).get("halving")
-        return bool(is_wanted) and not self.setup.folds and World.current().size == 1
+        can_judge = self.setup.evaluator.shows_early and not self.setup.folds
+        return bool(is_wanted) and can_judge and World.current().size == 1
 
     @property
     def candidates(self) -> dict[tuple[str, ...], "Configuration"]:

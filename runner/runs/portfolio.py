@@ -190,9 +190,7 @@ class PortfolioSelection(EnsembleSelection):
         others = [result["stages"][result["kept_stage"]]["valid"] for result in results]
         # A trick on a finished member may start as slowly as that did, and one fold's few nodes show nothing.
         is_follow_up = "trick" in preset.settings and any(each.draws["base"] == preset.base for each in self.ranked)
-        # Several labels get their threshold only afterwards.
-        lacks_threshold = pace.member.problem.targets.multilabel and not self.metric.ranks
-        is_judged = not (is_follow_up or pace.member.setup.folds or lacks_threshold)
+        is_judged = pace.member.setup.evaluator.shows_early and not (is_follow_up or pace.member.setup.folds)
         # The first to train in epochs may prepare its data for longer. The others often find it in the cache.
         has_trained = any(run.result["stages"][0]["epochs"] for run in self._finished.values())
         # Dozens of test scores would tempt a reader to pick by them.

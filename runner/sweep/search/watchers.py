@@ -66,6 +66,8 @@ def watching(configuration: Configuration, wandb_mode: str) -> Iterator[Watcher]
             tracker.log(watcher.summary)
     elif halving := spec.invocation.halving:
         epochs = [settings.train.epochs_of(stage) for stage in range(spec.stack.stages)]
-        yield TrialWatcher(Rungs(metric, epochs, *halving), settings.seed)
+        pause_at, first = halving
+        rungs = Rungs(metric, epochs, pause_at if configuration.setup.evaluator.shows_early else None, first)
+        yield TrialWatcher(rungs, settings.seed)
     else:
         yield Watcher()

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import EASY, outcomes
+from helpers import EASY, multilabel_dataset, outcomes, run_in_memory
 
 from farhop.runner.core.metrics import METRICS
 from farhop.runner.process.interruptions import Pruned
@@ -87,3 +87,9 @@ def test_workers_get_only_jobs_on_graphs_that_are_known_to_be_small(monkeypatch,
     jobs = side_by_side.SideBySide("here", lambda _: "pool", lambda: 5).launch(batch, 10, tmp_path)
     assert [job["number"] for job in jobs] == list(range(10, 16))
     assert launched == [("here", ["a"]), ("pool", ["b", "wide", "c"]), *(("here", [n]) for n in ("wide", "d", "e"))]
+
+
+@pytest.mark.parametrize(("metric", "stops"), [("micro_f1", False), ("average_precision", True)])
+def test_several_labels_are_not_judged_by_an_early_f1(metric, stops):
+    outcome = run_in_memory(multilabel_dataset(), "model=gcn", "auto.tries=3", "train.epochs=40", f"metric={metric}")
+    assert ("stopped" in outcome.fields["choice"]) == stops
