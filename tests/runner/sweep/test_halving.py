@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import EASY, multilabel_dataset, outcomes, run_in_memory
+from helpers import EASY, as_written, configured, multilabel_dataset, outcomes
 
 from farhop.runner.core.metrics import METRICS
 from farhop.runner.process.interruptions import Pruned
@@ -91,5 +91,5 @@ def test_workers_get_only_jobs_on_graphs_that_are_known_to_be_small(monkeypatch,
 
 @pytest.mark.parametrize(("metric", "stops"), [("micro_f1", False), ("average_precision", True)])
 def test_several_labels_are_not_judged_by_an_early_f1(metric, stops):
-    outcome = run_in_memory(multilabel_dataset(), "model=gcn", "auto.tries=3", "train.epochs=40", f"metric={metric}")
-    assert ("stopped" in outcome.fields["choice"]) == stops
+    configuration = configured(as_written("model=gcn", f"metric={metric}"), multilabel_dataset())
+    assert configuration.halves == stops
