@@ -1,4 +1,5 @@
 # The members that portfolio.py chooses from: each scout, and the slower members of its kind.
+# Each must be able to score new nodes, which rules out LINKX.
 kinds:
   label_propagation: []
   batched_gamlp: [many_labels, sehgnn, batched_sagn]
@@ -8,7 +9,7 @@ kinds:
   narrow_gcn: [deep_gcn, residual_gcn, jumping_gcn, quick_gcn, deep_gat, small_gat]
   normed_sage: [deep_sage, residual_sage, shallow_sage, quick_sage, wide_sage]
   default_gbp: [taught_gbp, consistent_gcn, unit_gat]
-  quick_linkx: [one_hop_gcn, loopless_gcn, quick_mlp]
+  quick_mlp: [one_hop_gcn, loopless_gcn]
 # Any other name is a model's, or a file's in conf/preset.
 further:
   batched_sagn:

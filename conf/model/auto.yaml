@@ -5,17 +5,17 @@ model:
   name: auto
   minutes: auto # for each seed: one, and more on a large graph. null for no limit
   # Models, and files in conf/preset. results/portfolio.py chose them, and their order
-  members: [label_propagation, batched_gamlp, unit_gprgnn, trees, normed_sage, default_gbp, narrow_gcn, quick_linkx,
+  members: [label_propagation, batched_gamlp, unit_gprgnn, trees, normed_sage, default_gbp, narrow_gcn, quick_mlp,
             linear_gamlp, sehgnn, many_labels, light_gprgnn, near_appnp, default_gprgnn, small_trees, residual_sage,
-            deep_sage, wide_sage, taught_gbp, deep_gcn, jumping_gcn, loopless_gcn, one_hop_gcn, quick_mlp, taught_gamlp]
+            deep_sage, taught_gbp, deep_gcn, jumping_gcn, loopless_gcn, one_hop_gcn, taught_gamlp]
   scouts: # quick members, each with the slower ones of its kind. The best scout's go first
     batched_gamlp: [sehgnn, many_labels]
     unit_gprgnn: [light_gprgnn, near_appnp, default_gprgnn]
     trees: [small_trees]
-    normed_sage: [residual_sage, deep_sage, wide_sage]
+    normed_sage: [residual_sage, deep_sage]
     default_gbp: [taught_gbp]
     narrow_gcn: [deep_gcn, jumping_gcn]
-    quick_linkx: [loopless_gcn, one_hop_gcn, quick_mlp]
+    quick_mlp: [loopless_gcn, one_hop_gcn]
     linear_gamlp: [taught_gamlp]
   # No model's own name, or a user's list of members would lose that model.
   for_few_labels: [default_gbp, linear_gamlp, taught_gbp, taught_gamlp]

@@ -1,2 +1,0 @@
-base: linkx
-train: {patience: 30}
