@@ -60,7 +60,7 @@ class Portfolio(Ensemble):
     <https://arxiv.org/abs/2311.02971>`_.
 
     Args:
-        members: In the order in which they are trained.
+        members: In the order in which they are trained, apart from those that wait for a scout.
         follow_ups: Each is settings, as in {trick: rlu}. The best member is trained again with them.
         minutes: For each seed, or None for no limit. `auto` is one, and more on a large graph.
         for_few_labels: Members that are trained only where few of the nodes have a training label.

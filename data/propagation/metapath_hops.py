@@ -26,7 +26,7 @@ from farhop.data.workspace import Workspace
 COPIES = 3
 # The index of an edge, in both directions, while it is sorted.
 BYTES_PER_EDGE = 40
-# In classes. With its folds side by side a wider one is no faster, and would take the memory that the results need.
+# In classes. With its folds side by side a wider one would take the memory that the results need.
 WIDEST_LABEL_BLOCK = 16
 
 

@@ -138,10 +138,9 @@ class Configuration:
 
     @property
     def halves(self) -> bool:
-        """Whether its poor options stop early. One fold's few nodes would show nothing."""
+        """Whether its poor options stop early."""
         is_wanted = self.spec.config.get("auto", {}).get("halving")
-        can_judge = self.setup.evaluator.shows_early and not self.setup.folds
-        return bool(is_wanted) and can_judge and World.current().size == 1
+        return bool(is_wanted) and self.setup.shows_early and World.current().size == 1
 
     @property
     def candidates(self) -> dict[tuple[str, ...], "Configuration"]:

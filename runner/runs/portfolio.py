@@ -188,9 +188,9 @@ class PortfolioSelection(EnsembleSelection):
         # Before any threshold or post-processing, as this member's epochs are scored.
         results = (self._run_of(trial).result for trial in self.ranked)
         others = [result["stages"][result["kept_stage"]]["valid"] for result in results]
-        # A trick on a finished member may start as slowly as that did, and one fold's few nodes show nothing.
+        # A trick on a finished member may start as slowly as that did.
         is_follow_up = "trick" in preset.settings and any(each.draws["base"] == preset.base for each in self.ranked)
-        is_judged = pace.member.setup.evaluator.shows_early and not (is_follow_up or pace.member.setup.folds)
+        is_judged = pace.member.setup.shows_early and not is_follow_up
         # The first to train in epochs may prepare its data for longer. The others often find it in the cache.
         has_trained = any(run.result["stages"][0]["epochs"] for run in self._finished.values())
         # Dozens of test scores would tempt a reader to pick by them.

@@ -89,6 +89,11 @@ class Setup:
             self, encoded=encoded, dataset=dataset, sights=(), visible_features=(), folds=(), role="all labels"
         )
 
+    @property
+    def shows_early(self) -> bool:
+        """Whether a run can be judged before its end. One fold's few nodes would show nothing."""
+        return self.evaluator.shows_early and not self.folds
+
     def serves(self, seed: int) -> bool:
         has_same_noise = seed == self.seed or not self.transforms.follow_seed
         return has_same_noise and self.protocol.number(seed, self.loaded) == self.number
