@@ -6,11 +6,13 @@ python results/auto.py 3609ca9 10 actor threads=1 seed=2      # one seed, in pla
 Each seed is a command of its own with an empty cache, and without a final model. Run nothing else on its cores.
 """
 
+import json
 import os
 import sys
 import tempfile
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from collect import Row, replace_rows
 from graphs import FINAL, PUBLISHED, with_paths
@@ -19,24 +21,29 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from support.commands import Ended, Farhop
 
 SCORES, SEEDS = Path(__file__).with_name("auto.csv"), 3
-KEY = itemgetter("graph", "version", "minutes", "seed")
+KEY = itemgetter("graph", "version", "minutes", "cores", "seed")
 WARM_UP = "-m", "dataset=cora", "model=gamlp,gcn,sage,gat,gprgnn", "train.epochs=2", "wandb.mode=disabled"
+
+
+def scores_of(result: dict[str, Any]) -> Row:
+    """With what a paired test needs."""
+    return {
+        "seed": str(result["seed"]),
+        "cpu": result["hardware"]["cpu"],
+        "metric": result["metric"],
+        "valid": f"{result['valid']:.5f}",
+        "test": f"{result['test']:.5f}",
+        "protocol": json.dumps(result["protocol"]),
+        "split": json.dumps(result["split"]),
+        "test_jackknife": " ".join(f"{each:.6f}" for each in result["test_jackknife"] or ()),
+    }
 
 
 def row_of(ended: Ended) -> Row:
     (result,) = ended.results
-    weighted = sorted((each for each in result["members"] if each["weight"]), key=lambda each: -each["weight"])
-    return {
-        "seed": str(result["seed"]),
-        "cpu": result["hardware"]["cpu"],
-        "seconds": f"{ended.seconds:.0f}",
-        "metric": result["metric"],
-        "valid": f"{result['valid']:.5f}",
-        "test": f"{result['test']:.5f}",
-        "more_time_helps": str(result.get("more_time_helps", "")),
-        "heaviest": weighted[0]["member"].split()[0],
-        "test_jackknife": " ".join(f"{each:.6f}" for each in result["test_jackknife"] or ()),
-    }
+    heaviest = max(result["members"], key=itemgetter("weight"))["member"].split()[0]
+    advice = str(result.get("more_time_helps", ""))
+    return {"seconds": f"{ended.seconds:.0f}", "more_time_helps": advice, "heaviest": heaviest} | scores_of(result)
 
 
 def main(version: str, minutes: str, *words: str) -> None:
