@@ -148,8 +148,8 @@ class Evaluator:
 
     @property
     def shows_early(self) -> bool:
-        """Whether early epochs' scores say which run will win. Several labels at first all stay under one half."""
-        return self._kind is NUMBER or self._kind.has_one_class or self.metric.ranks
+        """Whether early epochs' scores say which run will win. With several labels, runs first learn their shares."""
+        return self._kind is NUMBER or self._kind.has_one_class
 
     @property
     def class_names(self) -> list[str]:

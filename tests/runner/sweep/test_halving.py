@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import EASY, as_written, configured, multilabel_dataset, outcomes
+from helpers import EASY, as_written, configured, multilabel_dataset, outcomes, small_dataset
 
 from farhop.runner.core.metrics import METRICS
 from farhop.runner.process.interruptions import Pruned
@@ -89,7 +89,14 @@ def test_workers_get_only_jobs_on_graphs_that_are_known_to_be_small(monkeypatch,
     assert launched == [("here", ["a"]), ("pool", ["b", "wide", "c"]), *(("here", [n]) for n in ("wide", "d", "e"))]
 
 
-@pytest.mark.parametrize(("metric", "stops"), [("micro_f1", False), ("average_precision", True)])
-def test_several_labels_are_not_judged_by_an_early_f1(metric, stops):
+@pytest.mark.parametrize("metric", ["micro_f1", "average_precision"])
+def test_several_labels_are_not_judged_by_an_early_score(metric):
     configuration = configured(as_written("model=gcn", f"metric={metric}"), multilabel_dataset())
-    assert configuration.halves == stops
+    assert not configuration.halves
+    assert configured(as_written("model=gcn"), small_dataset()).halves
+
+
+@pytest.mark.full
+def test_the_default_model_learns_biogrid_whose_candidates_all_start_at_chance(farhop, mirror):
+    result = farhop("dataset=biogrid", f"mirror={mirror}").result
+    assert result["valid"] > 2 * result["constant"]["valid"]
