@@ -1,19 +1,20 @@
-"""Writes the docs' tables and figure from the CSV files here and the experiments' references.
+"""Writes the docs' tables and figures from the CSV files here and the experiments' references.
 
 A table goes between the lines `<!-- table: name -->` and `<!-- end -->`.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import yaml
+from auto_tables import draw_scores_against_time, older, ranks, rivals
+from cells import MODELS, TRICKS, method_name, signed, table
 from collect import Row, read_rows
-from graphs import FINAL
 from matplotlib.figure import Figure
 
 from farhop.runner.config import catalog
@@ -23,14 +24,11 @@ from farhop.runner.reproduction.reference import MeanScore, Reference
 
 HERE = Path(__file__).parent
 DOCS = HERE.with_name("docs")
-PAGES = ("results.md", "reproducing.md")
-MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "phgcn": "PH-GCN"}
-OTHER_MODELS = {"mlp": "MLP", "sage": "GraphSAGE", "sgformer": "SGFormer", "trees": "Trees", "hgt": "HGT"}
-TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
+PAGES = ("results.md", "reproducing.md", "../README.md")
 GRID_GRAPHS = ("cora", "citeseer", "chameleon_filtered")
 CITATION_GRAPHS = ("cora", "citeseer", "pubmed")
 OWN_RECIPES = ("/best", "cora/gamlp_rlu", "/gbp_stack", "/structure_only")
-LARGEST_SHADED_GAIN, FEWEST_SEEDS = 4, 3
+LARGEST_SHADED_GAIN = 4
 MARGIN = ReproduceSettings().margin
 VERDICTS = ("matches", "inconclusive", "above", "below", "too few seeds")
 
@@ -77,15 +75,6 @@ def paired_gains(row: Row, baseline: Row) -> list[float]:
     return [float(ours) - float(theirs) for ours, theirs in pairs]
 
 
-def signed(mean: float, decimals: int = 1) -> str:
-    return f"{round(mean, decimals) + 0:+.{decimals}f}".replace("-", "−")
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [f"| {' | '.join(map(str, cells))} |" for cells in (header, *rows)]
-    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
-
-
 def experiments_by_verdict() -> dict[str, list[str]]:
     """Of the published recipes that have run on real data."""
     names: dict[str, list[str]] = {verdict: [] for verdict in VERDICTS}
@@ -119,70 +108,6 @@ def tuned() -> str:
     rows += [row for name, row in experiments().items() if name.endswith(OWN_RECIPES)]
     cells = sorted([f"`{experiment_of(row)}`", row["seeds"], str(score(row))] for row in rows)
     return table(["`experiment`", "Seeds", "Test"], cells)
-
-
-def task_name(task: str) -> str:
-    return f"`{task}`" + ", generated" * (task == "minesweeper")
-
-
-def tasks() -> str:
-    rows = []
-    for row in read_rows(HERE / "tasks.csv"):
-        from_table = re.search(r"dataset.label=(\w+) dataset.nodes=(\w+)/", row["command"])
-        task = f"{from_table[2]}/{from_table[1]}" if from_table else row["dataset"]
-        method = method_name(f"{row['model']}+{row['trick']}".removesuffix("+none"))
-        direction = re.findall(r"model.direction=(\w+)", row["command"])
-        rows.append([task_name(task), ", ".join([method, *direction]), row["seeds"], str(in_points(row))])
-    return table(["Task", "Method", "Splits", "Test"], sorted(rows))
-
-
-@cache
-def winners() -> dict[str, dict[str, Row]]:
-    """The benchmark's rows, by graph and then by method."""
-    graphs: dict[str, dict[str, Row]] = {}
-    for row in read_rows(HERE / "benchmark.csv"):
-        graphs.setdefault(row["dataset"], {})[row["method"]] = row
-    return graphs
-
-
-def ranked_winners() -> dict[str, list[Row]]:
-    """By method, best first. A mean rank needs the same rivals on each graph, so others are left out."""
-    methods = sorted({method for rows in winners().values() for method in rows})
-    whole = [rows for rows in winners().values() if len(rows) == len(methods)]
-    by_method = {method: [rows[method] for rows in whole] for method in methods}
-    return dict(sorted(by_method.items(), key=lambda pair: mean_rank(pair[1])))
-
-
-def mean_rank(rows: list[Row]) -> float:
-    return fmean(float(row["rank"]) for row in rows)
-
-
-def method_name(method: str) -> str:
-    return "+".join((MODELS | OTHER_MODELS | TRICKS)[part] for part in method.split("+"))
-
-
-def standings() -> str:
-    rows = []
-    for method, found in ranked_winners().items():
-        tops, seconds = sum(row["bold"] == "True" for row in found), median(float(row["seconds"]) for row in found)
-        rows.append([method_name(method), f"{mean_rank(found):.1f}", f"{tops} of {len(found)}", f"{seconds:.1f}"])
-    return table(["Method", "Mean rank", "Graphs among the best", "Median seconds"], rows)
-
-
-def auto() -> str:
-    def seeds_of(graph: str, version: str, minutes: str) -> list[Row]:
-        rows = read_rows(HERE / "auto.csv")
-        return [row for row in rows if (row["graph"], row["version"], row["minutes"]) == (graph, version, minutes)]
-
-    def cells(rows: list[Row]) -> list[object]:
-        if len(rows) < FEWEST_SEEDS:
-            return ["", ""]
-        scores, seconds = ([float(row[key]) for row in rows] for key in ("test", "seconds"))
-        return [MeanScore.of(scores, 100, 1), f"{median(seconds):.0f}"]
-
-    columns = ("current", "1"), ("3609ca9", "10")
-    rows = ([f"`{graph}`", *(cell for each in columns for cell in cells(seeds_of(graph, *each)))] for graph in FINAL)
-    return table(["Graph", "One minute", "Seconds", "3609ca9, ten minutes", "Seconds"], rows)
 
 
 def in_points(row: Row) -> MeanScore:
@@ -230,7 +155,7 @@ def minute() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    each.__name__: each for each in (hidden, minute, standings, auto, tuned, tasks, pretraining, verdicts, mismatches)
+    each.__name__: each for each in (ranks, rivals, older, hidden, minute, tuned, pretraining, verdicts, mismatches)
 }
 
 
@@ -241,7 +166,7 @@ def with_tables(text: str) -> str:
     return re.sub(r"(?s)<!-- table: (\w+) -->.*?<!-- end -->", filled, text)
 
 
-def draw(path: Path) -> None:
+def draw_gains(path: Path) -> None:
     figure = Figure(figsize=(11, 3.1), layout="constrained")
     for axes, dataset in zip(figure.subplots(1, len(GRID_GRAPHS)), GRID_GRAPHS, strict=True):
         means = np.array([[mean_gain(dataset, model, trick) for trick in TRICKS] for model in MODELS])
@@ -260,4 +185,5 @@ def draw(path: Path) -> None:
 if __name__ == "__main__":
     for page in (DOCS / name for name in PAGES):
         page.write_text(with_tables(page.read_text(encoding="utf-8")), encoding="utf-8")
-    draw(DOCS / "trick_gains.png")
+    draw_gains(DOCS / "trick_gains.png")
+    draw_scores_against_time(DOCS / "score_against_time.png")

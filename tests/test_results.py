@@ -1,13 +1,15 @@
 """The docs' tables are those that the committed results give."""
 
 import json
-import re
+from statistics import median
 
-import benchmark
+import auto_tables
 import collect
+import graphs
 import pytest
 import render
-from helpers import EXPERIMENTS, compose
+import rivals
+from helpers import EASY, EXPERIMENTS, compose
 
 
 @pytest.mark.parametrize("page", render.PAGES)
@@ -17,31 +19,40 @@ def test_the_tables_are_up_to_date(page):
     assert render.with_tables(text) == text, "run `make results`"
 
 
-def test_the_benchmark_gave_every_cell_twenty_trials_and_ran_the_best_on_validation():
-    trials = collect.read_rows(benchmark.TRIALS)
-    assert len(render.winners()) >= 10
-    for graph, rows in render.winners().items():
-        assert set(rows) == {method for method in benchmark.METHODS if (graph, method) not in benchmark.UNSUITED}
-        for method, row in rows.items():
-            own = [trial for trial in trials if (trial["dataset"], trial["method"]) == (graph, method)]
-            best = max(float(trial["valid"]) for trial in own)
-            drawn = re.search(r"task=train(.*) seed=0", row["command"])[1].strip()
-            assert drawn in [trial["settings"] for trial in own if float(trial["valid"]) == best], (graph, method)
-            assert len(own) == 20
-            assert int(row["runs"]) >= 5
+def test_every_rival_had_the_seeds_and_splits_of_model_auto_and_the_docs_say_its_time():
+    rows = collect.read_rows(rivals.SCORES)
+    for graph in graphs.FINAL:
+        ours = [(row["seed"], row["protocol"], row["split"]) for row in auto_tables.auto_rows(graph, "1", "1")]
+        assert len(ours) == 3
+        assert set(rivals.METHODS) <= set(auto_tables.rival_rows(graph))
+        for theirs in filter(None, auto_tables.rival_rows(graph).values()):
+            assert [(row["seed"], row["protocol"], row["split"]) for row in theirs] == ours
+    seconds, said = [int(row["seconds"]) for row in rows], (render.DOCS / "results.md").read_text(encoding="utf-8")
+    assert f"{min(seconds)} to {max(seconds)} seconds, with a median of {median(seconds)}" in said
 
 
-def test_mean_ranks_leave_out_a_graph_that_lacks_a_method(monkeypatch):
-    def row(rank, bold, seconds):
-        return {"rank": rank, "bold": str(bold), "seconds": seconds}
+def test_ranks_put_a_method_without_an_answer_last_and_leave_out_one_that_skipped_a_graph(monkeypatch):
+    def scored(test):
+        return [{"test": test}] * 3
 
-    graphs = {
-        "first": {"gcn": row(2, True, 1), "mlp": row(1, True, 5)},
-        "second": {"gcn": row(2, False, 3), "mlp": row(1, True, 6)},
-        "partial": {"gcn": row(1, True, 100)},
+    entrants = {
+        "first": {"auto": scored(0.7), "gcn": scored(0.8), "mlp": scored(0.1), "sehgnn": scored(0.9)},
+        "second": {"auto": scored(0.7), "gcn": [], "mlp": scored(0.1)},
     }
-    monkeypatch.setattr(render, "winners", lambda: graphs)
-    assert render.standings().splitlines()[2:] == ["| MLP | 1.0 | 2 of 2 | 5.5 |", "| GCN | 2.0 | 1 of 2 | 2.0 |"]
+    monkeypatch.setattr(auto_tables, "FINAL", list(entrants))
+    monkeypatch.setattr(auto_tables, "entrants", entrants.get)
+    assert list(auto_tables.mean_ranks().items()) == [("auto", 1.5), ("gcn", 2), ("mlp", 2.5)]
+
+
+@pytest.mark.parametrize(("tests", "is_clear"), [((0.80, 0.81, 0.82), True), ((0.91, 0.89, 0.92), False)])
+def test_stored_rows_get_the_paired_test_of_the_reports(tests, is_clear):
+    def rows(scores):
+        about = {"metric": "accuracy", "valid": 0.5, "protocol": '{"split": "public"}', "split": '{"test": 1000}'}
+        return [about | {"test": score, "test_jackknife": f"{score} " * 20} for score in scores]
+
+    gain = auto_tables.gain_of(rows((0.90, 0.91, 0.92)), rows(tests))
+    assert gain.difference == pytest.approx(0.91 - sum(tests) / 3)
+    assert (gain.p < 0.05) == is_clear
 
 
 def test_results_name_experiments_whose_references_are_read_as_hydra_reads_them():
@@ -90,17 +101,16 @@ def test_a_collected_command_keeps_trick_none_where_it_matters(first, kept):
 
 
 @pytest.mark.full
-def test_a_method_joins_the_benchmark_without_searching_the_others_again(tmp_path, monkeypatch):
-    for name in ("WINNERS", "TRIALS"):
-        monkeypatch.setattr(benchmark, name, tmp_path / f"{name}.csv")
-    monkeypatch.setattr(benchmark, "METHODS", {name: f"model={name} train.epochs=5" for name in ("mlp", "sgc")})
-    monkeypatch.setattr(benchmark, "SEEDS", {"digits": "runs=2 benchmark.trials=2"})
-    benchmark.main(tmp_path / "first", "digits", ["mlp"])
-    alone, trials = collect.read_rows(benchmark.WINNERS)[0], collect.read_rows(benchmark.TRIALS)
-    benchmark.main(tmp_path / "second", "digits", [])
-    winners = collect.read_rows(benchmark.WINNERS)
-    assert (winners[0]["test"], winners[0]["command"]) == (alone["test"], alone["command"])
-    assert [row["method"] for row in winners] == ["mlp", "sgc"]
-    assert sorted(float(row["rank"]) for row in winners) == [1, 2]
-    assert collect.read_rows(benchmark.TRIALS)[:-2] == trials
-    assert not list(tmp_path.glob("second/multirun/trials/*_mlp_*"))
+@pytest.mark.parametrize("method", ["gcn", "gpt_gnn"])
+def test_a_rival_fills_its_time_with_draws_from_its_space(method, tmp_path, monkeypatch):
+    monkeypatch.setitem(graphs.FINAL, "easy", " ".join(EASY))
+    monkeypatch.setenv("FARHOP_MIRROR", str(tmp_path))
+    monkeypatch.setattr(rivals, "SECONDS", 20)
+    monkeypatch.setattr(rivals, "PRETRAINING_SECONDS", 2)
+    row = rivals.tuned(tmp_path, "easy", method, 0)
+    members = [
+        each for path in tmp_path.glob("*/*/result.json") for each in json.loads(path.read_bytes()).get("members", [])
+    ]
+    assert len(members) == int(row["trials"]) > 2
+    assert float(row["valid"]) == pytest.approx(max(each["valid"] for each in members), abs=1e-5)
+    assert all(("pretrained=" in each["member"]) == (method == "gpt_gnn") for each in members)

@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
+from threading import Timer
 from typing import Any
 
 BASELINE = "3609ca9"
@@ -50,16 +51,20 @@ class Farhop:
         subprocess.run([*install, str(source)], check=True, capture_output=True)
         return Farhop(folder / "packages")
 
-    def __call__(self, folder: Path, *arguments: str, may_fail: bool = False) -> Ended:
+    def __call__(self, folder: Path, *arguments: str, may_fail: bool = False, most_seconds: float = 86_400) -> Ended:
+        """One that takes longer is killed."""
         folder.mkdir(parents=True, exist_ok=True)
         variables = os.environ | {"FARHOP_CACHE": str(folder / "cache"), "PYTHONPATH": str(self.packages or "")}
         variables.pop("PYTHONDONTWRITEBYTECODE", None)
         command, start = [sys.executable, "-m", "farhop.runner", *arguments], time.perf_counter()
         with TemporaryFile() as log:
             process = subprocess.Popen(command, cwd=folder, env=variables, stdout=log, stderr=log)
+            (timer := Timer(most_seconds, process.kill)).daemon = True
+            timer.start()
             _, process.returncode, usage = os.wait4(process.pid, 0)
+            timer.cancel()
             seconds = time.perf_counter() - start
-            if process.returncode and not may_fail:
+            if process.returncode and not may_fail and seconds < most_seconds:
                 log.seek(0)
                 raise RuntimeError(log.read().decode().strip().splitlines()[-1])
         return Ended(seconds, usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20), folder / "outputs")
