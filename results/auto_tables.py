@@ -6,6 +6,7 @@ from functools import cache
 from operator import itemgetter
 from pathlib import Path
 from statistics import fmean, median
+from typing import Any
 
 from cells import method_name, signed, table
 from collect import Row, read_rows
@@ -52,10 +53,10 @@ def gain_of(ours: list[Row], theirs: list[Row]) -> Comparison:
     """By the paired test of farhop's own reports."""
 
     def run_of(row: Row, own: Row) -> Run:
-        scores = {part: float(row[part]) for part in ("valid", "test")}
-        split = {key: json.loads(own[key]) for key in ("protocol", "split")}
+        fields: dict[str, Any] = {part: float(row[part]) for part in ("valid", "test")}
+        fields |= {key: json.loads(own[key]) for key in ("protocol", "split")}
         groups = list(map(float, row["test_jackknife"].split()))
-        return Run.model_construct(metric=METRICS[row["metric"]], test_jackknife=groups, **scores, **split)
+        return Run.model_construct(metric=METRICS[row["metric"]], test_jackknife=groups, **fields)
 
     return compare([(run_of(own, own), run_of(other, own)) for own, other in zip(ours, theirs, strict=True)])
 
