@@ -41,6 +41,10 @@ def rival_rows(graph: str) -> dict[str, list[Row]]:
     return {method: rows if all(row["test"] for row in rows) else [] for method, rows in methods.items()}
 
 
+def rival_methods() -> list[str]:
+    return sorted({method for graph in FINAL for method in rival_rows(graph)})
+
+
 def score_of(rows: list[Row]) -> MeanScore:
     return MeanScore.of([float(row["test"]) for row in rows], 100, 1)
 
@@ -94,7 +98,7 @@ def rivals() -> str:
             return "" if rows is None else "none"
         return f"{score_of(rows)}{MARKS.get(verdict(graph, method), '')}"
 
-    methods = dict.fromkeys([*mean_ranks(), *(method for graph in FINAL for method in rival_rows(graph))])
+    methods = dict.fromkeys([*mean_ranks(), *rival_methods()])
     rows = ([method_name(method), *(cell(graph, method) for graph in FINAL)] for method in methods)
     return table(["Method", *(f"`{graph}`" for graph in FINAL)], rows)
 
@@ -123,12 +127,11 @@ def older() -> str:
 def draw_scores_against_time(path: Path) -> None:
     figure = Figure(figsize=(11, 5.6), layout="constrained")
     limits = sorted({row["minutes"] for row in read_rows(HERE / "auto.csv")} - {"auto"}, key=float)
-    methods = sorted({method for graph in FINAL for method in rival_rows(graph)})
     for axes, graph in zip(figure.subplots(2, 3, sharex=True).flat, FINAL, strict=True):
         line = [rows for minutes in limits if (rows := auto_rows(graph, minutes, "1"))]
         means, deviations, _ = zip(*map(score_of, line), strict=True)
         axes.errorbar(list(map(seconds_of, line)), means, deviations, fmt="o-", color="black", label="model=auto")
-        for place, method in enumerate(methods):
+        for place, method in enumerate(rival_methods()):
             if rows := rival_rows(graph).get(method, []):
                 style = {"marker": MARKERS[place], "color": f"C{place}", "label": method_name(method), "alpha": 0.8}
                 axes.plot(seconds_of(rows), score_of(rows).mean, linestyle="none", **style)

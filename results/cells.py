@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "phgcn": "PH-GCN"}
-OTHER_MODELS = {"trees": "Trees", "hgt": "HGT", "sehgnn": "SeHGNN"}
-OTHER_MODELS |= {"gpt_gnn": "GPT-GNN", "auto": "`model=auto`"}
+OTHER_MODELS = {"trees": "Trees", "hgt": "HGT", "sehgnn": "SeHGNN", "gpt_gnn": "GPT-GNN", "auto": "`model=auto`"}
 TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
 
 
 def method_name(method: str) -> str:
-    return "+".join((MODELS | OTHER_MODELS | TRICKS)[part] for part in method.split("+"))
+    return (MODELS | OTHER_MODELS)[method]
 
 
 def signed(mean: float, decimals: int = 1) -> str:
