@@ -20,6 +20,7 @@ from farhop.runner.report.results import Run
 from farhop.runner.reproduction.reference import MeanScore
 
 HERE, OLDER, FEWEST_SEEDS = Path(__file__).parent, "3609ca9", 3
+BEST_PUBLISHED = {"chameleon_directed": 80.3, "minesweeper": 97.86, "hgb_dblp": 95.4, "hgb_imdb": 68.0, "hgb_acm": 94.1}
 MARKERS = "s^vDP<>Xp"
 MARKS = {"better": " ↓", "worse": " ↑"}
 
@@ -122,6 +123,14 @@ def older() -> str:
 
     header = ["Graph", "One minute", f"{OLDER}, ten minutes", "95% interval of the gain"]
     return table(header, ([f"`{graph}`", *cells(graph)] for graph in FINAL))
+
+
+def published() -> str:
+    def cells(graph: str) -> list[object]:
+        ours = auto_rows(graph, "10", "1")
+        return [f"`{graph}`", score_of(ours), f"{seconds_of(ours):.0f}", BEST_PUBLISHED[graph]]
+
+    return table(["Graph", "`model=auto`", "Seconds", "Published"], map(cells, BEST_PUBLISHED))
 
 
 def draw_scores_against_time(path: Path) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "phgcn": "PH-GCN"}
-OTHER_MODELS = {"trees": "Trees", "hgt": "HGT", "sehgnn": "SeHGNN", "gpt_gnn": "GPT-GNN", "auto": "`model=auto`"}
+MODELS |= {"trees": "Trees", "sehgnn": "SeHGNN", "gpt_gnn": "GPT-GNN", "auto": "`model=auto`"}
 TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
 
 
 def method_name(method: str) -> str:
-    return (MODELS | OTHER_MODELS)[method]
+    return MODELS[method]
 
 
 def signed(mean: float, decimals: int = 1) -> str:

@@ -1,6 +1,6 @@
 """Adds the runs of an output folder to one of the CSV files here, as one row for each command.
 
-python results/collect.py outputs results/grid.csv
+python results/collect.py outputs results/experiments.csv
 """
 
 import csv

@@ -1,7 +1,7 @@
 """Scores default predictions for nodes whose labels farhop never gets, beside a few lines of another library.
 
-python results/hidden_nodes.py cora/30 tolokers    # replaces these tasks' rows of hidden_nodes.csv
-python results/hidden_nodes.py --folds tolokers    # only prints the mean of five runs in place of the final model
+python results/hidden_nodes.py cora/30 tolokers    # these tasks, in place of all
+python results/hidden_nodes.py --folds tolokers    # the mean of five runs in place of the final model
 """
 
 import contextlib
@@ -12,7 +12,6 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,7 +20,6 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from collect import replace_rows
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, average_precision_score, r2_score
@@ -29,8 +27,7 @@ from validating import dataset_of
 
 from farhop.runner import predict, run
 
-SCORES, DRAWS = Path(__file__).with_name("hidden_nodes.csv"), 5
-HIDDEN_SHARE = 0.3
+DRAWS, HIDDEN_SHARE = 5, 0.3
 FOLDS = "refit=false", "split=random", "split.train=0.79", "split.valid=0.2", "runs=5"
 
 
@@ -144,10 +141,7 @@ def main(names: list[str], averages_folds: bool) -> None:
     for name in names:
         tasks = (TASKS[name](np.random.default_rng(draw)) for draw in range(DRAWS))
         draws = pd.DataFrame(measure(task, seed, FOLDS if averages_folds else ()) for seed, task in enumerate(tasks))
-        row = {"task": name} | {key: " ".join(f"{each:.4f}" for each in draws[key].dropna()) for key in draws}
         print(name, draws.agg(["mean", "std"]).round(4), sep="\n", flush=True)
-        if not averages_folds:
-            replace_rows(SCORES, [row], itemgetter("task"))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The docs' tables are those that the committed results give."""
 
 import json
+from itertools import product
 from statistics import median
 
 import auto_tables
@@ -9,6 +10,7 @@ import graphs
 import pytest
 import render
 import rivals
+import wordnet
 from helpers import EASY, EXPERIMENTS, compose
 
 
@@ -53,6 +55,16 @@ def test_stored_rows_get_the_paired_test_of_the_reports(tests, is_clear):
     gain = auto_tables.gain_of(rows((0.90, 0.91, 0.92)), rows(tests))
     assert gain.difference == pytest.approx(0.91 - sum(tests) / 3)
     assert (gain.p < 0.05) == is_clear
+
+
+def test_every_run_of_the_wordnet_study_has_its_seeds_and_settings_that_compose(monkeypatch):
+    monkeypatch.setenv("FARHOP_MIRROR", "mirror")
+    stored = [(row["run"], int(row["seed"])) for row in collect.read_rows(wordnet.SCORES)]
+    assert stored == sorted(product(wordnet.RUNS, range(3)))
+    for name, settings in wordnet.RUNS.items():
+        model, *tricks = name.split("+")
+        config = compose(*wordnet.words_of(settings))
+        assert not tricks or (config["model"]["name"], list(config["trick"])) == (model, tricks)
 
 
 def test_results_name_experiments_whose_references_are_read_as_hydra_reads_them():

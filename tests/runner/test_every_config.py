@@ -161,6 +161,8 @@ def ogb_experiments(always):
 def test_every_small_experiment_runs_on_its_dataset(experiment, farhop, request):
     name, config = experiment.partition("/")[0], compose(f"experiment={experiment}")
     files = [f"mirror={request.getfixturevalue('mirror')}"] if "url" in config["dataset"] else []
+    if "nodes" in config["dataset"]:
+        files = [f"dataset.{key}={request.getfixturevalue('mirror')}/{name}/{key}.csv.gz" for key in ("nodes", "edges")]
     small = [f"model.{key}={value}" for key, value in [("layers", 2), ("hidden", 8)] if key in config["model"]]
     result = farhop(f"experiment={experiment}", *files, *small, "train.epochs=1").result
     assert (result["dataset"], result["model"], result["tricks"]) == (
