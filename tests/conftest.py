@@ -7,13 +7,16 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import hydra._internal.hydra
 import pytest
+from shared_configs import SharingLoader
 
 MIRROR = os.environ.get("FARHOP_MIRROR") and Path(os.environ["FARHOP_MIRROR"]).resolve()
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Hydra makes many short-lived objects, and collecting them at the usual rate takes a sixth of a small run.
 gc.set_threshold(200_000)
+hydra._internal.hydra.ConfigLoaderImpl = SharingLoader
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -26,6 +26,11 @@ def options(group: str, config_dirs: Sequence[Path] = ()) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
+def content_of(path: Path) -> Any:
+    """As plain data. libyaml reads it ten times as fast."""
+    return yaml.load(path.read_bytes(), QUICK_LOADER)
+
+
 def description(path: Path) -> str:
     """A config's first comment line, apart from Hydra's @package directive."""
     comments = (line.lstrip("# ") for line in path.read_text(encoding="utf-8").splitlines() if line[:1] == "#")
@@ -34,10 +39,10 @@ def description(path: Path) -> str:
 
 def setting_names() -> set[str]:
     """Every dotted key that some built-in config has."""
-    names = keys_in(yaml.load((BUILT_IN / "config.yaml").read_bytes(), QUICK_LOADER))
+    names = keys_in(content_of(BUILT_IN / "config.yaml"))
     for group in ("dataset", "split", "transform", "model", "trick", "objective", "optimizer", "scheduler"):
         for path in (BUILT_IN / group).glob("*.yaml"):
-            content = yaml.load(path.read_bytes(), QUICK_LOADER)
+            content = content_of(path)
             is_global = path.read_text(encoding="utf-8").startswith("# @package _global_")
             names |= keys_in(content if is_global else {group: content})
     return names

@@ -12,8 +12,8 @@ from omegaconf import DictConfig
 class RememberingLoader(ConfigLoaderImpl):
     """Reads each file once, and merges each choice of groups once. All that it composes has one search path."""
 
-    def __init__(self, search_path: Any) -> None:
-        super().__init__(search_path)
+    def __init__(self, config_search_path: Any) -> None:
+        super().__init__(config_search_path)
         self._name = uuid.uuid4().hex
         self._files: Any = None
         self._merged: dict[str, DictConfig] = {}

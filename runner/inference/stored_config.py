@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from farhop.data.errors import FarhopError
 from farhop.data.features.structural import STRUCTURAL
 from farhop.data.formats.reading import parts_of
@@ -52,7 +50,7 @@ class StoredConfig:
 
     def _installed(self, group: str) -> Iterator[dict[str, Any]]:
         for path in catalog.options(group, self._config_dirs).values():
-            content = yaml.safe_load(path.read_bytes()) or {}
+            content = catalog.content_of(path) or {}
             yield content.get(group, content)
 
 

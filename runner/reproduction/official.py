@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import yaml
 from pydantic import Field
 
 from farhop.data import Graph, Schema
@@ -80,4 +79,4 @@ def official_of(name: Any) -> Official | None:
 
 @cache
 def _sizes() -> dict[str, Any]:
-    return yaml.safe_load((catalog.BUILT_IN / "official.yaml").read_bytes())
+    return catalog.content_of(catalog.BUILT_IN / "official.yaml")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import yaml
 from torch import nn
 
 from farhop.data.dataset import Dataset
@@ -40,7 +39,7 @@ def _is_auto(spec: Spec, key: str) -> bool:
 def _is_default(spec: Spec, section: str, key: str) -> bool:
     if not (path := catalog.options("model", spec.invocation.config_dirs).get(spec.model.name)):
         return False
-    default = yaml.safe_load(path.read_bytes()).get(section, {}).get(key)
+    default = catalog.content_of(path).get(section, {}).get(key)
     return spec.config[section].get(key) == default and f"{section}.{key}" not in spec.invocation.typed
 
 
