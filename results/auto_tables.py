@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from cells import method_name, signed, table
+from cells import METHODS, signed, table
 from collect import Row, read_rows
 from graphs import FINAL
 from matplotlib.figure import Figure
@@ -100,7 +100,7 @@ def rivals() -> str:
         return f"{score_of(rows)}{MARKS.get(verdict(graph, method), '')}"
 
     methods = dict.fromkeys([*mean_ranks(), *rival_methods()])
-    rows = ([method_name(method), *(cell(graph, method) for graph in FINAL)] for method in methods)
+    rows = ([METHODS[method], *(cell(graph, method) for graph in FINAL)] for method in methods)
     return table(["Method", *(f"`{graph}`" for graph in FINAL)], rows)
 
 
@@ -110,7 +110,7 @@ def ranks() -> str:
         sum(verdict(graph, method) == "better" for graph in FINAL) if method != "auto" else "" for method in ranked
     ]
     rows = ["Mean rank", *(f"{rank:.1f}" for rank in ranked.values())], ["Graphs with a significant loss", *losses]
-    return table(["", *map(method_name, ranked)], rows)
+    return table(["", *(METHODS[method] for method in ranked)], rows)
 
 
 def older() -> str:
@@ -142,7 +142,7 @@ def draw_scores_against_time(path: Path) -> None:
         axes.errorbar(list(map(seconds_of, line)), means, deviations, fmt="o-", color="black", label="model=auto")
         for place, method in enumerate(rival_methods()):
             if rows := rival_rows(graph).get(method, []):
-                style = {"marker": MARKERS[place], "color": f"C{place}", "label": method_name(method), "alpha": 0.8}
+                style = {"marker": MARKERS[place], "color": f"C{place}", "label": METHODS[method], "alpha": 0.8}
                 axes.plot(seconds_of(rows), score_of(rows).mean, linestyle="none", **style)
         if rows := auto_rows(graph, "10", "1", OLDER):
             axes.plot(seconds_of(rows), score_of(rows).mean, "o", color="grey", label=f"model=auto at {OLDER}")

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
-MODELS = {"gamlp": "GAMLP", "sagn": "SAGN", "jknet": "JK-Net", "gcn": "GCN", "phgcn": "PH-GCN"}
-MODELS |= {"trees": "Trees", "sehgnn": "SeHGNN", "gpt_gnn": "GPT-GNN", "auto": "`model=auto`"}
+METHODS = {
+    "auto": "`model=auto`",
+    "gamlp": "GAMLP",
+    "gcn": "GCN",
+    "gpt_gnn": "GPT-GNN",
+    "jknet": "JK-Net",
+    "phgcn": "PH-GCN",
+    "sagn": "SAGN",
+    "sehgnn": "SeHGNN",
+    "trees": "Trees",
+}
 TRICKS = {"rlu": "RLU", "sle": "SLE", "distill": "Distillation", "scr": "SCR", "mcr": "MCR", "correct_smooth": "C&S"}
-
-
-def method_name(method: str) -> str:
-    return MODELS[method]
 
 
 def signed(mean: float, decimals: int = 1) -> str:

@@ -4,7 +4,6 @@ A table goes between the lines `<!-- table: name -->` and `<!-- end -->`.
 """
 
 import re
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -89,10 +88,10 @@ def mismatches() -> str:
 
 
 def tuned() -> str:
-    rows = {name: row for name, row in experiments().items() if name.endswith(OWN_RECIPES)}
-    return table(
-        ["`experiment`", "Seeds", "Test"], ([f"`{name}`", row["seeds"], score(row)] for name, row in rows.items())
+    rows = (
+        [f"`{name}`", row["seeds"], score(row)] for name, row in experiments().items() if name.endswith(OWN_RECIPES)
     )
+    return table(["`experiment`", "Seeds", "Test"], rows)
 
 
 def minute() -> str:
@@ -107,21 +106,8 @@ def minute() -> str:
     return table(header, (cells(row, rows) for row in rows if row["model"] == "auto"))
 
 
-TABLES: dict[str, Callable[[], str]] = {
-    each.__name__: each
-    for each in (
-        ranks,
-        rivals,
-        older,
-        minute,
-        tuned,
-        published,
-        wordnet_tricks,
-        wordnet_claims,
-        verdicts,
-        mismatches,
-    )
-}
+WRITERS = ranks, rivals, older, published, minute, wordnet_tricks, wordnet_claims, tuned, verdicts, mismatches
+TABLES = {each.__name__: each for each in WRITERS}
 
 
 def with_tables(text: str) -> str:

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from auto_tables import gain_of, score_of
-from cells import TRICKS, method_name, signed, table
+from cells import METHODS, TRICKS, signed, table
 from collect import Row, read_rows
 
 from farhop.runner.report.comparisons import Comparison, correct
@@ -15,7 +15,7 @@ CLAIMS = {
     "GAMLP over a GCN": ("gamlp", "gcn"),
     "GAMLP over SAGN": ("gamlp", "sagn"),
     "JK-Net over a GCN": ("jknet", "gcn"),
-    "PH-GCN with global attention, over none": ("phgcn", "local phgcn"),
+    "PH-GCN over `global_attention=self`": ("phgcn", "local phgcn"),
     "GPT-GNN over no pre-training, 10% of labels": ("gpt_gnn", "gcn"),
     "The same with 1%": ("gpt_gnn, 1%", "gcn, 1%"),
     "A distilled MLP over a plain one": ("taught mlp", "mlp"),
@@ -44,7 +44,7 @@ def gain_cell(run: str, baseline: str) -> str:
 
 def wordnet_tricks() -> str:
     rows = (
-        [method_name(model), score_of(rows_of(model)), *(gain_cell(f"{model}+{trick}", model) for trick in TRICKS)]
+        [METHODS[model], score_of(rows_of(model)), *(gain_cell(f"{model}+{trick}", model) for trick in TRICKS)]
         for model in DECOUPLED
     )
     return table(["Model", "Alone", *TRICKS.values()], rows)
