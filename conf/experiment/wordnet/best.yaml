@@ -11,6 +11,8 @@ metric: accuracy
 model:
   hops: 3
   hidden: 128
+  zero_attention: true
+  batch_norm: true
   labels: cross_fitted
   label_hops: 4
   dropout: 0.4
