@@ -70,7 +70,7 @@ def few_labels(graph: str, labels: int, random: np.random.Generator) -> Task:
         nodes = pd.DataFrame({"name": pages.page_name, "text": [_text(bags[str(node)]) for node in pages.id]})
         edges, truth = pd.read_csv(folder / "facebook_edges.csv").to_numpy(), pd.factorize(pages.page_type)[0]
     else:
-        dataset: Any = dataset_of(graph)
+        dataset: Any = dataset_of(f"dataset={graph}")
         nodes = pd.DataFrame({"text": [_text(np.flatnonzero(row)) for row in dataset.features]})
         edges, truth = np.array(dataset.graph.edges), np.array(dataset.labels)
     return Task(nodes, edges, truth, random.permutation(len(truth)) >= labels, two_hops)
@@ -78,7 +78,7 @@ def few_labels(graph: str, labels: int, random: np.random.Generator) -> Task:
 
 def tolokers(random: np.random.Generator) -> Task:
     """Positive nodes are removed until they make up 3%."""
-    dataset: Any = dataset_of("tolokers")
+    dataset: Any = dataset_of("dataset=tolokers")
     truth = np.array(dataset.labels)
     is_kept = truth == 0
     is_kept[random.choice(np.flatnonzero(truth), round(is_kept.sum() * 3 / 97), replace=False)] = True
@@ -100,7 +100,7 @@ def us_county(random: np.random.Generator) -> Task:
 
 def pubmed(random: np.random.Generator) -> Task:
     """The papers from 2008 on are hidden, so only the run's seed differs between draws."""
-    dataset: Any = dataset_of("pubmed")
+    dataset: Any = dataset_of("dataset=pubmed")
     nodes = _frame(dataset.features).assign(year=(years := dataset.times("This task")))
     edges, truth = np.array(dataset.graph.edges), np.array(dataset.labels)
     return Task(nodes, edges, truth, years >= 2008, own_columns, settings=["dataset.time=year"])

@@ -7,6 +7,8 @@ from statistics import median
 import auto_tables
 import collect
 import graphs
+import hidden_nodes
+import numpy as np
 import pytest
 import render
 import rivals
@@ -126,3 +128,12 @@ def test_a_rival_fills_its_time_with_draws_from_its_space(method, tmp_path, monk
     assert len(members) == int(row["trials"]) > 2
     assert float(row["valid"]) == pytest.approx(max(each["valid"] for each in members), abs=1e-5)
     assert all(("pretrained=" in each["member"]) == (method == "gpt_gnn") for each in members)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", hidden_nodes.TASKS)
+def test_every_task_with_hidden_nodes_is_built_from_its_real_graph(name, mirror, monkeypatch):
+    monkeypatch.setenv("FARHOP_MIRROR", str(mirror))
+    task = hidden_nodes.TASKS[name](np.random.default_rng(0))
+    assert len(task.nodes) == len(task.truth) == len(task.hidden) > task.edges.max()
+    assert 0 < task.hidden.sum() < len(task.hidden)
