@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
 from auto_tables import draw_scores_against_time, older, published, ranks, rivals
 from cells import table
 from collect import Row, read_rows
@@ -43,7 +42,7 @@ def experiment_files() -> dict[str, Path]:
 
 def reference_of(experiment: str) -> dict[str, Any]:
     """With what it inherits."""
-    content = yaml.safe_load(experiment_files()[experiment].read_bytes())
+    content = catalog.content_of(experiment_files()[experiment])
     parent = content["defaults"][0]
     has_parent = isinstance(parent, str) and parent != "/exact"
     inherited = reference_of(parent.removeprefix("/experiment/")) if has_parent else {}
@@ -54,8 +53,8 @@ def references() -> dict[str, Reference]:
     return {name: Reference(**written) for name in experiment_files() if (written := reference_of(name))}
 
 
-def score(row: Row, part: str = "test") -> MeanScore:
-    metric, mean, deviation = METRICS[row["metric"]], float(row[part]), row[f"{part}_deviation"]
+def score(row: Row) -> MeanScore:
+    metric, mean, deviation = METRICS[row["metric"]], float(row["test"]), row["test_deviation"]
     return MeanScore(metric.shown(mean), metric.shown(float(deviation)) if deviation else None, metric.decimals(mean))
 
 

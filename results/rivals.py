@@ -17,7 +17,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import optuna
-import yaml
 from auto import SEEDS, WARM_UP, Ended, Farhop, scores_of
 from collect import Row, replace_rows, stored_rows
 from graphs import FINAL, with_paths
@@ -40,7 +39,7 @@ def run(folder: Path, output: str, *words: str) -> Ended:
 
 def draws(model: str, seed: int, is_pretrained: bool) -> list[str]:
     """An encoder's shape and inputs are fixed by then."""
-    space = yaml.safe_load(catalog.options("space")[f"model/{model}"].read_bytes())
+    space = catalog.content_of(catalog.options("space")[f"model/{model}"])
     keys = [key for key in space if not is_pretrained or key.startswith("train.") or key.endswith("dropout")]
     overrides = OverridesParser.create().parse_overrides([f"{key}={space[key]}" for key in keys])
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))

@@ -1,15 +1,14 @@
 """The docs' tables on the seed papers' claims, from wordnet.csv."""
 
 from functools import cache
-from pathlib import Path
 
 from auto_tables import gain_of, score_of
 from cells import METHODS, TRICKS, signed, table
 from collect import Row, read_rows
+from wordnet import DECOUPLED, SCORES
 
 from farhop.runner.report.comparisons import Comparison, correct
 
-DECOUPLED = "gamlp", "sagn"
 # Each claim is that the first run scores more than the second.
 CLAIMS = {
     "GAMLP over a GCN": ("gamlp", "gcn"),
@@ -26,7 +25,7 @@ WITH_TRICKS = [(f"{model}+{trick}", model) for model in DECOUPLED for trick in T
 
 @cache
 def rows_of(run: str) -> list[Row]:
-    return [row for row in read_rows(Path(__file__).with_name("wordnet.csv")) if row["run"] == run]
+    return [row for row in read_rows(SCORES) if row["run"] == run]
 
 
 @cache

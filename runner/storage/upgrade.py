@@ -10,7 +10,7 @@ import yaml
 from farhop.data.arrays import fingerprint, is_computed, key_of, portable_name
 from farhop.data.dataset import BY_TYPE, Dataset
 from farhop.data.errors import FarhopError
-from farhop.runner.config.catalog import BUILT_IN
+from farhop.runner.config.catalog import BUILT_IN, content_of
 from farhop.runner.config.deciding import flat_settings
 from farhop.runner.config.keys import RESULTS_VERSION
 from farhop.runner.config.own_code import SourceFile
@@ -65,7 +65,7 @@ def with_optimisation(config: dict[str, Any]) -> dict[str, Any]:
     files = {"optimizer": ["adamw", "gpt_gnn"], "scheduler": ["one_cycle"]}
     for group, names in (files if is_pretraining else {"optimizer": ["adam"], "scheduler": ["none"]}).items():
         if group not in config:
-            layers = (yaml.safe_load((BUILT_IN / group / f"{name}.yaml").read_bytes()) for name in names)
+            layers = (content_of(BUILT_IN / group / f"{name}.yaml") for name in names)
             config[group] = {key: value for layer in layers for key, value in layer.items() if key != "defaults"}
     return config
 
